@@ -1,0 +1,13 @@
+#pragma once
+
+#include "parallel/world.hpp"
+
+namespace lantern {
+
+/// The ranks that the tests were started on. Suites named Parallel* hold on any number of them.
+inline const World& test_world() {
+  static const World world;
+  return world;
+}
+
+}  // namespace lantern
