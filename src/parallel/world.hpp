@@ -1,12 +1,18 @@
 // The ranks of a run: sums over them, and agreeing on failure. MPI is called from the main thread only.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
+
 namespace lantern {
+
+/// The exception being handled, as an Error.
+Error current_error();
 
 class World {
  public:
@@ -19,11 +25,14 @@ class World {
   int rank() const { return rank_; }
   int size() const { return size_; }
   int node_rank() const { return node_rank_; }
+  int node_size() const { return node_size_; }
   bool is_root() const { return rank_ == 0; }
 
   // Collective, in place.
   void sum(std::span<double> values) const;
   void max(std::span<double> values) const;
+  /// Modulo 2^64.
+  void sum(std::span<std::uint64_t> values) const;
   double sum(double value) const;
   double max(double value) const;
   double min(double value) const;
@@ -34,8 +43,12 @@ class World {
   /// Runs `work`, which must not communicate. If it throws on any rank, all throw the lowest such rank's error.
   void together(const std::function<void()>& work) const;
 
+  /// The last call of a rank that has failed. The run prints one message, and every rank ends with one status: this
+  /// returns it if all have failed, and otherwise aborts the job, since the others would wait for ever.
+  Status fail(const Error& error) const;
+
  private:
-  int rank_ = 0, size_ = 1, node_rank_ = 0;
+  int rank_ = 0, size_ = 1, node_rank_ = 0, node_size_ = 1;
 };
 
 }  // namespace lantern
