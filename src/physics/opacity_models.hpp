@@ -1,0 +1,224 @@
+// The opacity models. A fit is never evaluated outside its range, where some go negative: its argument is
+// held at the nearest end, and its slope is then zero.
+#pragma once
+
+#include <cmath>
+
+#include "base/portable.hpp"
+#include "physics/constants.hpp"
+#include "physics/opacity.hpp"
+
+namespace lantern {
+namespace opacity_fits {
+
+struct Range {
+  double low, high;
+
+  LANTERN_INLINE bool holds(double x) const { return x >= low && x <= high; }
+  LANTERN_INLINE double nearest(double x) const { return x > low ? (x < high ? x : high) : low; }
+};
+
+LANTERN_INLINE Range flame_temperatures() { return {300, 2500}; }
+LANTERN_INLINE Range wsgg_temperatures() { return {500, 2400}; }
+LANTERN_INLINE Range wsgg_ratios() { return {0.01, 4}; }  // of H2O to CO2
+
+/// Coefficients in ascending order.
+template <int terms>
+struct Polynomial {
+  double c[terms];
+
+  LANTERN_INLINE double operator()(double x) const {
+    double sum = c[terms - 1];
+    LANTERN_UNROLL
+    for (int i = terms - 2; i >= 0; --i) sum = sum * x + c[i];
+    return sum;
+  }
+
+  /// The derivative with respect to ln x.
+  LANTERN_INLINE double log_slope(double x) const {
+    double sum = 0;
+    LANTERN_UNROLL
+    for (int i = terms - 1; i > 0; --i) sum = (sum + i * c[i]) * x;
+    return sum;
+  }
+};
+
+/// Means of Rayleigh-limit soot, C0 fv / wavelength with refractive index 1.75 - 1.03i, per unit fv T.
+inline constexpr double soot_planck = 1871.8;
+inline constexpr double soot_rosseland = soot_planck * 3.60157 / 3.83223;
+
+/// Adds grey soot to a gas whose mean is `gas` and changes by `gas_slope` per unit of ln T.
+LANTERN_INLINE Band<double> with_soot(double gas, double gas_slope, double soot, double temperature) {
+  const double load = soot * temperature;
+  const double planck = gas + soot_planck * load;
+  const double slope = gas_slope + soot_planck * load;
+  return {planck, gas + soot_rosseland * load, 1, slope != 0 && planck > 0 ? slope / planck : 0, 0};
+}
+
+/// Polynomials in the ratio of H2O to CO2.
+struct GreyGas {
+  Polynomial<5> absorption;  // 1/(m atm)
+  Polynomial<5> share[5];    // the coefficients of powers of T / 1200 K
+};
+
+/// Bordbar, Wecel and Hyppanen, Combust. Flame 161, 2435 (2014). The clear gas takes the share that is left.
+template <int group>
+LANTERN_INLINE constexpr GreyGas grey_gas() {
+  if constexpr (group == 1) {
+    return {{{0.03404288, 0.06523048, -0.04636852, 0.01386835, -0.001444993}},
+            {{{0.7412956, -0.5244441, 0.582286, -0.2096994, 0.02420312}},
+             {{-0.9412652, 0.2799577, -0.7672319, 0.3204027, -0.03910174}},
+             {{0.8531866, 0.08230754, 0.528943, -0.2468463, 0.03109396}},
+             {{-0.3342806, 0.1474987, -0.4160689, 0.1697627, -0.0204066}},
+             {{0.04314362, -0.06886217, 0.1109773, -0.04208608, 0.004918817}}}};
+  } else if constexpr (group == 2) {
+    return {{{0.3509457, 0.7465138, -0.529309, 0.1594423, -0.01663261}},
+            {{{0.1552073, -0.4862117, 0.3668088, -0.1055508, 0.01058568}},
+             {{0.6755648, 1.409271, -1.383449, 0.457521, -0.0501976}},
+             {{-1.125394, -0.5913199, 0.9085441, -0.3334201, 0.03842361}},
+             {{0.6040543, -0.05533854, -0.1733014, 0.07916083, -0.009893357}},
+             {{-0.1105453, 0.04646634, -0.001612982, -0.003539835, 0.0006121277}}}};
+  } else if constexpr (group == 3) {
+    return {{{4.57074, 2.168067, -1.498901, 0.4917165, -0.0542999}},
+            {{{0.2550242, 0.3805403, -0.4249709, 0.1429446, -0.01574075}},
+             {{-0.6065428, 0.3494024, 0.1853509, -0.1013694, 0.01302441}},
+             {{0.8123855, -1.102009, 0.4046178, -0.08118223, 0.006298101}},
+             {{-0.453229, 0.6784475, -0.3432603, 0.08830883, -0.008415221}},
+             {{0.08693093, -0.1306996, 0.07414464, -0.02029294, 0.002010969}}}};
+  } else if constexpr (group == 4) {
+    return {{{109.8169, -50.92359, 23.43236, -5.163892, 0.4393889}},
+            {{{-0.03451994, 0.2656726, -0.1225365, 0.03001508, -0.002820525}},
+             {{0.4112046, -0.572835, 0.292449, -0.07980766, 0.007996603}},
+             {{-0.5055995, 0.4579559, -0.2616436, 0.07648413, -0.007908356}},
+             {{0.2317509, -0.1656759, 0.1052608, -0.03219347, 0.003386965}},
+             {{-0.03754908, 0.02295193, -0.01600472, 0.005046318, -0.0005364326}}}};
+  } else {
+    GreyGas clear{};
+    clear.share[0].c[0] = 1;
+    const GreyGas others[] = {grey_gas<1>(), grey_gas<2>(), grey_gas<3>(), grey_gas<4>()};
+    for (const GreyGas& other : others) {
+      for (int j = 0; j < 5; ++j) {
+        for (int m = 0; m < 5; ++m) clear.share[j].c[m] -= other.share[j].c[m];
+      }
+    }
+    return clear;
+  }
+}
+
+template <int group>
+LANTERN_INLINE Band<double> grey_gas_band(const Mixture& mixture, double temperature) {
+  constexpr GreyGas gas = grey_gas<group>();
+  // Gas with neither species still shares out the light of soot and walls, as an even mixture would.
+  const double ratio = mixture.co2 > 0   ? wsgg_ratios().nearest(mixture.h2o / mixture.co2)
+                       : mixture.h2o > 0 ? wsgg_ratios().high
+                                         : 1;
+  const double atmospheres = (mixture.h2o + mixture.co2) * mixture.pressure * (1 / atmosphere);
+  Band<double> band = with_soot(gas.absorption(ratio) * atmospheres, 0, mixture.soot, temperature);
+
+  const Polynomial<5> share{{gas.share[0](ratio), gas.share[1](ratio), gas.share[2](ratio),
+                             gas.share[3](ratio), gas.share[4](ratio)}};
+  const double reduced = wsgg_temperatures().nearest(temperature) * (1 / 1200.0);
+  band.share = share(reduced);
+  band.share_slope = wsgg_temperatures().holds(temperature) ? share.log_slope(reduced) : 0;
+  return band;
+}
+
+/// A place on one axis of a table: `weight` of the way from node `low` to node `high`.
+struct Place {
+  int low, high;
+  double weight;
+  double rate;  // of the weight along the axis; 0 past either end
+};
+
+LANTERN_INLINE Place locate(const double* nodes, int count, double x) {
+  const int last = count - 1;
+  if (last == 0 || !(x >= nodes[0])) return {0, 0, 0, 0};
+  if (x > nodes[last]) return {last, last, 0, 0};
+  // Most tables are evenly spaced, so the guess is right.
+  int low = static_cast<int>((x - nodes[0]) / (nodes[last] - nodes[0]) * last);
+  if (low >= last || x < nodes[low] || x > nodes[low + 1]) {
+    low = 0;
+    for (int high = last; high - low > 1;) {
+      const int middle = (low + high) / 2;
+      (nodes[middle] <= x ? low : high) = middle;
+    }
+  }
+  const double rate = 1 / (nodes[low + 1] - nodes[low]);
+  return {low, low + 1, (x - nodes[low]) * rate, rate};
+}
+
+/// An axis with one node does not matter, and a state on an end node counts in spite of rounded logarithms.
+LANTERN_INLINE bool on_axis(const double* nodes, int count, double x) {
+  return count == 1 || Range{nodes[0] - 1e-12, nodes[count - 1] + 1e-12}.holds(std::log(x));
+}
+
+LANTERN_INLINE double blend(double low, double high, double weight) { return low + weight * (high - low); }
+
+}  // namespace opacity_fits
+
+/// Planck means fitted to RADCAL by the TNF workshop (Barlow et al., Combust. Flame 127, 2102, 2001), plus
+/// soot.
+LANTERN_INLINE Band<double> flame_band(const Mixture& mixture, double temperature) {
+  using namespace opacity_fits;
+  // In 1/(m atm); the first two take 1000 K / T.
+  constexpr Polynomial<6> h2o{{-0.23093, -1.1239, 9.4153, -2.9988, 0.51382, -1.8684e-05}};
+  constexpr Polynomial<6> co2{{18.741, -121.31, 273.5, -194.05, 56.31, -5.8169}};
+  constexpr Polynomial<5> ch4{{6.6334, -0.0035686, 1.6682e-08, 2.5611e-10, -2.6558e-14}};
+  constexpr Polynomial<5> cool_co{{4.7869, -0.06953, 0.000295775, -4.25732e-07, 2.02894e-10}};
+  constexpr Polynomial<5> hot_co{{10.09, -0.01183, 4.7753e-06, -5.87209e-10, -2.5334e-14}};
+
+  const double t = flame_temperatures().nearest(temperature), inverse = 1000 / t;
+  const bool cool = t <= 750;
+  const double mean = mixture.h2o * h2o(inverse) + mixture.co2 * co2(inverse) + mixture.ch4 * ch4(t) +
+                      mixture.co * (cool ? cool_co(t) : hot_co(t));
+  const double slope = mixture.ch4 * ch4.log_slope(t) +
+                       mixture.co * (cool ? cool_co.log_slope(t) : hot_co.log_slope(t)) -
+                       mixture.h2o * h2o.log_slope(inverse) - mixture.co2 * co2.log_slope(inverse);
+  const double atmospheres = mixture.pressure * (1 / atmosphere);
+  return with_soot(mean * atmospheres, t == temperature ? slope * atmospheres : 0, mixture.soot, temperature);
+}
+
+/// One grey gas of the weighted sum. Within the fit's range every share is above 0.005.
+LANTERN_INLINE Band<double> wsgg_band(const Mixture& mixture, double temperature, int group) {
+  using opacity_fits::grey_gas_band;
+  if (group == 0) return grey_gas_band<0>(mixture, temperature);
+  if (group == 1) return grey_gas_band<1>(mixture, temperature);
+  if (group == 2) return grey_gas_band<2>(mixture, temperature);
+  if (group == 3) return grey_gas_band<3>(mixture, temperature);
+  return grey_gas_band<4>(mixture, temperature);
+}
+
+/// Bilinear in the logarithms.
+LANTERN_INLINE Band<double> table_band(const OpacityTableView& table, double density, double temperature) {
+  using namespace opacity_fits;
+  const Place row = locate(table.log_density, table.densities, std::log(density));
+  const Place column = locate(table.log_temperature, table.temperatures, std::log(temperature));
+  const int thin = row.low * table.temperatures, dense = row.high * table.temperatures;
+  const auto at = [&](const double* values, int node) {
+    return blend(values[thin + node], values[dense + node], row.weight);
+  };
+  const double cool = at(table.log_planck, column.low), hot = at(table.log_planck, column.high);
+  const double rosseland =
+      blend(at(table.log_rosseland, column.low), at(table.log_rosseland, column.high), column.weight);
+  return {density * std::exp(blend(cool, hot, column.weight)), density * std::exp(rosseland), 1,
+          (hot - cool) * column.rate, 0};
+}
+
+/// False where a model's value comes from the end of its range. Soot and empty gas need no fit.
+LANTERN_INLINE bool within_range(OpacityModel model, const Mixture& mixture, const OpacityTableView& table,
+                                 double density, double temperature) {
+  using namespace opacity_fits;
+  if (model == OpacityModel::flame) {
+    return mixture.h2o + mixture.co2 + mixture.co + mixture.ch4 == 0 ||
+           flame_temperatures().holds(temperature);
+  }
+  if (model == OpacityModel::wsgg) {
+    if (mixture.h2o + mixture.co2 == 0) return true;
+    return wsgg_temperatures().holds(temperature) && mixture.co2 > 0 &&
+           wsgg_ratios().holds(mixture.h2o / mixture.co2);
+  }
+  return model != OpacityModel::table || (on_axis(table.log_density, table.densities, density) &&
+                                          on_axis(table.log_temperature, table.temperatures, temperature));
+}
+
+}  // namespace lantern

@@ -1,0 +1,47 @@
+// Wall fluxes and radiometer readings, by integrating the transfer equation along rays.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "backend/device.hpp"
+#include "config/case.hpp"
+#include "grid/decomposition.hpp"
+#include "parallel/world.hpp"
+
+namespace lantern {
+
+enum class FaceKind : char { mirror, periodic, surface };
+
+/// One side over this rank's faces, laid out (theta, z) or (theta, r). Empty on the axis, and where the rank
+/// is not on that side.
+struct RaySide {
+  std::vector<FaceKind> kind;
+  std::vector<double> emissivity;  // 1 for open and fixed
+  // By group, in W/m^2. Only the entries of surfaces are read.
+  std::vector<std::vector<double>>
+      emissive_power;                          // of a black body at the wall's or surroundings' temperature
+  std::vector<std::vector<double>> radiosity;  // the moment solution's; a first guess where emissivity < 1
+};
+
+struct RayScene {
+  /// Queues one group's coefficients into two device arrays over the rank's box, dense (theta, r, z).
+  /// `extinction` is in 1/m. `source` is emission plus in-scattering as an energy density per metre:
+  /// kappa share a T^4 + sigma_s E + volume source / c. It must not communicate.
+  std::function<void(int group, double* extinction, double* source)> fill;
+  std::array<RaySide, 4> sides;
+};
+
+struct Traced {
+  /// W/m^2 leaving the domain, laid out like RaySide; 0 on mirrored and periodic faces.
+  std::array<std::vector<double>, 4> net_flux;
+  /// W/m^2 falling on a flat black gauge, in the case's order, on all ranks.
+  std::vector<double> radiometers;
+};
+
+/// Collective. Reads the case's grid, groups, `output.rays` and radiometers.
+Traced trace(const Case& problem, const Decomposition& split, const World& world, Device& device,
+             const RayScene& scene);
+
+}  // namespace lantern
