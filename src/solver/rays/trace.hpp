@@ -9,6 +9,7 @@
 #include "config/case.hpp"
 #include "grid/decomposition.hpp"
 #include "parallel/world.hpp"
+#include "solver/rays/cell.hpp"
 
 namespace lantern {
 
@@ -20,16 +21,14 @@ struct RaySide {
   std::vector<FaceKind> kind;
   std::vector<double> emissivity;  // 1 for open and fixed
   // By group, in W/m^2. Only the entries of surfaces are read.
-  std::vector<std::vector<double>>
-      emissive_power;                          // of a black body at the wall's or surroundings' temperature
-  std::vector<std::vector<double>> radiosity;  // the moment solution's; a first guess where emissivity < 1
+  std::vector<std::vector<double>> emissive_power;  // of a black body at the temperature outside
+  std::vector<std::vector<double>> net_flux;        // leaving the domain, as the moment solution has it
 };
 
 struct RayScene {
-  /// Queues one group's coefficients into two device arrays over the rank's box, dense (theta, r, z).
-  /// `extinction` is in 1/m. `source` is emission plus in-scattering as an energy density per metre:
-  /// kappa share a T^4 + sigma_s E + volume source / c. It must not communicate.
-  std::function<void(int group, double* extinction, double* source)> fill;
+  /// Queues a kernel that writes one group's ray_cell() into a device array over the rank's box, dense
+  /// (theta, r, z).
+  std::function<void(int group, RayCell* cells)> fill;
   std::array<RaySide, 4> sides;
 };
 
