@@ -1,0 +1,140 @@
+"""Steady radiation from gas of a given temperature to walls."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import i0, i0e, i1, i1e, k0, k1
+
+from .cases import CONFIGS, SIGMA, cylinder, merged, span, table, wall
+from .measures import meridian, worst
+from .problem import Array, Case, Graph, Problem, Report, Run, convergence_graph, order
+
+HOT = 1000
+BLACK_BODY = SIGMA * HOT**4
+OPACITIES = (0.1, 1.0, 5.0)
+SIDE_FLUX = "walls/r_max/net_flux"
+
+
+def hot_gas(vessel: Case, closure: str, opacity: float) -> Case:
+    return merged(
+        vessel,
+        radiation={"closure": closure, "absorption": opacity},
+        initial={"temperature": HOT},
+        time={"end": "steady"},
+        output={"rays": 0},
+    )
+
+
+def infinite_flux(run: Run, closure: str, opacity: float, emissivity: float, r: Case) -> float:
+    vessel = cylinder(r, span(1), r_max=wall(0, emissivity))
+    return run(hot_gas(vessel, closure, opacity)).last[SIDE_FLUX].item() / BLACK_BODY
+
+
+def p1_flux(opacity: float, emissivity: float) -> float:
+    s = np.sqrt(3) * opacity
+    return 4 / (np.sqrt(3) * i0(s) / i1(s) + 2 * (2 - emissivity) / emissivity)
+
+
+def transport_flux(x: float, emissivity: float) -> float:
+    bessel = 2 * (x * (k1(x) * i1(x) + k0(x) * i0(x)) - 1) + k1(x) * i1(x) / x - k0(x) * i1(x) + k1(x) * i0(x)
+    return 1 / (1 / emissivity + 3 / (4 * x**2 * bessel) - 1)
+
+
+def finite_p1_flux(opacity: float, z: Array, terms: int = 400) -> Array:
+    """A cosine-Bessel series, with z from the middle plane and the end wall at z = 1."""
+    length = 2 / (3 * opacity)  # Marshak's condition is E + length * dE/dn = 0
+
+    def end_wall(k: float) -> float:
+        return np.cos(k) - length * k * np.sin(k)
+
+    k = np.array([brentq(end_wall, n * np.pi, (n + 0.5) * np.pi) for n in range(terms)])
+    decay = np.hypot(k, np.sqrt(3) * opacity)
+    source = 3 * opacity**2 * 2 * np.sin(k) / (k + np.sin(k) * np.cos(k))
+    at_wall = source / decay**2 / (1 + i0e(decay) / (length * decay * i1e(decay)))
+    return 2 * np.cos(np.outer(z, k)) @ at_wall
+
+
+def flame_d(run: Run) -> Report:
+    """`configs/flame_d.yaml`, against exact transport by ray integration, which radiates 825 W. The closure gets
+    the total right and the local flux wrong, which is why Lantern traces rays as well."""
+    output, exact = run(CONFIGS / "flame_d.yaml"), table("flame_d_wall_flux")
+    last = output.last
+    graph = Graph("z (m)", "flux into the side wall (W/m²)")
+    report = Report([meridian("radiative heating (W/m³)", last, last["radiative_heating"]), graph])
+    report.check("Radiated power", abs(output.summary["radiated_power"] / 825 - 1), 0.04)
+    for label, name, limit in (("M1", "net_flux", None), ("Traced", "traced_flux", 0.02)):
+        flux = np.interp(exact["z"], last["z"], last[f"walls/r_max/{name}"][0])
+        graph.add(label, exact["z"], flux, exact["flux"])
+        error = np.abs(flux - exact["flux"]).max() / exact["flux"].max()
+        report.check(f"{label} wall flux, largest error over the peak", error, limit)
+    return report
+
+
+def infinite_cylinder(run: Run) -> Report:
+    """Gas at 1,000 K in an infinite cylinder with a cold wall of emissivity ε, on 128 radial cells. The Eddington
+    closure is held to its own closed form, and M1 to exact transport."""
+    graph = Graph("κR", "wall flux over σT⁴", logarithmic=True)
+    report = Report([graph])
+    for (closure, answer, limits), emissivity in product(
+        (("eddington", p1_flux, {1: 1e-4, 0.5: 1e-4}), ("m1", transport_flux, {1: 0.04, 0.5: 0.02})), (1, 0.5)
+    ):
+        flux = np.array([infinite_flux(run, closure, x, emissivity, span(128)) for x in OPACITIES])
+        exact = np.array([answer(x, emissivity) for x in OPACITIES])
+        label = f"`{closure}`, ε = {emissivity}"
+        graph.add(label, OPACITIES, flux, exact)
+        report.check(f"{label}: worst of κR = 0.1, 1 and 5", worst(flux, exact), limits[emissivity])
+    return report
+
+
+def finite_cylinder(run: Run, cells: int = 128) -> Report:
+    """The same gas in a black cylinder as high as it is wide (Dua and Cheng 1975), with the Eddington closure, on
+    128 × 128 cells above the middle plane. The tenth of a radius next to the corner is left out."""
+    graph = Graph("z (m)", "wall flux over σT⁴")
+    report = Report([graph])
+    for opacity in OPACITIES:
+        vessel = cylinder(span(cells), span(cells), r_max=wall(0), z_max=wall(0))
+        last = run(hot_gas(vessel, "eddington", opacity)).last
+        flux, exact = last[SIDE_FLUX][0] / BLACK_BODY, finite_p1_flux(opacity, last["z"])
+        graph.add(f"κR = {opacity:g}", last["z"], flux, exact)
+        away = last["z"] < 0.9
+        report.check(f"κR = {opacity:g}, largest error", worst(flux[away], exact[away]), 0.002)
+    return report
+
+
+def annulus_flux(inner: float, emissivity: float) -> Array:
+    """Into the inner and the outer wall, for an opacity of 1: E / aT⁴ = 1 + A I0(√3 r) + B K0(√3 r)."""
+    s, marshak = np.sqrt(3), emissivity / (2 * (2 - emissivity))
+    x, normal = s * np.array([inner, 1]), np.array([[-1], [1]])
+    outflow = normal * np.column_stack([-i1(x), k1(x)]) / s
+    amplitudes = np.linalg.solve(outflow - marshak * np.column_stack([i0(x), k0(x)]), [marshak, marshak])
+    return 4 * outflow @ amplitudes
+
+
+def other_grids(run: Run, sizes: Sequence[int] = (32, 64, 128)) -> Report:
+    """The Eddington closure's wall flux at κ = 1 /m, on a grid whose cells shrink fourfold towards the wall and in
+    an annulus between grey walls at 0.3 and 1 m, against Bessel functions."""
+    errors: dict[str, list[float]] = {"Stretched": [], "Annulus": []}
+    for cells in sizes:
+        stretched = infinite_flux(run, "eddington", 1, 1, span(cells, stretch=0.25))
+        errors["Stretched"].append(worst(stretched, p1_flux(1, 1)))
+        annulus = cylinder(span(cells, 0.3), span(1), r_min=wall(0, 0.5), r_max=wall(0, 0.5))
+        last = run(hot_gas(annulus, "eddington", 1)).last
+        flux = np.array([last["walls/r_min/net_flux"].item(), last[SIDE_FLUX].item()]) / BLACK_BODY
+        errors["Annulus"].append(worst(flux, annulus_flux(0.3, 0.5)))
+    graph = convergence_graph()
+    report = Report([graph])
+    for label, error in errors.items():
+        graph.add(label, sizes, error)
+        report.check(f"{label}: error at {sizes[-1]} cells", error[-1], 1e-4)
+        report.check(f"{label}: order", order(sizes, error), at_least=1.8)
+    return report
+
+
+PROBLEMS = [
+    Problem("Sandia flame D", flame_d),
+    Problem("Hot gas in an infinite cylinder", infinite_cylinder),
+    Problem("Hot gas in a finite cylinder", finite_cylinder),
+    Problem("Stretched and annular grids", other_grids),
+]
