@@ -29,8 +29,8 @@ def departure_from_x(snapshot: Snapshot, name: str, size: float) -> Array:
 
 
 def uniform_streams(run: Run, cells: int = 128, layers: int = 128) -> Report:
-    """A uniform beam and a uniform wind at Mach 0.5 each travel one radius across the axis, on 128 × 128 × 256 cells
-    in (r, z, θ). The plain CFL condition would allow a fortieth of the axisymmetric step."""
+    """A uniform beam and a uniform wind at Mach 0.5 each travel one radius across the axis, on 128 × 128 ×
+    256 cells in (r, z, θ). The plain CFL condition would allow a fortieth of the axisymmetric step."""
     graph = Graph("r (m)", "largest error", logarithmic=True)
     report = Report([graph])
     for label, state, physics, scalar, name, speed in (
@@ -51,8 +51,8 @@ def uniform_streams(run: Run, cells: int = 128, layers: int = 128) -> Report:
 
 
 def gaussian_beam(run: Run, cells: int = 128, layers: int = 128, limit: float = 0.03) -> Report:
-    """A round Gaussian beam, which falls by e in a fifth of the radius, enters the same grid in darkness and is
-    compared with itself once it has crossed."""
+    """A round Gaussian beam, which falls by e in a fifth of the radius, enters the same grid in darkness and
+    is compared with itself once it has crossed."""
     middle, floor = layers / cells / 2, 1e-8
     profile = f"{floor} + exp(-(y^2 + (z - {middle})^2)/0.04)"
     case = merged(slab(cells, layers, beam(profile)), radiation=VACUUM, time={"end": 2.4 / C})
@@ -69,8 +69,8 @@ def gaussian_beam(run: Run, cells: int = 128, layers: int = 128, limit: float = 
 
 
 def offset_blast(run: Run, cells: int = 128) -> Report:
-    """A line blast is set off a quarter of the radius from the axis, on 128 × 256 cells in (r, θ), and its shock
-    runs well past it. The radius is measured in 72 directions."""
+    """A line blast is set off a quarter of the radius from the axis, on 128 × 256 cells in (r, θ), and its
+    shock runs well past it. The radius is measured in 72 directions."""
     offset, width, end = 0.25, 3 / cells, 3.5e-4
     vessel = cylinder(span(cells), span(1), 2 * cells)
     output = run(blast(vessel, f"(x - {offset})^2 + y^2", width, 1e6 / (np.pi * width**2), end))

@@ -56,8 +56,8 @@ class Medium:
 
     @cached_property
     def wave(self) -> tuple[complex, Array, Array]:
-        """The slowest wave of unit length towards +z: its complex frequency, its shape in `units`, and the row that
-        picks its amplitude out of any mixture of waves."""
+        """The slowest wave of unit length towards +z: its complex frequency, its shape in `units`, and the
+        row that picks its amplitude out of any mixture of waves."""
         p, c, d = self.pressure_ratio, self.speed_ratio, 2j * np.pi
         density, velocity, temperature, energy, flux = np.eye(5)
         heat = c * self.absorption * (energy - 4 * temperature)
@@ -96,9 +96,10 @@ MEDIA = [
 
 
 def linear_waves(run: Run, crossings: float = 100) -> Report:
-    """Sound waves damped by light (Jiang, Stone and Davis 2012), on 256 cells at the true speed of light, against the
-    eigenvalues of the linear equations. P is aT⁴/p, C is c over the isothermal sound speed, and κ is per wavelength.
-    Each runs for a period, or the last for 100 light crossings, and is measured after the first quarter of that."""
+    """Sound waves damped by light (Jiang, Stone and Davis 2012), on 256 cells at the true speed of light,
+    against the eigenvalues of the linear equations. P is aT⁴/p, C is c over the isothermal sound speed, and κ
+    is per wavelength. Each runs for a period, or the last for 100 light crossings, and is measured after the
+    first quarter of that."""
     found, exact = [], []
     report = Report([])
     for medium in MEDIA:
@@ -135,9 +136,9 @@ def linear_waves(run: Run, crossings: float = 100) -> Report:
 
 
 def radiative_shocks(run: Run, cells: int = 512) -> Report:
-    """Steady shocks at Mach 3 and 5 (Lowrie and Edwards 2008) start from the exact profile and run for 1 ns on 512
-    cells, in which the gas crosses the grid. Light is slowed to ten times the sum of the inflow's speed and sound
-    speed, which leaves the steady solution as it is."""
+    """Steady shocks at Mach 3 and 5 (Lowrie and Edwards 2008) start from the exact profile and run for 1 ns
+    on 512 cells, in which the gas crosses the grid. Light is slowed to ten times the sum of the inflow's
+    speed and sound speed, which leaves the steady solution as it is."""
     report = Report([])
     for mach in (3, 5):
         exact = table(f"shock_mach{mach}")
@@ -191,9 +192,9 @@ def pulse_temperatures(
 
 
 def advected_pulses(run: Run, refinement: int = 2) -> Report:
-    """A hot pulse diffuses in gas at rest, and in gas that carries it along (Krumholz et al. 2007), at the true
-    speed of light: on 128 cells in static diffusion, and on 256 in dynamic diffusion. Errors are in L1, and the
-    worse of the gas's and the light's temperature. The tables are of equilibrium diffusion."""
+    """A hot pulse diffuses in gas at rest, and in gas that carries it along (Krumholz et al. 2007), at the
+    true speed of light: on 128 cells in static diffusion, and on 256 in dynamic diffusion. Errors are in L1,
+    and the worse of the gas's and the light's temperature. The tables are of equilibrium diffusion."""
     report = Report([])
     for name, cells, opacity, speed, end in (
         ("static", 64, 10, 1e4, 4.8e-5),
@@ -232,8 +233,8 @@ def swirling_case(vessel: Case) -> Case:
 
 
 def closed_cylinder(run: Run) -> Report:
-    """Lopsided, swirling gas and light take 1,000 gas steps between mirrors, on a stretched 3-D grid through the
-    axis. The totals are summed from the snapshots."""
+    """Lopsided, swirling gas and light take 1,000 gas steps between mirrors, on a stretched 3-D grid through
+    the axis. The totals are summed from the snapshots."""
     vessel = cylinder(span(6, stretch=0.8), span(8, stretch=1.3), 13)
     output = run(
         merged(swirling_case(vessel), time={"steps": 1000, "max_substeps": 3}, output={"every": 10 / C})

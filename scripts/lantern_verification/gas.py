@@ -72,8 +72,8 @@ SOD = Side(1, 0, 1e5), Side(0.125, 0, 1e4)
 
 
 def shock_tubes(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
-    """Sod's tube, an expansion into gas 10¹⁰ times thinner, and two streams that collide at Mach 100, against the
-    exact Riemann solution. Jumps hold the order to 1 or less."""
+    """Sod's tube, an expansion into gas 10¹⁰ times thinner, and two streams that collide at Mach 100, against
+    the exact Riemann solution. Jumps hold the order to 1 or less."""
     report = Report([])
     for label, (left, right), end, limit in (
         ("Sod", SOD, 0.2 / np.sqrt(1e5), 0.005),
@@ -104,8 +104,8 @@ def released(first: Snapshot) -> float:
 
 
 def sedov(run: Run, cells: int = 128) -> Report:
-    """A megajoule is released along each metre of the axis, or at one point of it, on 128 radial cells. The shock is
-    where the density is half way up its jump, and the sphere's is found in 19 directions."""
+    """A megajoule is released along each metre of the axis, or at one point of it, on 128 radial cells. The
+    shock is where the density is half way up its jump, and the sphere's is found in 19 directions."""
     width = 2 / cells
     points = span(cells)
     line = run(blast(cylinder(points, span(1)), "r^2", width, 1e6 / (np.pi * width**2), 6e-4))
@@ -134,8 +134,8 @@ def sedov(run: Run, cells: int = 128) -> Report:
 
 
 def noh(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
-    """Cold gas falls on the axis at 1 km/s, fed by a boundary that follows the exact solution in time. The L1 norm
-    is along r, without volume weights, so that the dip at the axis counts in full."""
+    """Cold gas falls on the axis at 1 km/s, fed by a boundary that follows the exact solution in time. The L1
+    norm is along r, without volume weights, so that the dip at the axis counts in full."""
     speed, end = 1000, 6e-4
     inflow = {"pressure": 1, "velocity_r": -speed}
     errors = []
@@ -155,8 +155,9 @@ def noh(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
 
 
 def equilibria(run: Run, sizes: Sequence[int] = (16, 32, 64)) -> Report:
-    """Gas turns as a solid body for half a turn, held by its pressure, with the rim at Mach 0.8; and an isothermal
-    atmosphere stands under gravity along r and z. The error is the mean change in velocity, over 300 m/s."""
+    """Gas turns as a solid body for half a turn, held by its pressure, with the rim at Mach 0.8; and an
+    isothermal atmosphere stands under gravity along r and z. The error is the mean change in velocity, over
+    300 m/s."""
     rotation = {"initial": {"density": 1, "pressure": "1e5 + 300^2*r^2/2", "velocity_theta": "300*r"}}
     atmosphere = {
         "gas": {"gravity": {"r": "-2e5*r", "z": -1e5}},
@@ -167,7 +168,11 @@ def equilibria(run: Run, sizes: Sequence[int] = (16, 32, 64)) -> Report:
     for label, state, vessels in (
         ("Rotation", rotation, [cylinder(span(n), span(1)) for n in sizes]),
         ("Rotation with θ resolved", rotation, [cylinder(span(n), span(1), n // 2) for n in sizes]),
-        ("Atmosphere, stretched grid", atmosphere, [cylinder(*[span(n, stretch=2)] * 2) for n in sizes]),
+        (
+            "Atmosphere, stretched grid",
+            atmosphere,
+            [cylinder(span(n, stretch=2), span(n, stretch=2)) for n in sizes],
+        ),
     ):
         errors = []
         for vessel in vessels:
@@ -183,8 +188,8 @@ def equilibria(run: Run, sizes: Sequence[int] = (16, 32, 64)) -> Report:
 
 
 def quirk(run: Run) -> Report:
-    """Quirk's (1994) test for the carbuncle: a Mach 6 shock runs 300 cells along the grid, through gas whose density
-    alternates by 0.1% from ring to ring. Unaided, the HLLC solver lets that break the shock up."""
+    """Quirk's (1994) test for the carbuncle: a Mach 6 shock runs 300 cells along the grid, through gas whose
+    density alternates by 0.1% from ring to ring. Unaided, the HLLC solver lets that break the shock up."""
     behind = {"density": 1.4 * 216 / 41, "velocity_z": 175 / 36, "pressure": 251 / 6}
     ahead = {"density": "1.4*(1 + 1e-3*sin(pi*r))", "velocity_z": 0, "pressure": 1}
     case = merged(

@@ -1,4 +1,5 @@
-"""Bessel modes of a closed cylinder, one metre in radius and height. Those with m = 1 flow through the axis."""
+"""Bessel modes of a closed cylinder, one metre in radius and height. Those with m = 1 flow through the
+axis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,7 +55,8 @@ class Mode:
 
 @dataclass(frozen=True)
 class LightMode:
-    """The P1 mode exp(rate t). `ratio` is the radiation's heat capacity over the gas's; 0 holds the temperature."""
+    """The P1 mode exp(rate t). `ratio` is the radiation's heat capacity over the gas's; 0 holds the
+    temperature."""
 
     mode: Mode
     absorption: float
@@ -125,9 +127,9 @@ def light_wave(run: Run, sizes: Sequence[int] = (16, 32, 64, 128)) -> Report:
 
 
 def diffusion(run: Run, steps: int = 1000) -> Report:
-    """The same modes diffuse on 32³ cells of optical depth τ, where the dissipation of a plain upwind scheme would
-    be τ times the real diffusion. In the coupled cases the gas holds half of the heat. The decay rate is that of E's
-    projection on the mode, over the second half of the run."""
+    """The same modes diffuse on 32³ cells of optical depth τ, where the dissipation of a plain upwind scheme
+    would be τ times the real diffusion. In the coupled cases the gas holds half of the heat. The decay rate
+    is that of E's projection on the mode, over the second half of the run."""
     graph = Graph("time over the run's", "decay over the exact one at the end")
     report = Report([graph])
     end = steps * 0.25 / (32 * C)
@@ -158,7 +160,8 @@ def sound_case(mode: Mode, vessel: Case) -> Case:
 
 
 def sound_error(mode: Mode, snapshot: Snapshot) -> float:
-    """Of pressure and velocity together: after a whole period the pressure alone would hide an error in phase."""
+    """Of pressure and velocity together: after a whole period the pressure alone would hide an error in
+    phase."""
     phase = SOUND * mode.wavenumber * snapshot["time"]
     found = np.stack([snapshot["pressure"] - 1e5, *(SOUND * vector(snapshot, "velocity"))]) / 0.1
     velocity = -mode.gradient(snapshot) * np.sin(phase) / mode.wavenumber
@@ -166,7 +169,8 @@ def sound_error(mode: Mode, snapshot: Snapshot) -> float:
 
 
 def sound_wave(run: Run, sizes: Sequence[int] = (16, 32, 64, 128)) -> Report:
-    """A standing sound wave after one period, on N³ cells. The error is that of pressure and velocity together."""
+    """A standing sound wave after one period, on N³ cells. The error is that of pressure and velocity
+    together."""
     graph = convergence_graph()
     report = Report([graph])
     for mode in (Mode(1), Mode(2)):

@@ -17,12 +17,12 @@ PLOTS = Path("images/verification")
 INTRODUCTION = """\
 # Verification
 
-Each problem runs through the `lantern` program, on default settings unless it says otherwise, and is compared with an
-independent answer: a closed form, or a [table](../scripts/lantern_verification/tables/README.md). Errors are relative.
-In the plots Lantern is in colour and the answer is the thin black line.
+Each problem runs through the `lantern` program, on default settings unless it says otherwise, and is compared
+with an independent answer: a closed form, or a [table](../scripts/lantern_verification/tables/README.md).
+Errors are relative. In the plots Lantern is in colour and the answer is the thin black line.
 
-`scripts/verify` writes this page, and wants a GPU for the largest grids; `--quick` shrinks those. The tests hold the
-same problems to the same limits: `scripts/test` the smaller sizes, and `pytest --large` these.
+`scripts/verify` writes this page, and wants a GPU for the largest grids; `--quick` shrinks those. The tests
+hold the same problems to the same limits: `scripts/test` the smaller sizes, and `pytest --large` these.
 """
 
 
@@ -89,7 +89,9 @@ def section(problem: Problem, report: Report, folder: Path, quick: bool) -> list
 def write_page(folder: Path, reports: dict[str, Report], devices: set[str], quick: bool) -> Path:
     (folder / PLOTS).mkdir(parents=True, exist_ok=True)
     passed = sum(report.passed for report in reports.values())
-    verdict = f"{passed} of {len(reports)} problems are within all their limits. Devices: {'; '.join(sorted(devices))}."
+    verdict = (
+        f"{passed} of {len(reports)} problems are within their limits. Run on: {'; '.join(sorted(devices))}"
+    )
     paragraphs = [INTRODUCTION.rstrip(), verdict]
     for chapter, problems in CHAPTERS.items():
         if solved := [problem for problem in problems if problem.name in reports]:

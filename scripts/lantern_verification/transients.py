@@ -47,8 +47,8 @@ def su_olson(run: Run, report: Report, name: str, ratio: float, drive: Case) -> 
 
 
 def marshak_wave(run: Run) -> Report:
-    """A hot wall heats a half space (Su and Olson 1996), as a small departure from equilibrium, on 1,024 cells,
-    against the exact P1 solution. ε is the radiation's heat capacity over the gas's, and τ = εcκt."""
+    """A hot wall heats a half space (Su and Olson 1996), as a small departure from equilibrium, on 1,024
+    cells, against the exact P1 solution. ε is the radiation's heat capacity over the gas's, and τ = εcκt."""
     report = Report([])
     for ratio in (1, 0.1):
         drive = {"boundaries": {"z_min": wall(WARM * (1 + DRIVE) ** 0.25)}}
@@ -67,7 +67,8 @@ def slab_source(run: Run) -> Report:
 def relax(
     run: Run, density: float, opacity: float, gas: float, light: float, ends: Sequence[float]
 ) -> tuple[Array, Array, Array]:
-    """Times, and the gas's energy by Lantern and by a stiff integrator. Each end has a run with its own step."""
+    """Times, and the gas's energy by Lantern and by a stiff integrator. Each end has a run with its own
+    step."""
     capacity = density * 1.5 * R_GAS / (0.6 * ATOMIC)
     state = {"density": density, "temperature": gas / capacity, "radiation_energy": light}
     times, energies = [], []
@@ -93,8 +94,8 @@ def relax(
 
 
 def relaxation(run: Run) -> Report:
-    """Uniform gas and light come to one temperature (Turner and Stone 2001), with `ars222`. In the exchange case
-    the light gains four decades."""
+    """Uniform gas and light come to one temperature (Turner and Stone 2001), with `ars222`. In the exchange
+    case the light gains four decades."""
     graph = Graph("t (s)", "gas energy (J/m³)", logarithmic=True)
     report = Report([graph])
     for label, density, opacity, gas, light, ends in (
@@ -109,8 +110,9 @@ def relaxation(run: Run) -> Report:
 
 
 def order_in_time(run: Run, steps: Sequence[int] = (32, 64, 128)) -> Report:
-    """A standing wave of light in gas that absorbs it and warms. On one grid the step is halved twice, and the
-    order is that of the differences. `pd-ars` is of first order in the exchange and of second in streaming."""
+    """A standing wave of light in gas that absorbs it and warms. On one grid the step is halved twice, and
+    the order is that of the differences. `pd-ars` is of first order in the exchange and of second in
+    streaming."""
     graph = Graph("steps", "change on halving the step", logarithmic=True)
     report = Report([graph])
     for scheme, opacity, expected in (
@@ -183,7 +185,8 @@ def shadow(run: Run) -> Report:
 
 
 def closed_box(run: Run) -> Report:
-    """Light and gas trade energy for 10,000 steps between mirrors, on a stretched 3-D grid through the axis."""
+    """Light and gas trade energy for 10,000 steps between mirrors, on a stretched 3-D grid through the
+    axis."""
     case = merged(
         cylinder(span(5, stretch=0.7), span(8, stretch=1.5), 8),
         gas=PLASMA,

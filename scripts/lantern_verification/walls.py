@@ -57,8 +57,8 @@ def finite_p1_flux(opacity: float, z: Array, terms: int = 400) -> Array:
 
 
 def flame_d(run: Run) -> Report:
-    """`configs/flame_d.yaml`, against exact transport by ray integration, which radiates 825 W. The closure gets
-    the total right and the local flux wrong, which is why Lantern traces rays as well."""
+    """`configs/flame_d.yaml`, against exact transport by ray integration, which radiates 825 W. The closure
+    gets the total right and the local flux wrong, which is why Lantern traces rays as well."""
     output, exact = run(CONFIGS / "flame_d.yaml"), table("flame_d_wall_flux")
     last = output.last
     graph = Graph("z (m)", "flux into the side wall (W/m²)")
@@ -73,8 +73,8 @@ def flame_d(run: Run) -> Report:
 
 
 def infinite_cylinder(run: Run) -> Report:
-    """Gas at 1,000 K in an infinite cylinder with a cold wall of emissivity ε, on 128 radial cells. The Eddington
-    closure is held to its own closed form, and M1 to exact transport."""
+    """Gas at 1,000 K in an infinite cylinder with a cold wall of emissivity ε, on 128 radial cells. The
+    Eddington closure is held to its own closed form, and M1 to exact transport."""
     graph = Graph("κR", "wall flux over σT⁴", logarithmic=True)
     report = Report([graph])
     for (closure, answer, limits), emissivity in product(
@@ -89,8 +89,9 @@ def infinite_cylinder(run: Run) -> Report:
 
 
 def finite_cylinder(run: Run, cells: int = 128) -> Report:
-    """The same gas in a black cylinder as high as it is wide (Dua and Cheng 1975), with the Eddington closure, on
-    128 × 128 cells above the middle plane. The tenth of a radius next to the corner is left out."""
+    """The same gas in a black cylinder as high as it is wide (Dua and Cheng 1975), with the Eddington
+    closure, on 128 × 128 cells above the middle plane. The tenth of a radius next to the corner is left
+    out."""
     graph = Graph("z (m)", "wall flux over σT⁴")
     report = Report([graph])
     for opacity in OPACITIES:
@@ -113,8 +114,8 @@ def annulus_flux(inner: float, emissivity: float) -> Array:
 
 
 def other_grids(run: Run, sizes: Sequence[int] = (32, 64, 128)) -> Report:
-    """The Eddington closure's wall flux at κ = 1 /m, on a grid whose cells shrink fourfold towards the wall and in
-    an annulus between grey walls at 0.3 and 1 m, against Bessel functions."""
+    """The Eddington closure's wall flux at κ = 1 /m, on a grid whose cells shrink fourfold towards the wall
+    and in an annulus between grey walls at 0.3 and 1 m, against Bessel functions."""
     errors: dict[str, list[float]] = {"Stretched": [], "Annulus": []}
     for cells in sizes:
         stretched = infinite_flux(run, "eddington", 1, 1, span(cells, stretch=0.25))
