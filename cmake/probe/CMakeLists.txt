@@ -1,0 +1,15 @@
+# Tells scripts/setup.sh which of the libraries in WANTED are missing. The real build stops at the first.
+cmake_minimum_required(VERSION 3.25)
+project(Probe LANGUAGES C CXX)
+
+separate_arguments(WANTED)
+foreach(library ${WANTED})
+  if(library STREQUAL "muparser")
+    find_path(muparser_FOUND muParser.h)
+  else()
+    find_package(${library} QUIET)
+  endif()
+  if(NOT ${library}_FOUND)
+    message(STATUS "missing: ${library}")
+  endif()
+endforeach()

@@ -1,0 +1,1 @@
+"""Lantern's Python tools. scripts/tool.sh starts them."""

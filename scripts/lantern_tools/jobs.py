@@ -1,0 +1,210 @@
+"""Starts runs of the program, on this machine or through Slurm."""
+
+import argparse
+import hashlib
+import itertools
+import os
+import queue
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .errors import UsageError
+from .results import read_summary
+
+ROOT = Path(__file__).resolve().parents[2]  # the checkout, or share/lantern once installed
+MOST_QUEUED = 64
+
+
+def find_program() -> str:
+    named = os.environ.get("LANTERN")
+    for candidate in (
+        [named] if named else [ROOT / "build/lantern", ROOT.parents[1] / "bin/lantern", "lantern"]
+    ):
+        if found := shutil.which(candidate):
+            return os.path.abspath(found)
+    raise UsageError(
+        f"cannot find {named or 'the program'}: build it with scripts/run, or set LANTERN to its path"
+    )
+
+
+def launcher(ranks: int) -> list[str]:
+    return [*shlex.split(os.environ.get("LANTERN_MPIRUN", "mpirun")), "-n", str(ranks)]
+
+
+def local_environment() -> dict[str, str]:
+    """Lets mpirun start any number of ranks, each free to use several cores. PRTE_ names are Open MPI 5's."""
+    return {
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "OMPI_MCA_hwloc_base_binding_policy": "none",
+        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "PRTE_MCA_hwloc_default_binding_policy": "none",
+        **os.environ,
+    }
+
+
+def visible_gpus() -> list[str]:
+    if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [gpu for gpu in named.split(",") if gpu and gpu != "-1"]
+    if not shutil.which("nvidia-smi"):
+        return []
+    listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
+    return [str(index) for index in range(sum(line.startswith("GPU ") for line in listing.splitlines()))]
+
+
+def unused_folder(path: Path) -> Path:
+    """The first of path, path-2, path-3, ... that does not exist."""
+    numbered = (Path(f"{path}-{number}") for number in itertools.count(2))
+    return next(folder for folder in itertools.chain([path], numbered) if not folder.exists())
+
+
+def named_files(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        for key, value in node.items():
+            if isinstance(value, str) and key.split(".")[-1] == "file":
+                yield value
+            yield from named_files(value)
+    elif isinstance(node, list):
+        for item in node:
+            yield from named_files(item)
+
+
+@dataclass(frozen=True)
+class Job:
+    case: Path
+    folder: Path
+    settings: Sequence[str] = ()  # KEY=VALUE
+    ranks: int = 1
+    threads: int | None = None
+    device: str = "auto"
+
+    def beside(self, suffix: str) -> Path:
+        return self.folder.with_name(self.folder.name + suffix)
+
+    def arguments(self) -> list[str]:
+        settings = [word for setting in self.settings for word in ("--set", setting)]
+        return [str(self.case.absolute()), *settings, "--output", str(self.folder), "--device", self.device]
+
+    def fingerprint(self) -> str:
+        """Changes with the case, its settings or its input files. Empty if that cannot be told."""
+        try:
+            text = self.case.read_bytes()
+            pairs = (setting.partition("=") for setting in self.settings)
+            trees = [
+                yaml.load(text, yaml.BaseLoader),
+                {k: yaml.load(v, yaml.BaseLoader) for k, _, v in pairs},
+            ]
+            stats = [(self.case.parent / name).stat() for name in named_files(trees)]
+        except (yaml.YAMLError, OSError):
+            return ""
+        facts = text, list(self.settings), [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    status: int
+    seconds: float | None  # None if it was done already
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Empty for a refused run, whose folder may hold another case's."""
+        return {} if self.status == 2 else read_summary(self.job.folder)
+
+    def report(self) -> str:
+        if self.status == 0:
+            return "done already" if self.seconds is None else f"done in {self.seconds:.1f} s"
+        log = self.job.beside(".log")
+        lines = log.read_text(errors="replace").splitlines()[-20:] if log.exists() else []
+        return "\n    ".join([f"ended with status {self.status}; the end of {log}:", *lines])
+
+    def require(self) -> dict[str, Any]:
+        if self.status != 0:
+            raise UsageError(f"{self.job.folder} {self.report()}")
+        return self.summary
+
+
+def slurm_command(job: Job, options: str) -> list[str]:
+    # One name per folder, and `singleton`, make a second submission wait for the first.
+    name = "lantern-" + hashlib.sha256(os.fsencode(job.folder.resolve())).hexdigest()[:10]
+    log = str(job.beside(".log")).replace("%", "%%")
+    return [
+        *("sbatch", "--wait", "--dependency=singleton", f"--job-name={name}", f"--output={log}"),
+        *(f"--ntasks={job.ranks}", *([f"--cpus-per-task={job.threads}"] if job.threads else [])),
+        *(*shlex.split(options), str(ROOT / "scripts/job.slurm"), *job.arguments()),
+    ]
+
+
+def execute(job: Job, slurm: str | None = None, variables: dict[str, str] | None = None) -> Outcome:
+    """Runs a job to its end, resuming if it can. The program decides whether earlier results still fit the case."""
+    fingerprint, marker = job.fingerprint(), job.beside(".done")
+    if fingerprint and marker.exists() and marker.read_text() == fingerprint and read_summary(job.folder):
+        return Outcome(job, 0, None)
+    job.folder.parent.mkdir(parents=True, exist_ok=True)
+    marker.unlink(missing_ok=True)
+    # Open MPI's session folders race when jobs that start together share a parent.
+    with tempfile.TemporaryDirectory() as scratch, job.beside(".log").open("a") as log:
+        if slurm is None:
+            command = [*(launcher(job.ranks) if job.ranks > 1 else []), find_program()]
+            command += ["run", *job.arguments(), "--resume"]
+            environment = local_environment() | {"TMPDIR": scratch} | (variables or {})
+            environment |= {"OMP_NUM_THREADS": str(job.threads)} if job.threads else {}
+        else:
+            command, environment = slurm_command(job, slurm), os.environ | {"LANTERN": find_program()}
+        start = time.perf_counter()
+        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        seconds = time.perf_counter() - start
+    if done.returncode == 0:
+        marker.write_text(fingerprint)
+    return Outcome(job, done.returncode, seconds)
+
+
+def execute_all(jobs: Sequence[Job], at_once: int | None = None, slurm: str | None = None) -> list[Outcome]:
+    """Runs `at_once` jobs at a time, sharing out this machine's cores and GPUs, and reports each as it ends."""
+    at_once = min(at_once or (1 if slurm is None else MOST_QUEUED), len(jobs))
+    gpus = visible_gpus() if slurm is None and at_once > 1 else []
+    slots: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for slot in range(at_once):
+        slots.put(slot)
+
+    def in_slot(job: Job) -> Outcome:
+        slot, variables = slots.get(), {}
+        if at_once > 1 and "OMP_NUM_THREADS" not in os.environ:
+            variables["OMP_NUM_THREADS"] = str(max(1, len(os.sched_getaffinity(0)) // (at_once * job.ranks)))
+        if gpus:
+            first = slot * job.ranks % len(gpus)
+            variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpus[first:] + gpus[:first])
+        try:
+            outcome = execute(job, slurm, variables)
+        finally:
+            slots.put(slot)
+        print(f"{job.folder.name}: {outcome.report()}\n", end="", flush=True)
+        return outcome
+
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        return list(pool.map(in_slot, jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def add_job_options(parser: argparse.ArgumentParser, slurm: bool = True) -> None:
+    add = parser.add_argument
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="sets a key in every run")
+    add("--device", choices=["auto", "cuda", "cpu"], default="auto")
+    if slurm:
+        add(
+            "--slurm", nargs="?", const="", metavar="OPTIONS", help='submit jobs: --slurm="-p gpu -t 1:00:00"'
+        )
