@@ -28,6 +28,10 @@ find_library(MUPARSER_LIBRARY muparser REQUIRED)
 add_library(lantern_options INTERFACE)
 target_include_directories(lantern_options INTERFACE src)
 target_compile_options(lantern_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fno-math-errno>)
+# From fmt 12 on, <fmt/core.h> declares fmt::format only on request.
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  target_compile_definitions(lantern_options INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 target_link_libraries(lantern_options INTERFACE OpenMP::OpenMP_CXX)
 
 file(GLOB sources CONFIGURE_DEPENDS src/backend/cpu/*.cpp src/config/*.cpp src/grid/*.cpp src/io/*.cpp
@@ -36,8 +40,8 @@ add_library(lantern_core STATIC ${sources})
 target_include_directories(lantern_core SYSTEM PRIVATE ${MUPARSER_INCLUDE_DIR})
 target_compile_definitions(lantern_core PUBLIC LANTERN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lantern_core PUBLIC lantern_options MPI::MPI_CXX Threads::Threads HDF5::HDF5
-                      ${HDF5_HL_LIBRARIES} ${YAML_CPP_LIBRARIES} fmt::fmt nlohmann_json::nlohmann_json
-                      ${MUPARSER_LIBRARY})
+                      ${HDF5_HL_LIBRARIES} fmt::fmt nlohmann_json::nlohmann_json ${MUPARSER_LIBRARY}
+                      $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 include(cmake/Kernels.cmake)
 
 file(GLOB commands CONFIGURE_DEPENDS app/*.cpp)

@@ -27,9 +27,8 @@ MOST_QUEUED = 64
 
 def find_program() -> str:
     named = os.environ.get("LANTERN")
-    for candidate in (
-        [named] if named else [ROOT / "build/lantern", ROOT.parents[1] / "bin/lantern", "lantern"]
-    ):
+    usual = [f"{ROOT}/build/lantern", f"{ROOT.parent.parent}/bin/lantern", "lantern"]
+    for candidate in [named] if named else usual:
         if found := shutil.which(candidate):
             return os.path.abspath(found)
     raise UsageError(
@@ -148,7 +147,7 @@ def slurm_command(job: Job, options: str) -> list[str]:
 
 
 def execute(job: Job, slurm: str | None = None, variables: dict[str, str] | None = None) -> Outcome:
-    """Runs a job to its end, resuming if it can. The program decides whether earlier results still fit the case."""
+    """Runs a job to its end. The program decides whether results already there still fit the case."""
     fingerprint, marker = job.fingerprint(), job.beside(".done")
     if fingerprint and marker.exists() and marker.read_text() == fingerprint and read_summary(job.folder):
         return Outcome(job, 0, None)
@@ -172,7 +171,7 @@ def execute(job: Job, slurm: str | None = None, variables: dict[str, str] | None
 
 
 def execute_all(jobs: Sequence[Job], at_once: int | None = None, slurm: str | None = None) -> list[Outcome]:
-    """Runs `at_once` jobs at a time, sharing out this machine's cores and GPUs, and reports each as it ends."""
+    """Runs `at_once` jobs at a time, sharing out the cores and GPUs, and reports each as it ends."""
     at_once = min(at_once or (1 if slurm is None else MOST_QUEUED), len(jobs))
     gpus = visible_gpus() if slurm is None and at_once > 1 else []
     slots: queue.SimpleQueue[int] = queue.SimpleQueue()

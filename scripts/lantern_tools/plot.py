@@ -63,7 +63,7 @@ def panel_width(plane: Plane) -> float:
 
 
 def overview(snapshot: Snapshot) -> Figure:
-    """Temperature, heating and wall flux, cut through the hottest cell; density and pressure where there are any."""
+    """Temperature, heating and wall flux, cut through the hottest cell; for a flow, density too."""
     wanted = ["density", "temperature", "radiative_heating"]
     if "radiative_heating" not in snapshot.fields:
         wanted.append("pressure")
