@@ -25,7 +25,8 @@ class Field {
   explicit Field(std::shared_ptr<const Source> source);
 
   /// Throws an input error, naming file, line, key and point, for a value that the key does not allow.
-  /// Where `used` is given, only points with a non-zero entry are checked: a patch's values need hold on it alone.
+  /// Where `used` is given, only points with a non-zero entry are checked: a patch's values need hold on it
+  /// alone.
   std::vector<double> sample(const Lattice& points, std::span<const char> used = {}) const;
 
   /// The value, if it is the same everywhere and always.
@@ -34,7 +35,8 @@ class Field {
   bool depends_on_time() const;
 
  private:
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const Source> source_;  // none for a constant
+  double value_ = 0;
 };
 
 }  // namespace lantern

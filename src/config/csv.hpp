@@ -1,0 +1,28 @@
+// Columns of numbers from a table as people and spreadsheets save them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lantern::config {
+
+struct Column {
+  std::string name;
+  std::string_view unit{};  // which the header may state; empty if any will do
+  bool optional = false;
+};
+
+/// One array for each wanted column, in their order; empty for an optional one that the file lacks.
+using Columns = std::vector<std::vector<double>>;
+
+/// Throws an input error that begins "name:line:". At least one optional column, if any, must be there.
+Columns parse_csv(std::string_view text, const std::string& name, const std::vector<Column>& wanted);
+Columns read_csv(const std::filesystem::path& file, const std::vector<Column>& wanted);
+
+/// A short text that changes when any of the numbers does, by which a resumed run knows its data.
+std::string fingerprint(const Columns& columns);
+
+}  // namespace lantern::config

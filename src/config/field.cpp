@@ -1,0 +1,98 @@
+#include "config/field.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <utility>
+
+#include "base/error.hpp"
+#include "config/source.hpp"
+#include "grid/box.hpp"
+
+namespace lantern {
+namespace config {
+
+std::string Range::text() const {
+  const Range any;
+  if (low == any.low) return high == any.high ? "finite" : fmt::format("at most {}", high);
+  const std::string from = fmt::format("{} {}", excludes_low ? "above" : "at least", low);
+  return high == any.high ? from : fmt::format("{} and at most {}", from, high);
+}
+
+std::string Range::complaint(double value) const {
+  return fmt::format("{}{} is not allowed; make it {}{}{}",
+                     value < 0 && low == 0 ? "the negative value " : "", value, text(),
+                     advice.empty() ? "" : ": ", advice);
+}
+
+Lattice reduced(const Lattice& points, Variation variation) {
+  Lattice fewer = points;
+  if (!variation[axis_r]) fewer.r.resize(1);
+  if (!variation[axis_z]) fewer.z.resize(1);
+  if (!variation[axis_theta]) fewer.theta.resize(1);
+  return fewer;
+}
+
+Strides::Strides(const Lattice& points, Variation variation) : z(variation[axis_z] ? 1 : 0) {
+  const std::size_t row = variation[axis_z] ? points.z.size() : 1;
+  r = variation[axis_r] ? row : 0;
+  theta = variation[axis_theta] ? row * (variation[axis_r] ? points.r.size() : 1) : 0;
+}
+
+}  // namespace config
+
+namespace {
+
+std::vector<double> broadcast(std::vector<double> values, const Lattice& points,
+                              config::Variation variation) {
+  if (values.size() == points.size()) return values;
+  const config::Strides from(points, variation);
+  std::vector<double> all(points.size());
+  std::size_t n = 0;
+  for (std::size_t k = 0; k < points.theta.size(); ++k) {
+    for (std::size_t i = 0; i < points.r.size(); ++i) {
+      for (std::size_t j = 0; j < points.z.size(); ++j) all[n++] = values[from.at(k, i, j)];
+    }
+  }
+  return all;
+}
+
+Error bad_value(const Field::Source& source, const Lattice& points, std::size_t n, double value) {
+  const std::size_t row = n / points.z.size();
+  const Lattice point{{points.r[row % points.r.size()]},
+                      {points.z[n % points.z.size()]},
+                      {points.theta[row / points.r.size()]},
+                      points.time};
+  std::string place =
+      fmt::format("r = {:.6g}, z = {:.6g}, theta = {:.6g}", point.r[0], point.z[0], point.theta[0]);
+  if (source.variation[config::with_time]) place += fmt::format(", t = {:.6g}", point.time);
+  return input_error(
+      fmt::format("{}: at {}: {}", source.label, place,
+                  std::isfinite(value) ? source.range.complaint(value) : source.explain_gap(point)));
+}
+
+}  // namespace
+
+Field::Field(double value) : value_(value) {}
+Field::Field(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+
+std::vector<double> Field::sample(const Lattice& points, std::span<const char> used) const {
+  if (!source_ || points.size() == 0) {
+    std::vector<double> uniform(points.size(), value_);
+    return uniform;
+  }
+  const config::Variation variation = source_->variation;
+  auto values = broadcast(source_->evaluate(config::reduced(points, variation)), points, variation);
+  const config::Range range = source_->range;
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    if (!range.holds(values[n]) && (used.empty() || used[n] != 0))
+      throw bad_value(*source_, points, n, values[n]);
+  }
+  return values;
+}
+
+std::optional<double> Field::constant() const { return source_ ? std::nullopt : std::optional(value_); }
+
+bool Field::depends_on_time() const { return source_ && source_->variation[config::with_time]; }
+
+}  // namespace lantern

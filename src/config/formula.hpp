@@ -1,0 +1,29 @@
+// Formulas, parsed and evaluated by muparser.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "config/source.hpp"
+
+namespace lantern::config {
+
+using Constants = std::map<std::string, double>;
+
+Constants predefined_constants();
+
+/// Whether a formula already has a meaning for this name, as a coordinate or a function.
+bool is_reserved(const std::string& name);
+
+struct Formula {
+  std::shared_ptr<Field::Source> source;
+  std::string canonical;  // without blanks, and with the constants' values in place of their names
+  bool uses_nan = false;  // one of its constants is NaN
+};
+
+/// Throws an input error for a malformed formula, or one that varies with more than `allowed`.
+Formula parse_formula(std::string_view text, const Constants& constants, Variation allowed);
+
+}  // namespace lantern::config
