@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "commands.hpp"
+#include "report.hpp"
+#include "sizing.hpp"
+
+namespace lantern {
+namespace {
+
+std::string output_text(const Case& problem, const Plan& plan, double steps) {
+  const auto cells = static_cast<double>(problem.grid.box().cells());
+  const OutputSettings& output = problem.output;
+  std::string text = "no snapshots";
+  double total = 0;
+  if (output.snapshots) {
+    double count = 2;
+    if (output.every && !problem.time.steady) {
+      count = 1 + std::ceil(problem.time.end.value_or(steps * plan.step_size) / *output.every * (1 - 1e-9));
+    }
+    const double each = 8.0 * plan.snapshot_fields * cells, mesh = 8 * 5 * cells;
+    text = fmt::format("{:.0f} snapshots of {}", count, bytes_text(each));
+    total = count * each + mesh;
+  }
+  if (output.checkpoints) {
+    const double each = state_bytes_per_cell(problem) * cells;
+    text += fmt::format(", checkpoints of {}", bytes_text(each));
+    total += 2 * each;
+  }
+  return fmt::format("{}; about {} in {}", text, bytes_text(total), output.directory.string());
+}
+
+std::string plan_text(const Arguments& arguments, int ranks) {
+  const Case problem = load_case(arguments.case_file, arguments.overrides);
+  const Decomposition split = choose_split(problem, ranks);
+  // Several ranks may be meant for other machines, so only what no machine could give a rank is refused.
+  const double available = ranks == 1 ? machine_bytes() : std::max(machine_bytes(), 1e12);
+  const char* where =
+      ranks == 1 ? "on this machine (--ranks plans for a cluster)" : "for a rank on the largest nodes";
+  require_memory(problem, least_bytes_per_rank(problem, split), available, where);
+  const Plan plan = make_plan(problem, split);
+  require_memory(problem, plan.bytes_per_rank, available, where);
+  const Clock start{.step_size = plan.step_size, .substeps = plan.substeps};
+  require_feasible_steps(problem, start);
+
+  const double steps = steps_left(problem, start);
+  return fmt::format(R"({} is valid.
+Grid:       {}
+Split:      {}
+Memory:     {} per rank
+Time step:  {}
+Steps:      {}
+Output:     {})",
+                     arguments.case_file, grid_text(problem.grid.box().end), split_text(split),
+                     bytes_text(plan.bytes_per_rank), step_text(start),
+                     problem.time.steady ? "none: a steady solve" : fmt::format("{:.0f} at that step", steps),
+                     output_text(problem, plan, steps));
+}
+
+}  // namespace
+
+Status check(const Arguments& arguments, const World& world) {
+  world.together([&] {
+    if (world.is_root()) say(world, plan_text(arguments, arguments.ranks.value_or(world.size())));
+  });
+  return Status::finished;
+}
+
+}  // namespace lantern

@@ -1,0 +1,39 @@
+// The commands, once their arguments are parsed. Each is collective.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/stopwatch.hpp"
+#include "io/folder.hpp"
+#include "parallel/binding.hpp"
+
+namespace lantern {
+
+struct Arguments {
+  std::string case_file;
+  std::vector<std::string> overrides;
+  DeviceChoice device = DeviceChoice::automatic;
+
+  // run
+  std::string output;
+  Reuse reuse = Reuse::refuse;
+  std::optional<double> walltime;  // seconds from launch
+  Stopwatch launch;
+
+  // check
+  std::optional<int> ranks;
+
+  // bench
+  std::string physics = "radiation";
+  std::optional<Triple> cells;
+  bool json = false;
+};
+
+Status run(const Arguments& arguments, const World& world);
+Status check(const Arguments& arguments, const World& world);
+Status bench(const Arguments& arguments, const World& world);
+
+}  // namespace lantern

@@ -1,0 +1,131 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "commands.hpp"
+#include "pacer.hpp"
+
+namespace lantern {
+namespace {
+
+/// The whole numbers between the separators; none if there is anything else.
+std::vector<int> split_numbers(const std::string& text, char separator) {
+  std::vector<int> numbers;
+  std::istringstream parts(text + separator);
+  for (std::string part; std::getline(parts, part, separator);) {
+    if (part.empty() || part.size() > 9 || part.find_first_not_of("0123456789") != std::string::npos)
+      return {};
+    numbers.push_back(std::stoi(part));
+  }
+  return numbers;
+}
+
+double parse_walltime(const std::string& text) {
+  const std::size_t dash = text.find('-');
+  const std::vector<int> days = split_numbers(dash == std::string::npos ? "0" : text.substr(0, dash), ':');
+  const std::vector<int> clock = split_numbers(text.substr(dash + 1), ':');
+  if (days.size() != 1 || clock.size() != 3 || clock[1] > 59 || clock[2] > 59) {
+    throw CLI::ValidationError("--walltime",
+                               "'" + text + "' is not HH:MM:SS or D-HH:MM:SS, such as 12:00:00");
+  }
+  return ((days[0] * 24.0 + clock[0]) * 60 + clock[1]) * 60 + clock[2];
+}
+
+Triple parse_cells(const std::string& text) {
+  std::vector<int> cells = split_numbers(text, 'x');
+  if (cells.size() == 1) cells = {cells[0], cells[0], cells[0]};
+  if (cells.size() != 3 || std::ranges::min(cells) < 1) {
+    throw CLI::ValidationError("--cells",
+                               "'" + text + "' is not N or NRxNZxNTHETA, such as 128 or 96x256x64");
+  }
+  return {cells[0], cells[1], cells[2]};
+}
+
+void define_commands(CLI::App& app, Arguments& arguments) {
+  using Text = const std::string&;
+  CLI::App* run = app.add_subcommand("run", "Solve a case");
+  CLI::App* check = app.add_subcommand("check", "Validate a case and print its plan; writes nothing");
+  CLI::App* bench = app.add_subcommand("bench", "Time the solver on a built-in case");
+  app.add_subcommand("keys", "Print every key of a case file, with its meaning and default");
+  app.require_subcommand(0, 1);
+  app.set_version_flag("--version", "lantern " LANTERN_VERSION);
+
+  for (CLI::App* command : {run, check}) {
+    command->add_option("case", arguments.case_file, "The case file")->required()->type_name("CASE.yaml");
+  }
+  for (CLI::App* command : {run, check, bench}) {
+    // One value at a time: as a vector option, KEY=[1, 2] would be open to splitting.
+    command->add_option("--set", "Set a key, such as grid.r.cells=128; may be repeated")
+        ->type_name("KEY=VALUE")
+        ->take_all()
+        ->each([&](Text setting) { arguments.overrides.push_back(setting); });
+  }
+  for (CLI::App* command : {run, bench}) {
+    const auto choose = [&](Text name) {
+      if (name != "auto") arguments.device = name == "cuda" ? DeviceChoice::cuda : DeviceChoice::cpu;
+    };
+    command
+        ->add_option_function<std::string>("--device", choose, "auto takes the CPU only if there is no GPU")
+        ->check(CLI::IsMember({"auto", "cuda", "cpu"}));
+  }
+
+  run->add_option("--output", arguments.output, "Folder for the results; default results/<case name>")
+      ->type_name("DIR");
+  CLI::Option* resume = run->add_flag_callback(
+      "--resume", [&] { arguments.reuse = Reuse::resume; },
+      "Go on from the checkpoint, or start if there is none");
+  run->add_flag_callback(
+         "--overwrite", [&] { arguments.reuse = Reuse::overwrite; },
+         "Remove Lantern's files from the folder first")
+      ->excludes(resume);
+  run->add_option_function<std::string>(
+         "--walltime", [&](Text text) { arguments.walltime = parse_walltime(text); },
+         "Stop with a checkpoint, and status 75, within this time")
+      ->type_name("[D-]HH:MM:SS");
+
+  check
+      ->add_option_function<int>(
+          "--ranks", [&](int ranks) { arguments.ranks = ranks; }, "Plan for this many ranks")
+      ->check(CLI::Range(1, 1 << 20));
+
+  bench->add_option("--physics", arguments.physics, "Default radiation")
+      ->check(CLI::IsMember({"radiation", "gas", "coupled"}));
+  bench
+      ->add_option_function<std::string>(
+          "--cells", [&](Text text) { arguments.cells = parse_cells(text); },
+          "Default 256 on a GPU, 64 on a CPU")
+      ->type_name("N|NRxNZxNTHETA");
+  bench->add_flag("--json", arguments.json, "Print one JSON object");
+}
+
+Status dispatch(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("Radiation hydrodynamics in a cylinder. Runs with or without mpirun.", "lantern");
+  define_commands(app, arguments);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command (run, check, bench or keys)");
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Status::finished;
+  } catch (const CLI::ParseError& error) {
+    return World().fail(input_error(error.what() + std::string("; see lantern --help")));
+  }
+  if (app.got_subcommand("keys")) {
+    std::fputs(key_reference().c_str(), stdout);
+    return Status::finished;
+  }
+
+  if (app.got_subcommand("run")) catch_signals();
+  const World world;
+  try {
+    if (app.got_subcommand("run")) return run(arguments, world);
+    return app.got_subcommand("check") ? check(arguments, world) : bench(arguments, world);
+  } catch (const std::exception&) {
+    return world.fail(current_error());
+  }
+}
+
+}  // namespace
+}  // namespace lantern
+
+int main(int argc, char** argv) { return static_cast<int>(lantern::dispatch(argc, argv)); }

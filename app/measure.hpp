@@ -1,0 +1,15 @@
+// Figures for the summary that are gathered over the ranks. Both functions are collective.
+#pragma once
+
+#include "io/dataset.hpp"
+#include "io/records.hpp"
+
+namespace lantern {
+
+/// `steps` took this rank `seconds`, and `timings` are its own.
+Performance measure_performance(const Domain& domain, const Device& device, double steps, double seconds,
+                                const Readings& timings);
+
+std::vector<WallReport> measure_walls(const Domain& domain, const std::vector<OutputArray>& arrays);
+
+}  // namespace lantern

@@ -1,0 +1,251 @@
+#include <fmt/core.h>
+
+#include "commands.hpp"
+#include "io/checkpoint.hpp"
+#include "io/names.hpp"
+#include "io/output.hpp"
+#include "measure.hpp"
+#include "pacer.hpp"
+#include "report.hpp"
+#include "schedule.hpp"
+#include "sizing.hpp"
+
+namespace lantern {
+namespace {
+
+/// One launch's share of a run, from the first output to the summary.
+class Job {
+ public:
+  Job(const Arguments& arguments, const Domain& domain, const Folder& folder, Simulation& simulation,
+      Device& device)
+      : arguments_(arguments),
+        domain_(domain),
+        problem_(domain.problem),
+        world_(domain.world),
+        folder_(folder),
+        simulation_(simulation),
+        device_(device),
+        clock_(simulation.clock()),
+        first_(clock_),
+        setup_seconds_(arguments.launch.seconds()),
+        output_(domain, folder, simulation, device) {
+    summary_.name = problem_.name;
+  }
+
+  Status run() {
+    try {
+      return solve() ? finish() : interrupt();
+    } catch (const std::exception&) {
+      fail(current_error());
+    }
+  }
+
+ private:
+  /// False if it stopped early.
+  bool solve() {
+    measure();  // so that a summary can be written whatever happens next
+    if (folder_.checkpoint().empty()) {
+      if (!problem_.time.steady) output_.history_row();
+      output_.snapshot();
+    }
+    Pacer pacer(arguments_, domain_, output_);
+    solving_ = {};
+    const bool done = problem_.time.steady ? converge(pacer) : march(pacer);
+    solve_seconds_ = solving_.seconds();
+    if (!done) summary_.message = "stopped by " + pacer.stop_reason();
+    return done;
+  }
+
+  bool march(Pacer& pacer) {
+    while (!at_end(problem_.time, clock_)) {
+      const std::int64_t from = clock_.step, row = next_history_step(problem_, from);
+      const std::int64_t to = std::min({from + pacer.batch(), row, problem_.time.steps.value_or(row)});
+      const double until = next_stop(problem_, clock_.time);
+      simulation_.advance(to - from, until);
+      if (at_end(problem_.time, clock_)) break;
+      if (clock_.step == row || clock_.time >= until) output_.history_row();
+      if (clock_.time >= until) output_.snapshot();
+      if (!pacer.carry_on(clock_.step - from)) return false;
+      if (pacer.progress_due()) say(world_, progress_text());
+    }
+    return true;
+  }
+
+  std::string progress_text() const {
+    const double left = steps_left(problem_, clock_), taken = static_cast<double>(clock_.step - first_.step);
+    const double share = problem_.time.end
+                             ? clock_.time / *problem_.time.end
+                             : static_cast<double>(clock_.step) / (static_cast<double>(clock_.step) + left);
+    const double rate = taken / solving_.seconds();
+    return fmt::format("{:5.1f}%  step {}  time {:.5g} s  dt {:.3g} s  {:.4g} M cell-steps/s  {} left",
+                       100 * share, clock_.step, clock_.time, clock_.step_size,
+                       rate * static_cast<double>(problem_.grid.box().cells()) / 1e6,
+                       duration_text(left / rate));
+  }
+
+  bool converge(Pacer& pacer) {
+    const double tolerance = problem_.solver.steady_tolerance;
+    std::optional<double> first_imbalance;
+    summary_.steady = simulation_.solve_steady([&](const SteadyProgress& progress) {
+      summary_.steady = progress;
+      if (!first_imbalance) first_imbalance = progress.imbalance;
+      if (pacer.progress_due()) {
+        // The imbalance falls roughly exponentially.
+        const double done = std::log(*first_imbalance / progress.imbalance),
+                     left = std::log(progress.imbalance / tolerance);
+        const std::string estimate =
+            done > 0 && left > 0 ? "  about " + duration_text(solving_.seconds() * left / done) + " left"
+                                 : "";
+        say(world_, fmt::format("evaluation {}  imbalance {:.2e}{}", progress.evaluations, progress.imbalance,
+                                estimate));
+      }
+      return pacer.carry_on(1);
+    });
+    if (summary_.steady->converged) return true;
+    if (!pacer.stop_reason().empty()) return false;
+    throw numerics_error(fmt::format(
+        "the steady solve did not converge: the imbalance is {:.2g} after {} residual evaluations, and "
+        "solver.steady_tolerance is {:.2g}; raise that, or solver.steady_evaluations",
+        summary_.steady->imbalance, summary_.steady->evaluations, tolerance));
+  }
+
+  Status finish() {
+    output_.history_row();
+    if (problem_.radiation && problem_.output.rays > 0) {
+      const Stopwatch watch;
+      summary_.radiometers = simulation_.trace_rays();
+      ray_seconds_ = watch.seconds();
+    }
+    summary_.walls = measure_walls(domain_, output_.last_snapshot());
+    if (problem_.output.checkpoints) output_.checkpoint();
+    conclude(problem_.time.steady ? "steady" : "finished");
+    const std::string reached =
+        problem_.time.steady ? "Steady"
+                             : fmt::format("Finished at step {}, time {:.6g} s,", clock_.step, clock_.time);
+    say(world_, fmt::format("{} after {}. Results are in {}", reached, duration_text(summary_.wall_seconds),
+                            folder_.path().string()));
+    return Status::finished;
+  }
+
+  // Even with checkpoints off: the status promises one, and a job that requeues itself would never end.
+  Status interrupt() {
+    output_.checkpoint();
+    conclude("interrupted");
+    say(world_,
+        fmt::format("Interrupted at step {}, time {:.6g} s: {}. A checkpoint is in {}; go on with --resume",
+                    clock_.step, clock_.time, summary_.message, folder_.path().string()));
+    return Status::interrupted;
+  }
+
+  void conclude(const char* status) {
+    output_.flush();
+    measure();
+    summary_.status = status;
+    world_.together([&] { write_summary(); });
+    say(world_,
+        results_text(summary_, problem_.radiation.has_value()) + performance_text(summary_.performance));
+  }
+
+  /// Keeps what it can, but no further failure may hide the first.
+  [[noreturn]] void fail(const Error& error) {
+    summary_.status = "failed";
+    summary_.message = error.what();
+    try {
+      // Only this kind is sure to have reached every rank.
+      if (error.status() == Status::numerics) {
+        solve_seconds_ = solving_.seconds();
+        output_.failure();
+        summary_.message +=
+            fmt::format("\nThe state is kept in {}", (folder_.path() / names::failure).string());
+        measure();
+      }
+    } catch (const Error& second) {
+      if (second.status() != Status::numerics) summary_.message += fmt::format("\nAlso: {}", second.what());
+    }
+    try {
+      write_summary();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): most likely the same full disk
+    }
+    throw Error(error.status(), summary_.message);
+  }
+
+  void measure() {
+    Readings timings = simulation_.timings();
+    timings.emplace_back("output", output_.seconds());
+    if (ray_seconds_ > 0) timings.emplace_back("rays", ray_seconds_);
+    timings.emplace_back("setup", setup_seconds_);
+    // A step has two stages, each with one residual.
+    const double steps = summary_.steady ? 0.5 * static_cast<double>(summary_.steady->evaluations)
+                                         : static_cast<double>(clock_.step - first_.step);
+    summary_.performance = measure_performance(domain_, device_, steps, solve_seconds_, timings);
+    summary_.totals = simulation_.totals();
+    summary_.emission_out_of_range = simulation_.emission_out_of_range();
+  }
+
+  void write_summary() {
+    summary_.clock = clock_;
+    summary_.wall_seconds = arguments_.launch.seconds();
+    if (world_.is_root()) write_text(folder_.path() / names::summary, to_json(summary_));
+  }
+
+  const Arguments& arguments_;
+  Domain domain_;
+  const Case& problem_;
+  const World& world_;
+  const Folder& folder_;
+  Simulation& simulation_;
+  Device& device_;
+  const Clock& clock_;
+  Clock first_;
+  double setup_seconds_, solve_seconds_ = 0, ray_seconds_ = 0;
+  Stopwatch solving_;
+  Output output_;
+  Summary summary_;
+};
+
+void require_end_ahead(const Case& problem, const Clock& clock) {
+  const TimeSettings& time = problem.time;
+  const bool past_time = time.end && clock.time > *time.end;
+  if (!past_time && !(time.steps && clock.step > *time.steps)) return;
+  throw input_error(
+      fmt::format("{}: the checkpoint is already at step {}, time {} s; end later, or use --overwrite",
+                  problem.locate(past_time ? "time.end" : "time.steps"), clock.step, clock.time));
+}
+
+}  // namespace
+
+Status run(const Arguments& arguments, const World& world) {
+  Case problem;
+  world.together([&] { problem = load_case(arguments.case_file, arguments.overrides); });
+  const Decomposition split = choose_split(problem, world.size());
+  const Domain domain{problem, split, world};
+  Folder folder(problem, world,
+                arguments.output.empty() ? problem.output.directory.string() : arguments.output,
+                arguments.reuse);
+  if (folder.finished()) {
+    say(world, folder.path().string() + " holds this run, finished: nothing to do");
+    return Status::finished;
+  }
+
+  const Binding binding = bind_device(world, arguments.device);
+  require_room(problem, split, world, *binding.device);
+  Simulation simulation(problem, split, world, *binding.device);
+  if (!folder.checkpoint().empty()) restore(domain, folder.checkpoint(), folder.record().ledger, simulation);
+  const Clock& clock = simulation.clock();
+  require_end_ahead(problem, clock);
+  require_feasible_steps(problem, clock);
+
+  folder.claim();  // nothing is changed before this
+  say(world, fmt::format("{}: {}, {}", problem.name, grid_text(problem.grid.box().end), split_text(split)));
+  say(world, binding.map);
+  if (!folder.checkpoint().empty()) {
+    say(world, fmt::format("Resuming from {} at step {}, time {:.6g} s", folder.checkpoint().string(),
+                           clock.step, clock.time));
+  }
+  if (!problem.time.steady) {
+    say(world, fmt::format("About {:.0f} steps of {}", steps_left(problem, clock), step_text(clock)));
+  }
+  return Job(arguments, domain, folder, simulation, *binding.device).run();
+}
+
+}  // namespace lantern

@@ -1,0 +1,103 @@
+#include "sizing.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "report.hpp"
+
+namespace lantern {
+namespace {
+
+/// The key of the axis with the most cells.
+std::string longest_axis_key(const Grid& grid) {
+  const Triple cells = grid.box().end;
+  return fmt::format("grid.{}.cells", axis_names[std::ranges::max_element(cells) - cells.begin()]);
+}
+
+}  // namespace
+
+Decomposition choose_split(const Case& problem, int ranks) {
+  const Grid& grid = problem.grid;
+  if (const auto split = Decomposition::choose(grid, ranks, problem.parallel.ranks)) return *split;
+  const std::string rule =
+      fmt::format("{} cannot be split over {}, with at least {} cells each along a split axis",
+                  grid_text(grid.box().end), count_text(ranks, "rank"), Decomposition::least_cells);
+  if (Decomposition::choose(grid, ranks)) {
+    throw input_error(
+        fmt::format("{}: as asked, {}; make the counts multiply to {}, or leave parallel.ranks out",
+                    problem.locate("parallel.ranks"), rule, ranks));
+  }
+  int fewer = ranks - 1;
+  while (!Decomposition::choose(grid, fewer)) --fewer;
+  throw input_error(fmt::format("{}: too many ranks: {}; use {}, or more cells",
+                                problem.locate(longest_axis_key(grid)), rule, count_text(fewer, "rank")));
+}
+
+double state_bytes_per_cell(const Case& problem) {
+  const int gas = problem.gas.evolve == Evolve::flow ? 5 : problem.gas.evolve == Evolve::temperature ? 1 : 0;
+  return 8.0 * (gas + 4 * problem.groups());
+}
+
+double most_cells_per_rank(const Decomposition& split, const Grid& grid) {
+  double cells = 1;
+  for (int axis = 0; axis < 3; ++axis) cells *= std::ceil(1.0 * grid.cells(axis) / split.ranks()[axis]);
+  return cells;
+}
+
+double least_bytes_per_rank(const Case& problem, const Decomposition& split) {
+  return 2 * state_bytes_per_cell(problem) * most_cells_per_rank(split, problem.grid);
+}
+
+double machine_bytes() {
+  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+void require_memory(const Case& problem, double needed, double available, const std::string& where) {
+  if (needed <= available) return;
+  throw input_error(
+      fmt::format("{}: {} need at least {} of memory, but there is only {} {}; use fewer cells, or more "
+                  "ranks on more nodes",
+                  problem.locate(longest_axis_key(problem.grid)), grid_text(problem.grid.box().end),
+                  bytes_text(needed), bytes_text(available), where));
+}
+
+void require_room(const Case& problem, const Decomposition& split, const World& world, const Device& device) {
+  world.together([&] {
+    const double needed = least_bytes_per_rank(problem, split);
+    if (device.is_gpu()) {
+      require_memory(problem, needed, static_cast<double>(device.free_bytes()), "free on the GPU");
+    } else {
+      require_memory(problem, needed * world.node_size(), machine_bytes(), "on this node");
+    }
+  });
+}
+
+double steps_left(const Case& problem, const Clock& clock) {
+  const TimeSettings& time = problem.time;
+  double steps = std::numeric_limits<double>::infinity();
+  if (time.end) {
+    const double stride = std::min(clock.step_size, problem.output.every.value_or(clock.step_size));
+    steps = std::ceil((*time.end - clock.time) / stride * (1 - 1e-12));
+  }
+  return time.steps ? std::min(steps, static_cast<double>(*time.steps - clock.step)) : steps;
+}
+
+void require_feasible_steps(const Case& problem, const Clock& clock) {
+  if (problem.time.steady) return;
+  const double steps = steps_left(problem, clock);
+  if (steps < 1e12) return;
+  const bool by_output = problem.time.end && problem.output.every && *problem.output.every < clock.step_size;
+  const char* key = by_output ? "output.every" : problem.time.end ? "time.end" : "time.steps";
+  const char* fix = by_output           ? "write snapshots less often"
+                    : problem.radiation ? "end sooner, use `end: steady`, or lower radiation.speed_factor"
+                                        : "end sooner";
+  throw input_error(fmt::format("{}: the run would take {:.2g} steps of {:.3g} s and never finish; {}",
+                                problem.locate(key), steps,
+                                by_output ? *problem.output.every : clock.step_size, fix));
+}
+
+}  // namespace lantern

@@ -1,0 +1,14 @@
+// The layout of a snapshot: fields with units, on named dimensions.
+#pragma once
+
+#include <memory>
+
+#include "io/shared_file.hpp"
+
+namespace lantern {
+
+/// Collective.
+std::unique_ptr<SharedFile> start_snapshot(const Domain& domain, const std::filesystem::path& path,
+                                           const Clock& clock, const std::vector<OutputArray>& arrays);
+
+}  // namespace lantern

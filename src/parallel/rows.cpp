@@ -1,0 +1,55 @@
+#include "parallel/rows.hpp"
+
+#include <mpi.h>
+
+namespace lantern {
+namespace {
+
+constexpr int rows_tag = 30000;  // clear of the halos'
+
+/// `count` runs of `length` doubles, `stride` apart. As one item, it may hold more than 2^31 values.
+class RowsType {
+ public:
+  RowsType(std::int64_t count, int length, int stride) {
+    MPI_Type_vector(static_cast<int>(count), length, stride, MPI_DOUBLE, &type_);
+    MPI_Type_commit(&type_);
+  }
+  RowsType(const RowsType&) = delete;
+  RowsType& operator=(const RowsType&) = delete;
+  ~RowsType() { MPI_Type_free(&type_); }
+
+  MPI_Datatype get() const { return type_; }
+
+ private:
+  MPI_Datatype type_ = MPI_DATATYPE_NULL;
+};
+
+}  // namespace
+
+WholeRows join_rows(const World& world, const Decomposition& split, std::span<const double> values) {
+  const int parts = split.ranks()[axis_z];
+  const Triple position = split.position(world.rank());
+  const auto rank_of = [&](int part) {
+    return split.rank_at({position[axis_r], part, position[axis_theta]});
+  };
+  const int mine = position[axis_z];
+  const int length = split.box(world.rank()).size(axis_z);
+  const int full_length = split.box(rank_of(parts - 1)).end[axis_z];
+  const auto first_row = [&](int part) { return std::ssize(values) / length * part / parts; };
+  const auto row_count = [&](int part) { return first_row(part + 1) - first_row(part); };
+
+  WholeRows rows{first_row(mine), std::vector<double>(row_count(mine) * full_length)};
+  for (int shift = 0; shift < parts; ++shift) {
+    const int to = (mine + shift) % parts, from = (mine + parts - shift) % parts;
+    const Box source = split.box(rank_of(from));
+    const RowsType sent(row_count(to), length, length);
+    const RowsType received(row_count(mine), source.size(axis_z), full_length);
+    double* place = rows.values.empty() ? nullptr : &rows.values[source.begin[axis_z]];
+    MPI_Sendrecv(values.data() + first_row(to) * length, 1, sent.get(), rank_of(to), rows_tag, place,
+                 place != nullptr ? 1 : 0, received.get(), rank_of(from), rows_tag, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+  }
+  return rows;
+}
+
+}  // namespace lantern
