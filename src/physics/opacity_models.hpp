@@ -61,7 +61,7 @@ struct GreyGas {
   Polynomial<5> share[5];    // the coefficients of powers of T / 1200 K
 };
 
-/// Bordbar, Wecel and Hyppanen, Combust. Flame 161, 2435 (2014). The clear gas takes the share that is left.
+/// Bordbar et al. (2014), doi:10.1016/j.combustflame.2014.03.013. The clear gas takes what is left.
 template <int group>
 LANTERN_INLINE constexpr GreyGas grey_gas() {
   if constexpr (group == 1) {

@@ -9,11 +9,9 @@
 #include "config/case.hpp"
 #include "grid/decomposition.hpp"
 #include "parallel/world.hpp"
-#include "solver/rays/cell.hpp"
+#include "solver/rays/transfer.hpp"
 
 namespace lantern {
-
-enum class FaceKind : char { mirror, periodic, surface };
 
 /// One side over this rank's faces, laid out (theta, z) or (theta, r). Empty on the axis, and where the rank
 /// is not on that side.

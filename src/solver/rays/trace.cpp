@@ -1,0 +1,319 @@
+#include "solver/rays/trace.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "solver/rays/caster.hpp"
+
+namespace lantern {
+namespace {
+
+/// A radiometer's reading stands alone, and there are few, so each takes as many rays as this many faces.
+constexpr int faces_per_radiometer = 16;
+
+/// Reflection between grey walls ends when a bounce changes the radiosity by this share of the first one's
+/// change.
+constexpr double reflection_tolerance = 1e-6;
+constexpr int most_bounces = 10000;
+/// Up to this many rays in all are kept, to carry the reflections. Beyond it a coarser set is traced for
+/// them.
+constexpr std::int64_t kept_rays = 1 << 21;
+
+/// One face of a side, in line with this rank's box.
+struct Face {
+  Side side;
+  Triple cell;  // the one beside it, which may be another rank's
+  int number;   // among all faces
+  int local;    // in a RaySide's arrays
+};
+
+/// The index of the cell `layer` cells in from a side.
+int layer_index(const Grid& grid, Side side, int layer) {
+  return is_upper(side) ? grid.cells(normal_axis(side)) - 1 - layer : layer;
+}
+
+double side_position(const Grid& grid, Side side) {
+  const std::vector<double>& faces = grid.faces[normal_axis(side)];
+  return is_upper(side) ? faces.back() : faces.front();
+}
+
+/// Rays of one direction take the same steps from faces in a line along z, or round a ring on an end, so
+/// those follow each other.
+std::vector<Face> faces_in_line(const Grid& grid, const Box& box, Side side) {
+  const Axis along = tangent_axis(side);
+  const Axis inner = along == axis_z ? axis_z : axis_theta, outer = along == axis_z ? axis_theta : axis_r;
+  std::vector<Face> faces;
+  Triple cell{};
+  cell[normal_axis(side)] = layer_index(grid, side, 0);
+  for (cell[outer] = box.begin[outer]; cell[outer] < box.end[outer]; ++cell[outer]) {
+    for (cell[inner] = box.begin[inner]; cell[inner] < box.end[inner]; ++cell[inner]) {
+      const int local =
+          (cell[axis_theta] - box.begin[axis_theta]) * box.size(along) + cell[along] - box.begin[along];
+      faces.push_back({side, cell, FaceNumbering{grid.box().end}(side, cell), local});
+    }
+  }
+  return faces;
+}
+
+Vector cross(const Vector& a, const Vector& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+Gauge gauge_at(const Origin& origin, const Vector& normal) {
+  Vector tangent = cross(normal, std::abs(normal[axis_theta]) < 0.9 ? Vector{0, 0, 1} : Vector{0, 1, 0});
+  const double length = std::hypot(tangent[0], tangent[1], tangent[2]);
+  for (double& component : tangent) component /= length;
+  return {origin, normal, tangent, cross(normal, tangent), -1, 0, 0};
+}
+
+Gauge face_gauge(const Grid& grid, const Face& face) {
+  Origin origin{face.cell, grid.centre(axis_r, face.cell[axis_r]), grid.centre(axis_z, face.cell[axis_z]),
+                0.5 * grid.angle_step()};
+  (normal_axis(face.side) == axis_r ? origin.r : origin.z) = side_position(grid, face.side);
+  Vector normal{};
+  normal[normal_axis(face.side)] = is_upper(face.side) ? -1 : 1;
+  return gauge_at(origin, normal);
+}
+
+Gauge radiometer_gauge(const Grid& grid, const Radiometer& radiometer) {
+  Vector at = radiometer.position;
+  const double first = grid.faces[axis_theta].front(), period = grid.extent(axis_theta);
+  at[axis_theta] -= period * std::floor((at[axis_theta] - first) / period);
+  at[axis_r] = std::max(at[axis_r], 1e-9 * grid.faces[axis_r][1]);  // a ray on the axis has no angle
+  Triple cell{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::vector<double>& faces = grid.faces[axis];
+    at[axis] = std::clamp(at[axis], faces.front(), faces.back());
+    cell[axis] =
+        static_cast<int>(std::upper_bound(faces.begin(), faces.end() - 1, at[axis]) - faces.begin()) - 1;
+  }
+  const double angle = at[axis_theta] - grid.faces[axis_theta][cell[axis_theta]];
+  return gauge_at({cell, at[axis_r], at[axis_z], angle}, radiometer.facing);
+}
+
+double largest(const std::vector<double>& values) {
+  double size = 0;
+  for (const double value : values) size = std::max(size, std::abs(value));
+  return size;
+}
+
+double minmod(double a, double b) { return a * b <= 0 ? 0 : (std::abs(a) < std::abs(b) ? a : b); }
+
+/// Arrays over all faces are whole on every rank. One rank fills each entry and the rest add zeros, so their
+/// bits do not depend on the split.
+class Tracer {
+ public:
+  Tracer(const Case& problem, const Decomposition& split, const World& world, Device& device,
+         const RayScene& scene)
+      : problem_(problem),
+        grid_(problem.grid),
+        split_(split),
+        world_(world),
+        scene_(scene),
+        box_(split.box(world.rank())),
+        numbering_{grid_.box().end},
+        kinds_(survey()),
+        caster_(grid_, split, world, device, kinds_) {}
+
+  /// Adds one group's light.
+  void add(int group, Traced& traced) {
+    scene_.fill(group, caster_.cells());
+    describe_walls(group);
+    caster_.set_radiosity(radiosity_);
+
+    std::vector<Gauge> gauges;
+    for (const Face& face : surfaces_) gauges.push_back(on_side(face_gauge(grid_, face), face.side));
+    const std::vector<double> irradiation = irradiate(group, gauges);
+    for (std::size_t i = 0; i < surfaces_.size(); ++i) {
+      const Face& face = surfaces_[i];
+      traced.net_flux[face.side][face.local] +=
+          emissivity(face) * (std::max(irradiation[i], 0.0) - emissive_power(face, group));
+    }
+    read_radiometers(traced.radiometers);
+  }
+
+ private:
+  double emissivity(const Face& face) const { return scene_.sides[face.side].emissivity[face.local]; }
+  double emissive_power(const Face& face, int group) const {
+    return scene_.sides[face.side].emissive_power[group][face.local];
+  }
+  double radiosity_under(const Face& face, int group, double irradiation) const {
+    return emissivity(face) * emissive_power(face, group) + (1 - emissivity(face)) * irradiation;
+  }
+
+  /// Lists this rank's surfaces, and returns the kind of every face.
+  std::vector<FaceKind> survey() {
+    std::vector<double> codes(numbering_.count());
+    for (const Side side : all_sides) {
+      if (scene_.sides[side].kind.empty()) continue;
+      for (const Face& face : faces_in_line(grid_, box_, side)) {
+        const FaceKind kind = scene_.sides[side].kind[face.local];
+        codes[face.number] = static_cast<int>(kind);
+        if (kind == FaceKind::surface) surfaces_.push_back(face);
+      }
+    }
+    world_.sum(codes);
+    std::vector<FaceKind> kinds(codes.size());
+    std::ranges::transform(codes, kinds.begin(),
+                           [](double code) { return FaceKind(static_cast<int>(code)); });
+    return kinds;
+  }
+
+  /// For every surface, the cell `layer` cells in: its mean intensity, and the source that does not follow
+  /// that.
+  std::array<std::vector<double>, 2> read_layer(int layer) const {
+    std::vector<std::int64_t> places;
+    std::vector<int> numbers;
+    for (const Side side : all_sides) {
+      const int axis = normal_axis(side), index = layer_index(grid_, side, layer);
+      if (index < box_.begin[axis] || index >= box_.end[axis]) continue;
+      for (Face face : faces_in_line(grid_, box_, side)) {
+        if (kinds_[face.number] != FaceKind::surface) continue;
+        face.cell[axis] = index;
+        places.push_back(index_in(box_, face.cell));
+        numbers.push_back(face.number);
+      }
+    }
+    std::vector<double> mean(kinds_.size()), given(kinds_.size());
+    const std::vector<RayCell> cells = caster_.read_cells(places);
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      mean[numbers[i]] = cells[i].mean;
+      given[numbers[i]] = cells[i].source - cells[i].albedo * cells[i].mean;
+    }
+    world_.sum(mean);
+    world_.sum(given);
+    return {mean, given};
+  }
+
+  /// How far a quantity rises from the first cell's centre to a side, given it in the first three cells. It
+  /// is flat where they do not agree on a slope, as at a jump.
+  double rise_to(Side side, const std::array<double, 3>& values) const {
+    const Axis axis = normal_axis(side);
+    if (grid_.cells(axis) < 3) return 0;
+    const auto width = [&](int layer) { return grid_.width(axis, layer_index(grid_, side, layer)); };
+    const double slope = minmod((values[0] - values[1]) / (width(0) + width(1)),
+                                (values[1] - values[2]) / (width(1) + width(2)));
+    return std::clamp(slope * width(0), -std::abs(values[0]), std::abs(values[0]));
+  }
+
+  /// What the moment solution says of the light on each surface.
+  void describe_walls(int group) {
+    const auto [mean, first] = read_layer(0);
+    const std::vector<double> second = read_layer(1)[1], third = read_layer(2)[1];
+    radiosity_.assign(kinds_.size(), 0);
+    face_mean_ = face_rise_ = radiosity_;
+    for (const Face& face : surfaces_) {
+      const int n = face.number;
+      const double net = scene_.sides[face.side].net_flux[group][face.local];
+      const double incident = emissivity(face) > 0
+                                  ? std::max(emissive_power(face, group) + net / emissivity(face), 0.0)
+                                  : mean[n];
+      radiosity_[n] = radiosity_under(face, group, incident);
+      face_mean_[n] = 0.5 * (incident + radiosity_[n]);
+      face_rise_[n] = rise_to(face.side, {first[n], second[n], third[n]});
+    }
+    world_.sum(radiosity_);
+  }
+
+  Gauge on_side(Gauge gauge, Side side) const {
+    const int face = numbering_(side, gauge.origin.cell);
+    gauge.side = side;
+    gauge.face_mean = face_mean_[face];
+    gauge.face_rise = face_rise_[face];
+    return gauge;
+  }
+
+  /// How far each wall's radiosity is from that which goes with the irradiation.
+  std::vector<double> radiosity_defect(int group, const std::vector<double>& irradiation) const {
+    std::vector<double> defect(kinds_.size());
+    for (std::size_t i = 0; i < surfaces_.size(); ++i) {
+      const Face& face = surfaces_[i];
+      defect[face.number] = radiosity_under(face, group, irradiation[i]) - radiosity_[face.number];
+    }
+    world_.sum(defect);
+    return defect;
+  }
+
+  /// The light that falls on each surface. The moment solution's radiosity is corrected until each grey wall
+  /// reflects the light that was traced to it; the correction is small and smooth, so few rays can carry it.
+  std::vector<double> irradiate(int group, const std::vector<Gauge>& gauges) {
+    const int rays = problem_.output.rays;
+    const std::int64_t faces = std::ranges::count(kinds_, FaceKind::surface);
+    std::optional<Sightlines> sightlines;
+    if (faces * rays <= kept_rays) sightlines = caster_.sightlines(gauges, rays);
+    std::vector<double> irradiation =
+        sightlines ? sightlines->irradiation() : caster_.irradiation(gauges, rays);
+
+    std::vector<double> change = radiosity_defect(group, irradiation);
+    // The second bound is above the noise that ending rays early leaves.
+    const double enough = std::max(reflection_tolerance * largest(change), 1e-10 * largest(radiosity_));
+    for (int bounce = 0; bounce < most_bounces && largest(change) > enough; ++bounce) {
+      if (!sightlines) {
+        sightlines = caster_.sightlines(gauges, std::clamp(static_cast<int>(4 * kept_rays / faces), 32, 256));
+      }
+      const std::vector<double> response = sightlines->respond(change);
+      for (std::size_t i = 0; i < response.size(); ++i) irradiation[i] += response[i];
+      for (std::size_t n = 0; n < change.size(); ++n) radiosity_[n] += change[n];
+      change = radiosity_defect(group, irradiation);
+    }
+    caster_.set_radiosity(radiosity_);
+    return irradiation;
+  }
+
+  /// A radiometer on a wall sees the gas beside it as the wall does.
+  Gauge mount(const Gauge& gauge) const {
+    for (const Side side : all_sides) {
+      const Axis axis = normal_axis(side);
+      const double gap = (axis == axis_r ? gauge.origin.r : gauge.origin.z) - side_position(grid_, side);
+      const bool touches = std::abs(gap) < 1e-6 * grid_.width(axis, layer_index(grid_, side, 0));
+      if (touches && kinds_[numbering_(side, gauge.origin.cell)] == FaceKind::surface)
+        return on_side(gauge, side);
+    }
+    return gauge;
+  }
+
+  void read_radiometers(std::vector<double>& readings) {
+    if (readings.empty()) return;
+    std::vector<Gauge> gauges;
+    std::vector<std::size_t> mine;
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      const Gauge gauge = radiometer_gauge(grid_, problem_.output.radiometers[i]);
+      if (split_.owner(gauge.origin.cell) != world_.rank()) continue;
+      gauges.push_back(mount(gauge));
+      mine.push_back(i);
+    }
+    const int rays =
+        std::max(problem_.output.rays, std::min(problem_.output.rays, 1 << 14) * faces_per_radiometer);
+    const std::vector<double> irradiation = caster_.irradiation(gauges, rays);
+    for (std::size_t i = 0; i < mine.size(); ++i) readings[mine[i]] += std::max(irradiation[i], 0.0);
+  }
+
+  const Case& problem_;
+  const Grid& grid_;
+  const Decomposition& split_;
+  const World& world_;
+  const RayScene& scene_;
+  Box box_;
+  FaceNumbering numbering_;
+  std::vector<Face> surfaces_;  // this rank's
+  std::vector<FaceKind> kinds_;
+  Caster caster_;
+  std::vector<double> radiosity_;
+  std::vector<double> face_mean_, face_rise_;  // filled for this rank's faces only
+};
+
+}  // namespace
+
+Traced trace(const Case& problem, const Decomposition& split, const World& world, Device& device,
+             const RayScene& scene) {
+  Traced traced;
+  for (const Side side : all_sides) traced.net_flux[side].resize(scene.sides[side].kind.size());
+  traced.radiometers.resize(problem.output.radiometers.size());
+  Tracer tracer(problem, split, world, device, scene);
+  for (int group = 0; group < problem.groups(); ++group) tracer.add(group, traced);
+  world.sum(traced.radiometers);
+  return traced;
+}
+
+}  // namespace lantern
