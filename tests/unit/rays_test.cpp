@@ -172,6 +172,7 @@ RayCell absorber(double extinction, double source) { return {extinction, source,
 struct Wall {
   FaceKind kind = FaceKind::surface;
   double emissivity = 1, emissive_power = 0, net_flux = 0;
+  Vector reduced_flux{};
 };
 constexpr Wall mirror{FaceKind::mirror}, periodic{FaceKind::periodic};
 
@@ -232,6 +233,7 @@ struct Enclosure {
         patch(side, centre(cell), wall);
         faces.kind.push_back(wall.kind);
         faces.emissivity.push_back(wall.emissivity);
+        faces.reduced_flux.push_back(wall.reduced_flux);
         faces.emissive_power[0].push_back(wall.emissive_power);
         faces.net_flux[0].push_back(wall.net_flux);
       }
@@ -424,6 +426,29 @@ TEST(Rays, AThickScatteringBodyHasACoolSkin) {
   }
 }
 
+TEST(ParallelRays, ABeamLightsOnlyWhatItPointsAt) {
+  Enclosure scene{cylinder(12, 2, 12), [](const Vector&) { return absorber(0.5, 0); }};
+  scene.rays = 32;
+  scene.patch = [](Side side, const Vector& at, Wall& wall) {
+    if (side == z_min && at[axis_r] < 0.5) wall = {FaceKind::surface, 1, 3, -3, {0, 1, 0}};
+  };
+  const Traced axial = scene.trace();
+  for (int i = 0; i < 12; ++i) {
+    EXPECT_NEAR(axial.net_flux[z_min][i], i < 6 ? -3 : 0, 1e-6);
+    EXPECT_NEAR(axial.net_flux[z_max][i], i < 6 ? 3 * std::exp(-1) : 0, 1e-6);
+    EXPECT_NEAR(axial.net_flux[r_max][i], 0, 1e-6);
+  }
+
+  // A cone of light from a band of the side crosses the axis, and lands on the side 1.5 higher.
+  scene.patch = [](Side side, const Vector& at, Wall& wall) {
+    if (side == r_max && at[axis_z] < 1.0 / 3) wall = {FaceKind::surface, 1, 3, -3, {-0.8, 0.6, 0}};
+  };
+  const Traced cone = scene.trace();
+  for (int j = 2; j < 12; ++j) {
+    EXPECT_NEAR(cone.net_flux[r_max][j], j == 9 || j == 10 ? 3 * std::exp(-1.25) : 0, 1e-6);
+  }
+}
+
 Enclosure lumpy_furnace() {
   Enclosure scene{{{spaced(0, 1, 12, 1.2), spaced(0, 2, 13, 0.9), spaced(0, pi, 12)}}};
   scene.gas = [](const Vector& at) {
@@ -441,7 +466,8 @@ Enclosure lumpy_furnace() {
 }
 
 TEST(ParallelRays, EverySplitGivesTheSameBits) {
-  const Enclosure scene = lumpy_furnace();
+  Enclosure scene = lumpy_furnace();
+  scene.walls[z_min] = {FaceKind::surface, 1, 2, -1, {0.1, 0.5, 0.3}};
   const Traced first = scene.trace({0, 1, 1});
   EXPECT_GT(first.radiometers[1], 1);
   if (test_world().size() == 1) return;

@@ -108,22 +108,24 @@ std::vector<RayCell> Caster::read_cells(const std::vector<std::int64_t>& places)
 
 /// Casts a few directions at a time from all gauges, which keeps all ranks busy. Each batch is added to
 /// `totals` and then overwritten; without `totals`, all outcomes are kept and returned.
-Buffer<Outcome> Caster::cast_all(const std::vector<Gauge>& gauges, int rays, double* totals) {
+Buffer<Outcome> Caster::cast_all(const std::vector<Gauge>& gauges, const std::vector<Vector>& directions,
+                                 double* totals) {
   // A batch fills the device, and is smaller where whole rays have to be stored for other ranks.
   const int batch_rays = (device_.is_gpu() ? 1 << 18 : 1 << 15) * (world_.size() == 1 ? 32 : 1);
   const std::int64_t count = std::ssize(gauges);
+  const int rays = static_cast<int>(directions.size());
   const int most_gauges = std::max(1, static_cast<int>(world_.max(static_cast<double>(count))));
   const int batch = std::clamp(batch_rays / most_gauges, 1, rays);
 
-  const Buffer<Gauge> on_device(device_, gauges);
-  const Buffer<Vector> directions(device_, hemisphere(rays));
+  const Buffer<Gauge> device_gauges(device_, gauges);
+  const Buffer<Vector> device_directions(device_, directions);
   Buffer<Outcome> outcomes(device_, count * (totals != nullptr ? batch : rays));
   FollowRays kernel = follow_;
-  kernel.gauges = on_device.data();
+  kernel.gauges = device_gauges.data();
   kernel.gauge_count = static_cast<int>(count);
   for (int first = 0; first < rays; first += batch) {
     const int taken = std::min(batch, rays - first);
-    kernel.directions = directions.data() + first;
+    kernel.directions = device_directions.data() + first;
     kernel.outcomes = outcomes.data() + (totals != nullptr ? 0 : first * count);
     cast(kernel, count * taken);
     if (totals != nullptr) {
@@ -137,13 +139,17 @@ Buffer<Outcome> Caster::cast_all(const std::vector<Gauge>& gauges, int rays, dou
 std::vector<double> Caster::irradiation(const std::vector<Gauge>& gauges, int rays) {
   Buffer<double> totals(device_, gauges.size());
   totals.zero();
-  cast_all(gauges, rays, totals.data());
+  cast_all(gauges, hemisphere(rays), totals.data());
   return totals.download();
 }
 
 Sightlines Caster::sightlines(const std::vector<Gauge>& gauges, int rays) {
-  return {&device_, rays, cast_all(gauges, rays, nullptr), Buffer<double>(device_, radiosity_.size()),
-          Buffer<double>(device_, gauges.size())};
+  return {&device_, rays, cast_all(gauges, hemisphere(rays), nullptr),
+          Buffer<double>(device_, radiosity_.size()), Buffer<double>(device_, gauges.size())};
+}
+
+std::vector<Outcome> Caster::straight_ahead(const std::vector<Gauge>& gauges) {
+  return cast_all(gauges, {Vector{1, 0, 0}}, nullptr).download();
 }
 
 /// Runs one batch to its end.

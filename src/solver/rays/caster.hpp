@@ -41,9 +41,12 @@ class Caster {
   /// In W/m^2.
   std::vector<double> irradiation(const std::vector<Gauge>& gauges, int rays);
   Sightlines sightlines(const std::vector<Gauge>& gauges, int rays);
+  /// Of one ray from each gauge, along its normal.
+  std::vector<Outcome> straight_ahead(const std::vector<Gauge>& gauges);
 
  private:
-  Buffer<Outcome> cast_all(const std::vector<Gauge>& gauges, int rays, double* totals);
+  Buffer<Outcome> cast_all(const std::vector<Gauge>& gauges, const std::vector<Vector>& directions,
+                           double* totals);
   void cast(FollowRays kernel, std::int64_t count);
   std::vector<int> pack(std::int64_t count);
   std::int64_t exchange(const std::vector<int>& leaving);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "solver/rays/caster.hpp"
+#include "solver/rays/beams.hpp"
 
 namespace lantern {
 namespace {
@@ -19,78 +19,6 @@ constexpr int most_bounces = 10000;
 /// Up to this many rays in all are kept, to carry the reflections. Beyond it a coarser set is traced for
 /// them.
 constexpr std::int64_t kept_rays = 1 << 21;
-
-/// One face of a side, in line with this rank's box.
-struct Face {
-  Side side;
-  Triple cell;  // the one beside it, which may be another rank's
-  int number;   // among all faces
-  int local;    // in a RaySide's arrays
-};
-
-/// The index of the cell `layer` cells in from a side.
-int layer_index(const Grid& grid, Side side, int layer) {
-  return is_upper(side) ? grid.cells(normal_axis(side)) - 1 - layer : layer;
-}
-
-double side_position(const Grid& grid, Side side) {
-  const std::vector<double>& faces = grid.faces[normal_axis(side)];
-  return is_upper(side) ? faces.back() : faces.front();
-}
-
-/// Rays of one direction take the same steps from faces in a line along z, or round a ring on an end, so
-/// those follow each other.
-std::vector<Face> faces_in_line(const Grid& grid, const Box& box, Side side) {
-  const Axis along = tangent_axis(side);
-  const Axis inner = along == axis_z ? axis_z : axis_theta, outer = along == axis_z ? axis_theta : axis_r;
-  std::vector<Face> faces;
-  Triple cell{};
-  cell[normal_axis(side)] = layer_index(grid, side, 0);
-  for (cell[outer] = box.begin[outer]; cell[outer] < box.end[outer]; ++cell[outer]) {
-    for (cell[inner] = box.begin[inner]; cell[inner] < box.end[inner]; ++cell[inner]) {
-      const int local =
-          (cell[axis_theta] - box.begin[axis_theta]) * box.size(along) + cell[along] - box.begin[along];
-      faces.push_back({side, cell, FaceNumbering{grid.box().end}(side, cell), local});
-    }
-  }
-  return faces;
-}
-
-Vector cross(const Vector& a, const Vector& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
-Gauge gauge_at(const Origin& origin, const Vector& normal) {
-  Vector tangent = cross(normal, std::abs(normal[axis_theta]) < 0.9 ? Vector{0, 0, 1} : Vector{0, 1, 0});
-  const double length = std::hypot(tangent[0], tangent[1], tangent[2]);
-  for (double& component : tangent) component /= length;
-  return {origin, normal, tangent, cross(normal, tangent), -1, 0, 0};
-}
-
-Gauge face_gauge(const Grid& grid, const Face& face) {
-  Origin origin{face.cell, grid.centre(axis_r, face.cell[axis_r]), grid.centre(axis_z, face.cell[axis_z]),
-                0.5 * grid.angle_step()};
-  (normal_axis(face.side) == axis_r ? origin.r : origin.z) = side_position(grid, face.side);
-  Vector normal{};
-  normal[normal_axis(face.side)] = is_upper(face.side) ? -1 : 1;
-  return gauge_at(origin, normal);
-}
-
-Gauge radiometer_gauge(const Grid& grid, const Radiometer& radiometer) {
-  Vector at = radiometer.position;
-  const double first = grid.faces[axis_theta].front(), period = grid.extent(axis_theta);
-  at[axis_theta] -= period * std::floor((at[axis_theta] - first) / period);
-  at[axis_r] = std::max(at[axis_r], 1e-9 * grid.faces[axis_r][1]);  // a ray on the axis has no angle
-  Triple cell{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::vector<double>& faces = grid.faces[axis];
-    at[axis] = std::clamp(at[axis], faces.front(), faces.back());
-    cell[axis] =
-        static_cast<int>(std::upper_bound(faces.begin(), faces.end() - 1, at[axis]) - faces.begin()) - 1;
-  }
-  const double angle = at[axis_theta] - grid.faces[axis_theta][cell[axis_theta]];
-  return gauge_at({cell, at[axis_r], at[axis_z], angle}, radiometer.facing);
-}
 
 double largest(const std::vector<double>& values) {
   double size = 0;
@@ -138,8 +66,13 @@ class Tracer {
   double emissive_power(const Face& face, int group) const {
     return scene_.sides[face.side].emissive_power[group][face.local];
   }
+  Vector reduced_flux(const Face& face) const {
+    const std::vector<Vector>& fluxes = scene_.sides[face.side].reduced_flux;
+    return fluxes.empty() ? Vector{} : fluxes[face.local];
+  }
   double radiosity_under(const Face& face, int group, double irradiation) const {
-    return emissivity(face) * emissive_power(face, group) + (1 - emissivity(face)) * irradiation;
+    const double diffuse = (1 - beam_share(face.side, reduced_flux(face))) * emissive_power(face, group);
+    return emissivity(face) * diffuse + (1 - emissivity(face)) * irradiation;
   }
 
   /// Lists this rank's surfaces, and returns the kind of every face.
@@ -235,6 +168,18 @@ class Tracer {
     return defect;
   }
 
+  void add_beams(int group, std::vector<double>& irradiation) {
+    std::vector<Beam> beams;
+    for (const Face& face : surfaces_) {
+      const double flux = beam_share(face.side, reduced_flux(face)) * emissive_power(face, group);
+      if (flux > 0) beams.push_back({face, reduced_flux(face), flux});
+    }
+    const std::vector<double> power = shine(beams, problem_.output.rays, grid_, world_, caster_);
+    for (std::size_t i = 0; i < surfaces_.size(); ++i) {
+      irradiation[i] += power[surfaces_[i].number] / surfaces_[i].area(grid_);
+    }
+  }
+
   /// The light that falls on each surface. The moment solution's radiosity is corrected until each grey wall
   /// reflects the light that was traced to it; the correction is small and smooth, so few rays can carry it.
   std::vector<double> irradiate(int group, const std::vector<Gauge>& gauges) {
@@ -244,6 +189,7 @@ class Tracer {
     if (faces * rays <= kept_rays) sightlines = caster_.sightlines(gauges, rays);
     std::vector<double> irradiation =
         sightlines ? sightlines->irradiation() : caster_.irradiation(gauges, rays);
+    add_beams(group, irradiation);
 
     std::vector<double> change = radiosity_defect(group, irradiation);
     // The second bound is above the noise that ending rays early leaves.

@@ -27,6 +27,8 @@ struct FaceNumbering {
   }
 };
 
+LANTERN_INLINE int inward_sign(Side side) { return is_upper(side) ? -1 : 1; }
+
 /// The place of a cell in an array over a box.
 LANTERN_INLINE std::int64_t index_in(const Box& box, const Triple& cell) {
   const int row =
@@ -122,8 +124,7 @@ struct Medium {
 
     const auto side = static_cast<Side>(gauge.side);
     const int axis = normal_axis(side);
-    const double inwards =
-        (is_upper(side) ? -1 : 1) * (axis == axis_r ? direction[axis_r] : direction[axis_z]);
+    const double inwards = inward_sign(side) * (axis == axis_r ? direction[axis_r] : direction[axis_z]);
     if (inwards <= 0) return ray;
     const double depth = cells[index_in(box, ray.path.cell)].extinction * ray.path.width(grid, axis);
     ray.intensity = gauge.face_rise * langevin(0.5 * depth / inwards);
