@@ -5,11 +5,21 @@
 #include <cstdint>
 
 #include "backend/device.hpp"
+#include "grid/layout.hpp"
 
 namespace lantern {
 
+/// Calls kernel(cell, tally) on every cell of the box, in SIMD lanes on the CPU.
+struct EachCell {};
+/// The fused finite-volume update of the box: kernel.faces, flux, enter, leave and finish (see solver/kernels/sweep.hpp).
+struct Stencil {};
+/// Calls kernel.phase<p>(cell, item) for each (r, z) of the box and item < kernel.items(r, p), one phase after another.
+struct EachRing {};
+
 template <Target target, class Kernel>
 void each_index_on(Device& device, const Kernel& kernel, std::int64_t count);
+template <Target target, class Kernel>
+void launch_on(Device& device, const Kernel& kernel, const Box& box);
 
 /// Calls kernel(i) for 0 <= i < count, in any order, on plain doubles.
 template <class Kernel>
@@ -19,6 +29,28 @@ void each_index(Device& device, const Kernel& kernel, std::int64_t count) {
   if (device.is_gpu()) return each_index_on<Target::cuda>(device, kernel, count);
 #endif
   each_index_on<Target::scalar>(device, kernel, count);
+}
+
+/// Runs the loop that `Kernel::Loop` names over a box of `kernel.layout()`.
+template <class Kernel>
+void launch(Device& device, const Kernel& kernel, const Box& box) {
+  if (box.empty()) return;
+  switch (device.target()) {
+#ifdef LANTERN_HAS_CUDA
+    case Target::cuda:
+      return launch_on<Target::cuda>(device, kernel, box);
+#endif
+#ifdef LANTERN_HAS_AVX512
+    case Target::avx512:
+      return launch_on<Target::avx512>(device, kernel, box);
+#endif
+#ifdef LANTERN_HAS_AVX2
+    case Target::avx2:
+      return launch_on<Target::avx2>(device, kernel, box);
+#endif
+    default:
+      return launch_on<Target::scalar>(device, kernel, box);
+  }
 }
 
 }  // namespace lantern

@@ -13,3 +13,6 @@
 #define LANTERN_INDEX_KERNEL(Kernel) \
   template void each_index_on<Target::LANTERN_TARGET>(Device&, const Kernel&, std::int64_t)
 #endif
+
+#define LANTERN_BOX_KERNEL(Kernel) \
+  template void launch_on<Target::LANTERN_TARGET>(Device&, const Kernel&, const Box&)

@@ -18,6 +18,11 @@ constexpr bool is_upper(Side side) { return side % 2 == 1; }
 
 using Triple = std::array<int, 3>;
 
+/// Where part `index` begins when `count` items are cut into `parts` nearly equal runs.
+constexpr int part_begin(int count, int parts, int index) {
+  return static_cast<int>(std::int64_t{count} * index / parts);
+}
+
 /// The cells with begin <= index < end on each axis.
 struct Box {
   Triple begin{}, end{};
@@ -32,6 +37,12 @@ struct Box {
     box.begin[axis] = from;
     box.end[axis] = to;
     return box;
+  }
+
+  /// One of `parts` nearly equal slices.
+  constexpr Box part(int axis, int parts, int index) const {
+    return with(axis, begin[axis] + part_begin(size(axis), parts, index),
+                begin[axis] + part_begin(size(axis), parts, index + 1));
   }
 
   constexpr Box shifted(int axis, int by) const { return with(axis, begin[axis] + by, end[axis] + by); }

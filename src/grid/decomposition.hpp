@@ -29,9 +29,4 @@ class Decomposition {
   Triple cells_, ranks_;
 };
 
-/// Where part `index` begins when `count` items are cut into `parts` nearly equal runs.
-constexpr int part_begin(int count, int parts, int index) {
-  return static_cast<int>(std::int64_t{count} * index / parts);
-}
-
 }  // namespace lantern

@@ -1,0 +1,76 @@
+// A kernel's view of the cell that it is working on. The CPU's LaneCell is the same for several cells at once.
+#pragma once
+
+#include "grid/layout.hpp"
+#include "physics/state.hpp"
+
+namespace lantern {
+
+struct Cell {
+  using Real = double;
+
+  int r, z, theta;  // within the rank's box
+  std::int64_t at;
+
+  LANTERN_INLINE static Cell in(const Layout& layout, int r, int z, int theta) {
+    return {r, z, theta, layout.at(r, z, theta)};
+  }
+  LANTERN_INLINE Cell moved(const Layout& layout, int axis, int by) const {
+    return {r + (axis == axis_r ? by : 0), z + (axis == axis_z ? by : 0), theta + (axis == axis_theta ? by : 0),
+            at + by * layout.stride[axis]};
+  }
+
+  LANTERN_INLINE double load(const double* field) const { return field[at]; }
+  LANTERN_INLINE void store(double* field, double value) const { field[at] = value; }
+  /// From an array with one value per ring, or per z.
+  LANTERN_INLINE double radial(const double* values) const { return values[r]; }
+  LANTERN_INLINE double axial(const double* values) const { return values[z]; }
+
+  LANTERN_INLINE void prefetch([[maybe_unused]] const double* field) const {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(field + at));
+#endif
+  }
+
+  LANTERN_INLINE bool is_at(int axis, int index) const { return (axis == axis_r ? r : z) == index; }
+  LANTERN_INLINE static bool valid() { return true; }
+
+  /// Calls visit(cell, lane) for each cell where the mask holds.
+  template <class Visit>
+  LANTERN_INLINE void each_lane(bool mask, const Visit& visit) const {
+    if (mask) visit(*this, 0);
+  }
+};
+
+/// The cell at a position in a dense walk through a box.
+LANTERN_INLINE Cell cell_of(const Layout& layout, const Box& box, std::int64_t index) {
+  const std::int64_t row = index / box.size(axis_z);
+  const auto theta = static_cast<int>(row / box.size(axis_r));
+  return Cell::in(layout, box.begin[axis_r] + static_cast<int>(row - std::int64_t{theta} * box.size(axis_r)),
+                  box.begin[axis_z] + static_cast<int>(index - row * box.size(axis_z)), box.begin[axis_theta] + theta);
+}
+
+/// From arrays that lie `spacing` apart.
+template <int count, class Site>
+LANTERN_INLINE State<typename Site::Real, count> load_state(const Site& cell, const double* first,
+                                                            std::int64_t spacing) {
+  State<typename Site::Real, count> state;
+  LANTERN_UNROLL
+  for (int n = 0; n < count; ++n) state[n] = cell.load(first + n * spacing);
+  return state;
+}
+
+template <int count, class Site>
+LANTERN_INLINE void store_state(const Site& cell, double* first, std::int64_t spacing,
+                                const State<typename Site::Real, count>& state) {
+  LANTERN_UNROLL
+  for (int n = 0; n < count; ++n) cell.store(first + n * spacing, state[n]);
+}
+
+/// What a thread gathers over its cells; the loop hands the sum and the peak to the kernel's monitor.
+template <class Real>
+struct Tally {
+  Real sum = 0.0, peak = 0.0;
+};
+
+}  // namespace lantern

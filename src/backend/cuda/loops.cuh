@@ -1,0 +1,85 @@
+// The loops of launch.hpp on the GPU.
+#pragma once
+
+#include "backend/cuda/sweep.cuh"
+
+namespace lantern {
+namespace cuda {
+
+inline constexpr int block_threads = 128;
+
+template <class Kernel>
+__global__ void __launch_bounds__(block_threads) index_loop(const __grid_constant__ Kernel kernel, std::int64_t count) {
+  const std::int64_t index = std::int64_t{blockIdx.x} * block_threads + threadIdx.x;
+  if (index < count) kernel(index);
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(block_threads, 4) cell_loop(const __grid_constant__ Kernel kernel, const Box box) {
+  if (kernel.monitor.stopped()) return;
+  Tally<double> tally;
+  const unsigned columns = box.size(axis_z), index = blockIdx.x * block_threads + threadIdx.x;
+  const int r = box.begin[axis_r] + index / columns, z = box.begin[axis_z] + index % columns;
+  if (r < box.end[axis_r]) {
+    const Box slab = box.part(axis_theta, gridDim.y, blockIdx.y);
+#pragma unroll 1
+    for (int theta = slab.begin[axis_theta]; theta < slab.end[axis_theta]; ++theta) {
+      const Cell cell = Cell::in(kernel.layout(), r, z, theta);
+      if (theta + 1 < slab.end[axis_theta]) kernel.prefetch(cell);
+      kernel(cell, tally);
+    }
+  }
+  commit(kernel, tally);
+}
+
+template <class Kernel>
+void run(EachCell /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
+  const int plane = pieces(box.cells() / box.size(axis_theta), block_threads);
+  const dim3 blocks(plane, std::min(box.size(axis_theta), pieces(64 * multiprocessors(device), plane)));
+  cell_loop<<<blocks, block_threads, 0, current_stream(device)>>>(kernel, box);
+}
+
+inline constexpr int ring_threads = 256;
+
+template <int phase, class Kernel>
+__device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside) {
+  if (inside) {
+    const int items = kernel.items(cell.r, phase);
+    for (int item = threadIdx.y; item < items; item += blockDim.y) kernel.template phase<phase>(cell, item);
+  }
+  if constexpr (phase + 1 < Kernel::phases) {
+    __syncthreads();
+    run_phases<phase + 1>(kernel, cell, inside);
+  }
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(ring_threads) ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
+  if (kernel.monitor.stopped()) return;
+  const int z = box.begin[axis_z] + blockIdx.x * blockDim.x + threadIdx.x;
+  run_phases<0>(kernel, Cell::in(kernel.layout(), box.begin[axis_r] + blockIdx.y, z, 0), z < box.end[axis_z]);
+}
+
+template <class Kernel>
+void run(EachRing /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
+  const int columns = std::min(box.size(axis_z), 8);
+  const dim3 blocks(pieces(box.size(axis_z), columns), box.size(axis_r)), threads(columns, ring_threads / columns);
+  ring_loop<<<blocks, threads, 0, current_stream(device)>>>(kernel, box);
+}
+
+}  // namespace cuda
+
+template <Target target, class Kernel>
+void each_index_on(Device& device, const Kernel& kernel, std::int64_t count) {
+  const int blocks = cuda::pieces(count, cuda::block_threads);
+  cuda::index_loop<<<blocks, cuda::block_threads, 0, cuda::current_stream(device)>>>(kernel, count);
+  cuda::check_launch(device);
+}
+
+template <Target target, class Kernel>
+void launch_on(Device& device, const Kernel& kernel, const Box& box) {
+  cuda::run(typename Kernel::Loop{}, device, kernel, box);
+  cuda::check_launch(device);
+}
+
+}  // namespace lantern

@@ -1,0 +1,113 @@
+// Two-moment transport of light, in units where its speed is 1.
+#pragma once
+
+#include "physics/state.hpp"
+
+namespace lantern {
+
+/// Empty space holds this much, in J/m^3, so that F/(cE) has a meaning.
+inline constexpr double least_light = 1e-100;
+/// The mean free path of a vacuum, in metres, and the opacity of the most opaque matter, in 1/m.
+inline constexpr double longest_path = 1e30;
+
+/// P = E (isotropic I + beamed f f).
+template <class Real>
+struct Eddington {
+  Real isotropic, beamed;
+};
+
+struct Light {
+  static constexpr int count = 4;
+  template <class Real>
+  using Values = State<Real, count>;
+
+  double beaming;  // 1 for Levermore's M1 closure, 0 for P = E/3
+  /// E's upwind dissipation is divided by 1 + linear tau + quadratic tau^2, or it would swamp real diffusion.
+  double thick_linear, thick_quadratic;
+
+  template <class Real>
+  LANTERN_INLINE static Values<Real> conserved(const Values<Real>& state) {
+    Values<Real> result = state;
+    result.scale_vector(state[amount]);
+    return result;
+  }
+
+  /// The s = sqrt(4 - 3 f^2) of M1: 2 in isotropic light, 1 in a beam.
+  template <class Real>
+  LANTERN_INLINE Real isotropy(const Real& f_squared) const {
+    return root(larger(4.0 - 3 * beaming * f_squared, 1.0));
+  }
+
+  template <class Real>
+  LANTERN_INLINE Eddington<Real> closure(const Values<Real>& state) const {
+    const Real s = isotropy(dot(state, state));
+    return {(s - 1.0) * (1.0 / 3), 3 * beaming * reciprocal(2.0 + s)};
+  }
+
+  template <class Real>
+  LANTERN_INLINE Real hoop_stress(const Values<Real>& state) const {
+    const Eddington<Real> tensor = closure(state);
+    return state[amount] * (tensor.isotropic + tensor.beamed * square(state[along_theta]));
+  }
+
+  /// The squared differences below which slopes are not limited.
+  template <class Real>
+  LANTERN_INLINE static Values<Real> quiet(const Values<Real>& state) {
+    return {{1e-4 * square(state[amount]), 1e-4, 1e-4, 1e-4}};
+  }
+
+  /// Shrinks slopes that would let more than the cell holds leave it in a step; `room` is 1/cfl - 1.
+  template <int normal, class Real>
+  LANTERN_INLINE static void restrain(const Values<Real>& state, Values<Real>& slope, double room) {
+    const Real outflow = state[normal] * slope[amount] + state[amount] * slope[normal];
+    const Real allowed = room * state[amount];
+    const auto steep = outflow > allowed;
+    if (any(steep)) slope.scale(select(steep, allowed * reciprocal(outflow), 1.0));
+  }
+
+  /// The share of E's dissipation kept at a face, from its two cells' mean free paths, so that tau is a harmonic mean.
+  template <class Real>
+  LANTERN_INLINE Real transparency(const Real& path_sum, const Real& distance) const {
+    const Real depth = 2.0 * distance;
+    Real opaque = thick_linear * depth;
+    if (thick_quadratic != 0) opaque = opaque + thick_quadratic * square(depth) * reciprocal(path_sum);
+    return path_sum * reciprocal(path_sum + opaque);
+  }
+
+  /// Rusanov's flux, written as two one-way currents so that round-off cannot drain an empty cell.
+  template <int normal, class Real>
+  LANTERN_INLINE Values<Real> flux(const Values<Real>& left, const Values<Real>& right,
+                                   const Real& transparency) const {
+    const Real s_left = isotropy(dot(left, left)), s_right = isotropy(dot(right, right));
+    const Real both = 3.0 * reciprocal((2.0 + s_left) * (2.0 + s_right));
+    const Real b_left = both * (2.0 + s_right), b_right = both * (2.0 + s_left);
+    const Real drift = larger(magnitude(left[normal]), magnitude(right[normal]));
+    const Real speed = larger(smaller(larger(speed_bound(b_left, drift), speed_bound(b_right, drift)), 1.0), drift);
+    const Real energy_speed = larger(transparency * speed, drift);
+
+    const Real half_left = 0.5 * left[amount], half_right = 0.5 * right[amount];
+    const Real from_left = half_left * (beaming * b_left * left[normal] + speed);
+    const Real from_right = half_right * (beaming * b_right * right[normal] - speed);
+    Values<Real> result;
+    result[amount] = half_left * (left[normal] + energy_speed) + half_right * (right[normal] - energy_speed);
+    LANTERN_UNROLL
+    for (int n = along_r; n <= along_theta; ++n) result[n] = from_left * left[n] + from_right * right[n];
+    result[normal] = result[normal] + (1.0 / 3) * (half_left * (s_left - 1.0) + half_right * (s_right - 1.0));
+    return result;
+  }
+
+  /// No M1 wave along a normal is faster than this, with b = 3/(2 + s). It is 0.59 in isotropic light and 0.34
+  /// across a beam, and needs no second square root.
+  template <class Real>
+  LANTERN_INLINE static Real speed_bound(const Real& b, const Real& normal_f) {
+    return (1.34 - normal_f) + b * (2.0 * normal_f - 1.0);
+  }
+
+  /// Positive where a conserved state is realizable, with some slack for beams, which sit on the edge. Concave.
+  template <class Real>
+  LANTERN_INLINE static Real margin(const Values<Real>& held) {
+    return 1.01 * held[amount] - root(dot(held, held) + tiny);
+  }
+};
+
+}  // namespace lantern
