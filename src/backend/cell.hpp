@@ -17,7 +17,7 @@ struct Cell {
   }
   LANTERN_INLINE Cell moved(const Layout& layout, int axis, int by) const {
     return {r + (axis == axis_r ? by : 0), z + (axis == axis_z ? by : 0), theta + (axis == axis_theta ? by : 0),
-            at + by * layout.stride[axis]};
+            at + by * layout.step(axis)};
   }
 
   LANTERN_INLINE double load(const double* field) const { return field[at]; }
@@ -26,9 +26,9 @@ struct Cell {
   LANTERN_INLINE double radial(const double* values) const { return values[r]; }
   LANTERN_INLINE double axial(const double* values) const { return values[z]; }
 
-  LANTERN_INLINE void prefetch([[maybe_unused]] const double* field) const {
+  LANTERN_INLINE void prefetch([[maybe_unused]] const double* first, [[maybe_unused]] int count = 1, [[maybe_unused]] std::int64_t spacing = 0) const {
 #ifdef __CUDA_ARCH__
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(field + at));
+    for (int n = 0; n < count; ++n) asm volatile("prefetch.global.L2 [%0];" ::"l"(first + n * spacing + at));
 #endif
   }
 

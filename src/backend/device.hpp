@@ -56,6 +56,18 @@ std::unique_ptr<Device> open_cpu();
 int count_gpus();
 std::unique_ptr<Device> open_gpu(int index);
 
+/// Names its own lifetime on a profiler's timeline.
+class ProfilerRange {
+ public:
+  ProfilerRange(Device& device, const char* name) : device_(device) { device.begin_range(name); }
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange() { device_.end_range(); }
+
+ private:
+  Device& device_;
+};
+
 /// An array that frees itself.
 template <class T>
 class Buffer {

@@ -15,4 +15,17 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// Adds its own lifetime to a total, in seconds.
+class Timed {
+ public:
+  explicit Timed(double& total) : total_(total) {}
+  Timed(const Timed&) = delete;
+  Timed& operator=(const Timed&) = delete;
+  ~Timed() { total_ += watch_.seconds(); }
+
+ private:
+  double& total_;
+  Stopwatch watch_;
+};
+
 }  // namespace lantern

@@ -28,6 +28,7 @@ struct Box {
   Triple begin{}, end{};
 
   constexpr int size(int axis) const { return end[axis] - begin[axis]; }
+  constexpr Triple sizes() const { return {size(0), size(1), size(2)}; }
   constexpr bool empty() const { return size(0) <= 0 || size(1) <= 0 || size(2) <= 0; }
   constexpr std::int64_t cells() const { return empty() ? 0 : std::int64_t{size(0)} * size(1) * size(2); }
 
@@ -47,6 +48,11 @@ struct Box {
 
   constexpr Box shifted(int axis, int by) const { return with(axis, begin[axis] + by, end[axis] + by); }
 
+  /// With indices counted from another box's first cell.
+  constexpr Box relative_to(const Box& other) const {
+    return shifted(0, -other.begin[0]).shifted(1, -other.begin[1]).shifted(2, -other.begin[2]);
+  }
+
   constexpr Box overlap(const Box& other) const {
     Box box = *this;
     for (int axis = 0; axis < 3; ++axis) {
@@ -56,5 +62,12 @@ struct Box {
     return box;
   }
 };
+
+/// The layer of a box's cells that touches one of its sides.
+constexpr Box cells_beside(const Box& box, Side side) {
+  const Axis axis = normal_axis(side);
+  const int layer = is_upper(side) ? box.end[axis] - 1 : box.begin[axis];
+  return box.with(axis, layer, layer + 1);
+}
 
 }  // namespace lantern

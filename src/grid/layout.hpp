@@ -45,6 +45,8 @@ struct Layout {
   LANTERN_INLINE std::int64_t at(int r, int z, int theta) const {
     return theta * stride[axis_theta] + r * stride[axis_r] + z;
   }
+  /// The stride, which for z is then known when compiling.
+  LANTERN_INLINE std::int64_t step(int axis) const { return axis == axis_z ? 1 : stride[axis]; }
   constexpr Box box() const { return {{0, 0, 0}, cells}; }
 };
 

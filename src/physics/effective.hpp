@@ -7,6 +7,9 @@
 
 namespace lantern {
 
+/// Opacities see no lower temperature, in kelvin, so that they may divide by it.
+inline constexpr double coldest = 1e-30;
+
 template <class Real>
 LANTERN_INLINE Real radiation_temperature(const Real& light_energy) {
   return root(root(light_energy * (1 / radiation_constant)));

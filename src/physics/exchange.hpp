@@ -73,8 +73,6 @@ class Exchange {
   }
 
  private:
-  static constexpr double coldest = 1e-30;
-
   LANTERN_INLINE bool is_effective() const { return groups == 1 && settings_.effective; }
 
   LANTERN_INLINE Mask run_pass(const Mask& open) {

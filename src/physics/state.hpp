@@ -76,7 +76,6 @@ template <class Real>
 LANTERN_INLINE Real half_slope(const Real& below, const Real& above, const Real& quiet) {
   const Real agreement = below * above + quiet;
   const Real gap = above - below;
-  // With 4 (a^2 + b^2 + 2 quiet) = 4 (a - b)^2 + 8 agreement; where agreement < 0 the numerator is zero anyway.
   return (agreement + magnitude(agreement)) * reciprocal(square(gap) + 2.0 * agreement) * (0.25 * (below + above));
 }
 

@@ -21,7 +21,7 @@ struct Skin {
     weight = square(depth) / (1 + square(depth));
     const double coupled = std::sqrt(extinction * absorption);
     const double decay = 0.5 * std::sqrt(3.0) * coupled * width;
-    resistance = weight * 1.5 * larger(extinction - coupled, 0) * width * (decay > 1e-8 ? std::tanh(decay) / decay : 1);
+    resistance = 1.5 * larger(extinction - coupled, 0) * width * (decay > 1e-8 ? std::tanh(decay) / decay : 1);
   }
 };
 

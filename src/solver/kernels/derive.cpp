@@ -1,0 +1,12 @@
+#include "solver/kernels/derive.hpp"
+
+#include "backend/box_copy.hpp"
+#include "backend/target.hpp"
+
+namespace lantern {
+
+LANTERN_INDEX_KERNEL(BoxCopy);
+LANTERN_INDEX_KERNEL(Derive);
+LANTERN_INDEX_KERNEL(Integrate);
+
+}  // namespace lantern

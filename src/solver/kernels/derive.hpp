@@ -1,0 +1,115 @@
+// What users ask about, from the stored state.
+#pragma once
+
+#include "solver/kernels/medium.hpp"
+
+namespace lantern {
+
+enum class Quantity { gas_component, pressure, temperature, light_energy, light_flux, heating, extinction, ray_source, signal_rate };
+
+/// The state between steps. The light's arrays hold one group after another.
+struct StateView {
+  Geometry geometry;
+  LightSystem light_system;
+  GasSystem gas_system;
+  Opacities opacities;
+  bool effective;
+  const double* light;  // may be null
+  const double* gas;    // may be null
+  int groups;
+
+  LANTERN_INLINE State<double, 5> gas_at(const Cell& cell) const { return load_state<Gas::count>(cell, gas, geometry.layout.size); }
+  LANTERN_INLINE State<double, 4> light_at(const Cell& cell, int group) const {
+    return load_state<Light::count>(cell, light + group * Light::count * geometry.layout.size, geometry.layout.size);
+  }
+};
+
+/// One quantity over a box, dense; the light's are summed over a range of groups.
+struct Derive : StateView {
+  Quantity quantity;
+  int component;
+  int first_group, last_group;
+  Box box;
+  double* out;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = cell_of(geometry.layout, box, index);
+    out[index] = value(cell);
+  }
+
+ private:
+  LANTERN_INLINE double temperature(const Cell& cell) const {
+    const State<double, 5> state = gas_at(cell);
+    return state[energy] / (gas_system.physics.specific_heat * state[amount]);
+  }
+
+  /// Emission less absorption, over c.
+  LANTERN_INLINE double net_emission(const Cell& cell, int group) const {
+    const State<double, 4> own = light_at(cell, group);
+    const std::int64_t offset = group * geometry.layout.size;
+    if (light_system.emission != nullptr) {
+      return cell.load(light_system.emission + offset) - cell.load(light_system.absorption + offset) * own[amount];
+    }
+    const State<double, 5> state = gas_at(cell);
+    const GroupOptics optics(Medium<Cell>(opacities, cell, state[amount]), group, temperature(cell),
+                             effective ? &light_system.physics : nullptr, own);
+    return optics.emission - optics.absorption * own[amount] * (1 - 2 * dot(own, state) / light_speed);
+  }
+
+  LANTERN_INLINE double value(const Cell& cell) const {
+    const std::int64_t size = geometry.layout.size;
+    if (quantity == Quantity::gas_component) return cell.load(gas + component * size);
+    if (quantity == Quantity::pressure) return (gas_system.physics.gamma - 1) * cell.load(gas + energy * size);
+    if (quantity == Quantity::temperature) return temperature(cell);
+
+    double sum = 0, light_energy = 0;
+    for (int group = first_group; group < last_group; ++group) {
+      const double* own = light + group * Light::count * size;
+      const double held = cell.load(own);
+      light_energy += held;
+      if (quantity == Quantity::light_flux) sum += light_speed * held * cell.load(own + component * size);
+      if (quantity == Quantity::heating) sum -= light_speed * net_emission(cell, group);
+      if (quantity < Quantity::extinction) continue;
+      const double extinction = 1 / cell.load(light_system.free_path + group * size);
+      sum += quantity == Quantity::extinction ? extinction : extinction * held;
+      if (quantity != Quantity::ray_source) continue;
+      const double source = light_system.source ? cell.load(light_system.source + group * size) : 0;
+      sum = larger(sum + net_emission(cell, group) + source, 0);
+    }
+    if (quantity == Quantity::signal_rate) return gas_system.signal_rate(geometry, cell, gas_at(cell), light_energy, sum);
+    return quantity == Quantity::light_energy ? light_energy : sum;
+  }
+};
+
+/// Integrals over runs of (theta, r) rows, one for each z. The host adds them up.
+struct Integrate : StateView {
+  enum Sum : int { mass, gas_energy, light_energy, angular_momentum, sums };
+
+  int runs;
+  double* out;  // (run, z, sum)
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Triple& cells = geometry.layout.cells;
+    const std::int64_t run = index / cells[axis_z], rows = std::int64_t{cells[axis_r]} * cells[axis_theta];
+    double total[sums] = {};
+    for (std::int64_t row = rows * run / runs; row < rows * (run + 1) / runs; ++row) {
+      const Cell cell = Cell::in(geometry.layout, static_cast<int>(row % cells[axis_r]),
+                                 static_cast<int>(index % cells[axis_z]), static_cast<int>(row / cells[axis_r]));
+      const double volume = geometry.volume(cell), moment = volume / cell.radial(geometry.inverse_radius);
+      if (gas != nullptr) {
+        const State<double, 5> held = Gas::conserved(gas_at(cell));
+        total[mass] += volume * held[amount];
+        total[gas_energy] += volume * held[energy];
+        total[angular_momentum] += moment * held[along_theta];
+      }
+      for (int group = 0; group < groups; ++group) {
+        const State<double, 4> held = Light::conserved(light_at(cell, group));
+        total[light_energy] += volume * held[amount];
+        total[angular_momentum] += moment * held[along_theta] * (light_system.slowdown / light_speed);
+      }
+    }
+    for (int n = 0; n < sums; ++n) out[index * sums + n] = total[n];
+  }
+};
+
+}  // namespace lantern

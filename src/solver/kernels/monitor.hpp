@@ -1,0 +1,73 @@
+// How kernels report: counters, energy books and the stop flag. A kernel never prints or aborts.
+#pragma once
+
+#include "backend/atomics.hpp"
+#include "backend/cell.hpp"
+
+namespace lantern {
+
+enum Counter : int { negative_energy, flux_limited, newton_failed, gas_repairs, counter_count };
+enum class Fault : int { light_not_finite, gas_not_finite, unsolved };
+
+struct Report {
+  static constexpr int slots = 32, slot_spacing = 16;
+
+  Count failed_at;   // the stop flag: the stamp of the stage that raised it, else 0
+  double peak_rate;  // the inverse of the gas's largest stable step
+  double floor_energy, floor_mass;
+  Count counts[counter_count];
+
+  Fault fault;
+  Triple cell;
+  State<double, 4> light;  // conserved
+  State<double, 5> gas;    // conserved
+  double residual;
+
+  double gained[slots * slot_spacing];  // energy from outside, spread over cache lines to ease the atomics
+};
+
+struct Monitor {
+  Report* report;
+  Count stamp;    // counts stages, from 1
+  double weight;  // turns this launch's tallied sum into joules
+
+  /// The stage that fails runs to its end, and later ones leave its state alone.
+  LANTERN_INLINE bool stopped() const {
+    const Count failed_at = report->failed_at;
+    return failed_at != 0 && failed_at < stamp;
+  }
+
+  LANTERN_INLINE void commit(double sum, double peak, unsigned slot) const {
+    if (sum != 0) atomic_add(&report->gained[slot % Report::slots * Report::slot_spacing], weight * sum);
+    if (peak > 0) atomic_max(&report->peak_rate, peak);
+  }
+
+  template <class Site, class Mask>
+  LANTERN_INLINE void count(Counter counter, const Site& cell, const Mask& mask) const {
+    Count cells = 0;
+    cell.each_lane(mask, [&](const Cell& /*one*/, int /*index*/) { ++cells; });
+    if (cells != 0) atomic_add(&report->counts[counter], cells);
+  }
+
+  template <class Site, class Mask, class Real>
+  LANTERN_INLINE static void book(double* total, const Site& cell, const Mask& mask, const Real& value) {
+    cell.each_lane(mask, [&](const Cell& /*one*/, int index) { atomic_add(total, lane(value, index)); });
+  }
+
+  template <class Site, class Mask, class Real>
+  LANTERN_INLINE void fail(Fault fault, const Site& cell, const Mask& mask, const State<Real, 4>& light,
+                           const State<Real, 5>& gas, const Real& residual) const {
+    cell.each_lane(mask, [&](const Cell& one, int index) {
+      if (!atomic_claim(&report->failed_at, stamp)) return;
+      report->fault = fault;
+      report->cell = {one.r, one.z, one.theta};
+      LANTERN_UNROLL
+      for (int n = 0; n < 4; ++n) report->light[n] = lane(light[n], index);
+      LANTERN_UNROLL
+      for (int n = 0; n < 5; ++n) report->gas[n] = lane(gas[n], index);
+      report->residual = lane(residual, index);
+    });
+  }
+};
+
+}  // namespace lantern

@@ -1,0 +1,213 @@
+#include "solver/simulation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/stopwatch.hpp"
+#include "solver/books.hpp"
+#include "solver/outputs.hpp"
+#include "solver/step_size.hpp"
+
+namespace lantern {
+
+/// Everything that a rank can build without talking to the others.
+struct Simulation::Parts {
+  Parts(const Case& problem, const Decomposition& split, const World& world, Device& device)
+      : domain(problem, split, world, device), books(domain), fields(domain), stepper(domain, fields, books.report()),
+        outputs(domain, fields, stepper), light_rate(lantern::light_rate(problem)) {}
+
+  void set_step(const StepSize& step) {
+    clock.step_size = step.size;
+    clock.substeps = step.substeps;
+    largest_step = std::max(largest_step, step.size);
+  }
+
+  void measure_light() {
+    if (stepper.light) stepper.measure_light(clock.time);
+  }
+
+  /// Hears from the device and the other ranks, and sizes the next step where gas flows.
+  void take_stock() {
+    const Books::News news = books.check(clock);
+    if (news.floors_grew) books.check_floors(clock);
+    if (!stepper.gas) return;
+    const StepSize step = choose_step(domain.problem, light_rate, news.gas_rate);
+    if (step.size > step.largest_stable * (1 + 1e-9)) {
+      blame_fastest_cell(fmt::format("time.step = {:.6g} s has become unstable, as the limit is now {:.3g} s", step.size, step.largest_stable));
+    }
+    if (step.size < 1e-6 * largest_step || clock.time + step.size == clock.time) {
+      blame_fastest_cell(fmt::format("the time step has collapsed from {:.3g} s to {:.3g} s", largest_step, step.size));
+    }
+    set_step(step);
+  }
+
+  void blame_fastest_cell(const std::string& what) const {
+    const Box all = domain.layout.box();
+    const std::vector<double> rates = outputs.values({"", "", Quantity::signal_rate, 0, 0, domain.problem.groups()}, all);
+    const auto fastest = std::ranges::max_element(rates);
+    const bool is_here = domain.world.max(*fastest) == *fastest;
+    domain.world.together([&] {
+      if (!is_here) return;
+      const Cell cell = cell_of(domain.layout, all, fastest - rates.begin());
+      const Box one{{cell.r, cell.z, cell.theta}, {cell.r + 1, cell.z + 1, cell.theta + 1}};
+      std::string state;
+      for (const OutputField& field : output_fields(domain.problem)) {
+        if (field.quantity > Quantity::light_energy) break;
+        state += fmt::format("{} {} = {:.6g} {}", state.empty() ? "" : ",", field.name, outputs.values(field, one)[0], field.units);
+      }
+      throw numerics_error(fmt::format("step {} (t = {:.6g} s): {}; the fastest is {}; state:{}", clock.step, clock.time, what,
+                                       describe_cell(domain, one.begin), state));
+    });
+  }
+
+  Domain domain;
+  Books books;
+  Fields fields;
+  Stepper stepper;
+  Outputs outputs;
+  double light_rate;
+  Clock clock;
+  double largest_step = 0, busy_seconds = 0;
+  std::optional<Traced> traced;
+};
+
+double reading(const Readings& readings, const std::string& name) {
+  const auto found = std::ranges::find(readings, name, &Readings::value_type::first);
+  if (found == readings.end()) throw input_error(fmt::format("the checkpoint has no '{}'", name));
+  return found->second;
+}
+
+double bytes_per_rank(const Case& problem, const Decomposition& split) {
+  // The last rank's box is the largest along every axis.
+  return device_bytes(problem, split.box(split.rank_count() - 1));
+}
+
+Plan make_plan(const Case& problem, const Decomposition& split) {
+  const Survey survey = survey_initial_state(problem, problem.grid.box(), {});
+  check_speed_factor(problem, survey);
+  const StepSize step = first_step(problem, survey.peaks[Survey::signal_rate]);
+  return {step.size, step.substeps, bytes_per_rank(problem, split), static_cast<int>(output_fields(problem).size())};
+}
+
+Simulation::Simulation(const Case& problem, const Decomposition& split, const World& world, Device& device) {
+  device.synchronous = problem.parallel.synchronous;
+  world.together([&] { parts_ = std::make_unique<Parts>(problem, split, world, device); });
+  Fields& fields = parts_->fields;
+  world.max(fields.survey.peaks);
+  world.sum(fields.survey.sums);
+  check_speed_factor(problem, fields.survey);
+  parts_->set_step(first_step(problem, fields.survey.peaks[Survey::signal_rate]));
+  fields.gas_system.least_density = 1e-3 / fields.survey.peaks[Survey::inverse_density];
+  fields.gas_system.least_energy = 1e-3 / fields.survey.peaks[Survey::inverse_heat];
+  parts_->books.open(fields, parts_->stepper);
+}
+
+Simulation::~Simulation() = default;
+
+void Simulation::advance(std::int64_t steps, double until) {
+  Parts& parts = *parts_;
+  const Timed timed(parts.busy_seconds);
+  Clock& clock = parts.clock;
+  parts.traced.reset();
+  for (std::int64_t taken = 0; taken < steps && clock.time < until; ++taken) {
+    const ProfilerRange range(parts.domain.device, "step");
+    const bool lands = until - clock.time <= clock.step_size * (1 + 1e-6);
+    const double size = lands ? until - clock.time : clock.step_size;
+    const auto substeps = static_cast<int>(std::ceil(clock.substeps * size / clock.step_size - 1e-3));
+    parts.stepper.take(clock.step++, clock.time, size, std::clamp(substeps, 1, clock.substeps));
+    clock.time = lands ? until : clock.time + size;
+    if (parts.stepper.gas) parts.take_stock();
+  }
+  if (!parts.stepper.gas) parts.take_stock();
+}
+
+SteadyProgress Simulation::solve_steady(const std::function<bool(const SteadyProgress&)>& carry_on) {
+  Parts& parts = *parts_;
+  const Case& problem = parts.domain.problem;
+  const OutputField light_energy{"", "", Quantity::light_energy, 0, 0, problem.groups()};
+  const Box all = parts.domain.layout.box();
+  SteadyProgress progress;
+  do {
+    advance(200, huge);
+    const std::vector<double> before = parts.outputs.values(light_energy, all);
+    advance(1, huge);
+    const std::vector<double> after = parts.outputs.values(light_energy, all);
+    double change = 0;
+    for (std::int64_t i = 0; i < all.cells(); ++i) {
+      const Cell cell = cell_of({}, parts.domain.box, i);
+      change += std::abs(after[i] - before[i]) * problem.grid.volume(cell.r, cell.z) / parts.clock.step_size;
+    }
+    progress.evaluations += 402;
+    progress.imbalance = parts.domain.world.sum(change) / (std::abs(totals().radiated_power) + tiny);
+    progress.converged = progress.imbalance <= problem.solver.steady_tolerance;
+  } while (!progress.converged && progress.evaluations < problem.solver.steady_evaluations && carry_on(progress));
+  return progress;
+}
+
+Readings Simulation::trace_rays() {
+  Parts& parts = *parts_;
+  const Domain& domain = parts.domain;
+  if (!parts.stepper.light) return {};
+  const ProfilerRange range(domain.device, "ray tracing");
+  parts.measure_light();
+  parts.traced = trace(domain.problem, domain.split, domain.world, domain.device, parts.outputs.ray_scene(parts.clock.time));
+  Readings readings;
+  for (const Radiometer& gauge : domain.problem.output.radiometers) {
+    readings.emplace_back(gauge.name, parts.traced->radiometers[readings.size()]);
+  }
+  return readings;
+}
+
+const Clock& Simulation::clock() const { return parts_->clock; }
+
+Totals Simulation::totals() {
+  const Timed timed(parts_->busy_seconds);
+  parts_->measure_light();
+  return parts_->books.totals(parts_->clock.time);
+}
+
+Readings Simulation::probes() { return parts_->outputs.probes(); }
+double Simulation::emission_out_of_range() { return parts_->outputs.emission_out_of_range(); }
+
+Readings Simulation::timings() const {
+  const Domain& domain = parts_->domain;
+  return {{"compute", std::max(parts_->busy_seconds - domain.halo_seconds - domain.reduction_seconds, 0.0)},
+          {"halo_wait", domain.halo_seconds},
+          {"reductions", domain.reduction_seconds}};
+}
+
+std::vector<OutputArray> Simulation::capture() {
+  parts_->measure_light();
+  std::vector<OutputArray> arrays;
+  parts_->domain.world.together([&] { arrays = parts_->outputs.snapshot(parts_->traced); });
+  return arrays;
+}
+
+std::vector<OutputArray> Simulation::capture_state() {
+  std::vector<OutputArray> arrays;
+  parts_->domain.world.together([&] { arrays = parts_->outputs.state(); });
+  return arrays;
+}
+
+Readings Simulation::ledger() {
+  const Clock& clock = parts_->clock;
+  Readings readings = parts_->books.ledger();
+  readings.insert(readings.begin(), {{"time", clock.time},
+                                     {"step", static_cast<double>(clock.step)},
+                                     {"step_size", clock.step_size},
+                                     {"substeps", clock.substeps},
+                                     {"largest_step", parts_->largest_step}});
+  return readings;
+}
+
+void Simulation::restore(const Readings& ledger, const std::function<void(const std::string&, std::span<double>)>& read) {
+  parts_->clock = {reading(ledger, "time"), static_cast<std::int64_t>(reading(ledger, "step")), reading(ledger, "step_size"),
+                   static_cast<int>(reading(ledger, "substeps"))};
+  parts_->largest_step = reading(ledger, "largest_step");
+  parts_->books.restore(ledger);
+  parts_->outputs.restore(read);
+  if (parts_->stepper.light) parts_->stepper.light->resend_free_path();
+}
+
+}  // namespace lantern
