@@ -27,11 +27,13 @@ LANTERN_INLINE void atomic_add(double* total, double value) {
 /// For values that are not negative, which order as their bits do.
 LANTERN_INLINE void atomic_max(double* peak, double value) {
 #ifdef __CUDA_ARCH__
-  if (value > *peak) atomicMax(reinterpret_cast<Count*>(peak), static_cast<Count>(__double_as_longlong(value)));
+  if (value > *peak)
+    atomicMax(reinterpret_cast<Count*>(peak), static_cast<Count>(__double_as_longlong(value)));
 #else
   double seen = 0;
   __atomic_load(peak, &seen, __ATOMIC_RELAXED);
-  while (value > seen && !__atomic_compare_exchange(peak, &seen, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  while (value > seen &&
+         !__atomic_compare_exchange(peak, &seen, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
   }
 #endif
 }

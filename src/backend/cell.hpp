@@ -1,4 +1,5 @@
-// A kernel's view of the cell that it is working on. The CPU's LaneCell is the same for several cells at once.
+// A kernel's view of the cell that it is working on. The CPU's LaneCell is the same for several cells at
+// once.
 #pragma once
 
 #include "grid/layout.hpp"
@@ -16,8 +17,8 @@ struct Cell {
     return {r, z, theta, layout.at(r, z, theta)};
   }
   LANTERN_INLINE Cell moved(const Layout& layout, int axis, int by) const {
-    return {r + (axis == axis_r ? by : 0), z + (axis == axis_z ? by : 0), theta + (axis == axis_theta ? by : 0),
-            at + by * layout.step(axis)};
+    return {r + (axis == axis_r ? by : 0), z + (axis == axis_z ? by : 0),
+            theta + (axis == axis_theta ? by : 0), at + by * layout.step(axis)};
   }
 
   LANTERN_INLINE double load(const double* field) const { return field[at]; }
@@ -26,7 +27,8 @@ struct Cell {
   LANTERN_INLINE double radial(const double* values) const { return values[r]; }
   LANTERN_INLINE double axial(const double* values) const { return values[z]; }
 
-  LANTERN_INLINE void prefetch([[maybe_unused]] const double* first, [[maybe_unused]] int count = 1, [[maybe_unused]] std::int64_t spacing = 0) const {
+  LANTERN_INLINE void prefetch([[maybe_unused]] const double* first, [[maybe_unused]] int count = 1,
+                               [[maybe_unused]] std::int64_t spacing = 0) const {
 #ifdef __CUDA_ARCH__
     for (int n = 0; n < count; ++n) asm volatile("prefetch.global.L2 [%0];" ::"l"(first + n * spacing + at));
 #endif
@@ -47,7 +49,8 @@ LANTERN_INLINE Cell cell_of(const Layout& layout, const Box& box, std::int64_t i
   const std::int64_t row = index / box.size(axis_z);
   const auto theta = static_cast<int>(row / box.size(axis_r));
   return Cell::in(layout, box.begin[axis_r] + static_cast<int>(row - std::int64_t{theta} * box.size(axis_r)),
-                  box.begin[axis_z] + static_cast<int>(index - row * box.size(axis_z)), box.begin[axis_theta] + theta);
+                  box.begin[axis_z] + static_cast<int>(index - row * box.size(axis_z)),
+                  box.begin[axis_theta] + theta);
 }
 
 /// From arrays that lie `spacing` apart.

@@ -29,7 +29,8 @@ class Device {
   virtual std::size_t free_bytes() const = 0;
   bool is_gpu() const { return target() == Target::cuda; }
 
-  /// Filled with NaN bits, so that reading what nothing wrote shows. Throws a system error if there is no room.
+  /// Filled with NaN bits, so that reading what nothing wrote shows. Throws a system error if there is no
+  /// room.
   virtual void* allocate(std::size_t bytes, Memory memory) = 0;
   virtual void release(void* data, Memory memory) noexcept = 0;
 
@@ -46,7 +47,7 @@ class Device {
   virtual void end_range() {}
 
   Stream stream = Stream::main;
-  bool synchronous = false;     // wait after every launch
+  bool synchronous = false;      // wait after every launch
   std::size_t bytes_in_use = 0;  // of Memory::device
 };
 

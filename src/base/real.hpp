@@ -1,4 +1,5 @@
-// Arithmetic on plain doubles, under the names that SIMD lanes also answer to, so that one template serves both.
+// Arithmetic on plain doubles, under the names that SIMD lanes also answer to, so that one template serves
+// both.
 #pragma once
 
 #include <cmath>
@@ -20,8 +21,8 @@ LANTERN_INLINE double exponential(double x) { return std::exp(x); }
 LANTERN_INLINE double lane(double x, int /*index*/) { return x; }
 LANTERN_INLINE void set_lane(double& x, int /*index*/, double value) { x = value; }
 
-// These three need a normal, non-zero argument. On the GPU a hardware estimate with one cubic correction is good
-// to the last bit or two, at a third of the cost of IEEE division.
+// These three need a normal, non-zero argument. On the GPU a hardware estimate with one cubic correction is
+// good to the last bit or two, at a third of the cost of IEEE division.
 #ifdef __CUDA_ARCH__
 LANTERN_INLINE double reciprocal(double x) {
   double y;

@@ -13,7 +13,8 @@ Metric::Metric(const Grid& grid, const Box& box, const Layout& layout)
     starts_.push_back(table_.size() + ghost_depth);
     const int count = grid.cells(axis);
     for (int i = box.begin[axis] - ghost_depth; i < box.end[axis] + ghost_depth + overrun; ++i) {
-      table_.push_back(value(axis == axis_z ? (i + ghost_depth * count) % count : std::clamp(i, 0, count - 1)));
+      table_.push_back(
+          value(axis == axis_z ? (i + ghost_depth * count) % count : std::clamp(i, 0, count - 1)));
     }
   };
   const auto radius = [&](int i) { return grid.centre(axis_r, i); };

@@ -9,7 +9,8 @@
 
 namespace lantern {
 
-/// Arrays are indexed by local r or z, and reach over the ghosts. A cell spans r- to r+ round its centre r, and 2h in theta.
+/// Arrays are indexed by local r or z, and reach over the ghosts. A cell spans r- to r+ round its centre r,
+/// and 2h in theta.
 struct Geometry {
   Layout layout;
 

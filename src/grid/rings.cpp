@@ -17,7 +17,8 @@ double target_width(const Grid& grid) {
 
 int chunk_count(const Grid& grid, int ring) {
   const int cells = grid.cells(axis_theta);
-  const double wanted = std::ceil(target_width(grid) / (grid.centre(axis_r, ring) * grid.angle_step()) - 1e-9);
+  const double wanted =
+      std::ceil(target_width(grid) / (grid.centre(axis_r, ring) * grid.angle_step()) - 1e-9);
   const double quarter_turn = std::floor(0.5 * pi / grid.angle_step() + 1e-9);
   return cells / static_cast<int>(std::clamp(std::min(wanted, quarter_turn), 1.0, 1.0 * cells));
 }
@@ -56,7 +57,8 @@ std::vector<double> rebuild_weights(const Grid& grid, int ring) {
       const auto other = mean(from, to);
       return std::array{other[0] - own[0], other[1] - own[1]};
     };
-    const auto before = offset(edge(chunk - 1), edge(chunk)), after = offset(edge(chunk + 1), edge(chunk + 2));
+    const auto before = offset(edge(chunk - 1), edge(chunk)),
+               after = offset(edge(chunk + 1), edge(chunk + 2));
     const double determinant = before[0] * after[1] - before[1] * after[0];
     for (int cell = edge(chunk); cell < edge(chunk + 1); ++cell) {
       const auto here = offset(cell, cell + 1);

@@ -1,5 +1,5 @@
-// Near the axis, cells are grouped along theta into chunks about as wide as a radial cell. The chunks, not the
-// cells, set the time step (ring averaging: Zhang et al. 2019, J. Comput. Phys. 376).
+// Near the axis, cells are grouped along theta into chunks about as wide as a radial cell. The chunks, not
+// the cells, set the time step (ring averaging: Zhang et al. 2019, J. Comput. Phys. 376).
 #pragma once
 
 #include <vector>
@@ -15,8 +15,9 @@ int filtered_rings(const Grid& grid);
 /// The narrowest chunk's width in metres.
 double chunk_width(const Grid& grid, int ring);
 
-/// Two per cell of a ring: its value is its chunk's mean, plus these times the differences from that mean of the
-/// chunks before and after. They are exact for a + b cos(theta) + c sin(theta), and sum to zero over a chunk.
+/// Two per cell of a ring: its value is its chunk's mean, plus these times the differences from that mean of
+/// the chunks before and after. They are exact for a + b cos(theta) + c sin(theta), and sum to zero over a
+/// chunk.
 std::vector<double> rebuild_weights(const Grid& grid, int ring);
 
 }  // namespace lantern

@@ -13,7 +13,8 @@ Binding bind_device(const World& world, DeviceChoice choice) {
   world.together([&] {
     if (choice != DeviceChoice::cpu) gpus = count_gpus();
     if (choice == DeviceChoice::cuda && gpus == 0) {
-      throw system_error("--device cuda: this build of Lantern finds no GPU; use --device cpu, or a GPU node");
+      throw system_error(
+          "--device cuda: this build of Lantern finds no GPU; use --device cpu, or a GPU node");
     }
   });
   if (world.min(gpus) == 0 && world.max(gpus) > 0) {
@@ -30,12 +31,13 @@ Binding bind_device(const World& world, DeviceChoice choice) {
   for (std::size_t first = 0, last = 0; first < places.size(); first = ++last) {
     while (last + 1 < places.size() && places[last + 1] == places[first]) ++last;
     binding.map += (first == 0 ? "" : "\n") +
-                   (first == last ? fmt::format("rank {}", first) : fmt::format("ranks {}-{}", first, last)) + " on " +
-                   places[first];
+                   (first == last ? fmt::format("rank {}", first) : fmt::format("ranks {}-{}", first, last)) +
+                   " on " + places[first];
   }
   const std::size_t cards = std::set(places.begin(), places.end()).size();
   if (gpus > 0 && cards < places.size()) {
-    binding.map += fmt::format("\n{} ranks share {} GPU{}; one rank per GPU is faster", places.size(), cards, cards == 1 ? "" : "s");
+    binding.map += fmt::format("\n{} ranks share {} GPU{}; one rank per GPU is faster", places.size(), cards,
+                               cards == 1 ? "" : "s");
   }
   return binding;
 }

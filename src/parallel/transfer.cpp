@@ -12,13 +12,15 @@
 namespace lantern {
 namespace {
 
-/// Calls visit(source, destination), in the two ranks' local indices, for each part of the needs that `held` has.
+/// Calls visit(source, destination), in the two ranks' local indices, for each part of the needs that `held`
+/// has.
 template <class Visit>
 void each_overlap(const std::vector<Need>& needs, const Box& held, const Triple& cells, const Visit& visit) {
   for (const Need& need : needs) {
     for (int z = -ghost_depth; z <= ghost_depth; ++z) {
       for (int theta = -ghost_depth; theta <= ghost_depth; ++theta) {
-        const Box wanted = need.source.shifted(axis_z, z * cells[axis_z]).shifted(axis_theta, theta * cells[axis_theta]);
+        const Box wanted =
+            need.source.shifted(axis_z, z * cells[axis_z]).shifted(axis_theta, theta * cells[axis_theta]);
         Box source = wanted.overlap(held), destination = source;
         if (source.empty()) continue;
         for (int axis = 0; axis < 3; ++axis) {
@@ -49,7 +51,8 @@ bool sends_from_device(const Device& device, std::optional<bool> wish) {
 #endif
 }
 
-Transfer::Transfer(const World& world, Device& device, const Pattern& pattern, int components, bool from_device)
+Transfer::Transfer(const World& world, Device& device, const Pattern& pattern, int components,
+                   bool from_device)
     : device_(device) {
   const int self = world.rank();
   const std::vector<Need> own_needs = pattern.needs(self);
@@ -81,8 +84,8 @@ void Transfer::copy_local(const std::vector<Cargo>& cargo) const {
   std::vector<CopyJob> jobs;
   for (const auto& [source, destination] : local_) {
     for (const Cargo& item : cargo) {
-      jobs.push_back({View::of(item.from, item.from_layout, source.begin), View::of(item.to, item.to_layout, destination),
-                      source.sizes(), item.components});
+      jobs.push_back({View::of(item.from, item.from_layout, source.begin),
+                      View::of(item.to, item.to_layout, destination), source.sizes(), item.components});
     }
   }
   copy_boxes(device_, jobs);
@@ -95,8 +98,10 @@ void Transfer::move(const Mailbox& mailbox, const std::vector<Cargo>& cargo, boo
     const Triple cells = route.box.sizes();
     for (const Cargo& item : cargo) {
       const View packed = View::of(next, Layout::dense(cells));
-      jobs.push_back(outgoing ? CopyJob{View::of(item.from, item.from_layout, route.box.begin), packed, cells, item.components}
-                              : CopyJob{packed, View::of(item.to, item.to_layout, route.box.begin), cells, item.components});
+      jobs.push_back(outgoing ? CopyJob{View::of(item.from, item.from_layout, route.box.begin), packed, cells,
+                                        item.components}
+                              : CopyJob{packed, View::of(item.to, item.to_layout, route.box.begin), cells,
+                                        item.components});
       next += route.box.cells() * item.components;
     }
   }
@@ -106,7 +111,8 @@ void Transfer::move(const Mailbox& mailbox, const std::vector<Cargo>& cargo, boo
 void Transfer::pack(const std::vector<Cargo>& cargo) const {
   move(outgoing_, cargo, true);
   if (outgoing_.staged.size() == 0) return;
-  device_.copy(outgoing_.staged.data(), outgoing_.on_device.data(), outgoing_.cells * total_components(cargo) * sizeof(double));
+  device_.copy(outgoing_.staged.data(), outgoing_.on_device.data(),
+               outgoing_.cells * total_components(cargo) * sizeof(double));
 }
 
 void Transfer::deliver(const std::vector<Cargo>& cargo, double& seconds_waited) const {
@@ -121,7 +127,8 @@ void Transfer::deliver(const std::vector<Cargo>& cargo, double& seconds_waited) 
     for (auto route = mailbox->routes.begin(); route != mailbox->routes.end();) {
       const int peer = route->peer;
       std::int64_t left = 0;
-      for (; route != mailbox->routes.end() && route->peer == peer; ++route) left += route->box.cells() * components;
+      for (; route != mailbox->routes.end() && route->peer == peer; ++route)
+        left += route->box.cells() * components;
       while (left > 0) {
         const auto count = static_cast<int>(std::min<std::int64_t>(left, 1 << 27));
         MPI_Request* request = &requests.emplace_back();
@@ -134,7 +141,8 @@ void Transfer::deliver(const std::vector<Cargo>& cargo, double& seconds_waited) 
   }
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
   if (incoming_.staged.size() > 0) {
-    device_.copy(incoming_.on_device.data(), incoming_.staged.data(), incoming_.cells * components * sizeof(double));
+    device_.copy(incoming_.on_device.data(), incoming_.staged.data(),
+                 incoming_.cells * components * sizeof(double));
   }
   move(incoming_, cargo, false);
 }

@@ -13,7 +13,7 @@ namespace lantern {
 /// Cells that a rank wants. `source` is global, and may wrap round in z and theta.
 struct Need {
   Box source;
-  Triple destination;  // where its first cell goes in the rank's array
+  Triple destination;       // where its first cell goes in the rank's array
   bool by_message = false;  // even from the rank itself
 };
 

@@ -40,11 +40,13 @@ class World {
   /// Every rank's text, on every rank.
   std::vector<std::string> gather(const std::string& text) const;
 
-  /// Runs `work`, which must not communicate. If it throws on any rank, all throw the lowest such rank's error.
+  /// Runs `work`, which must not communicate. If it throws on any rank, all throw the lowest such rank's
+  /// error.
   void together(const std::function<void()>& work) const;
 
-  /// The last call of a rank that has failed. The run prints one message, and every rank ends with one status: this
-  /// returns it if all have failed, and otherwise aborts the job, since the others would wait for ever.
+  /// The last call of a rank that has failed. The run prints one message, and every rank ends with one
+  /// status: this returns it if all have failed, and otherwise aborts the job, since the others would wait
+  /// for ever.
   Status fail(const Error& error) const;
 
  private:

@@ -24,7 +24,8 @@ struct Hardening {
     constexpr double cap = 1 - 1e-6;  // both grow without bound in a beam
     const Real f = light.beaming * smaller(reduced_flux, cap);
     const Real s = root(4.0 - 3.0 * square(f));
-    const Real per_gap = (1.0 + s) * reciprocal(3.0 * (1.0 - f) * (1.0 + f));  // 1/(s - 1), without cancellation
+    const Real per_gap =
+        (1.0 + s) * reciprocal(3.0 * (1.0 - f) * (1.0 + f));  // 1/(s - 1), without cancellation
     const Real per_root = inverse_root(2.0 + s);
     const Real common = 0.25 * root(root(per_gap)) * per_root;
     energy = (4.0 - s) * (2.0 + s) * common;

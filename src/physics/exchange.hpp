@@ -1,11 +1,11 @@
-// The implicit exchange of energy and momentum between gas and light in one cell. With G = F/c, beta = v/c and
-// G0 = G - (E + P) beta, a backward Euler step over which light travels `path` is
+// The implicit exchange of energy and momentum between gas and light in one cell. With G = F/c, beta = v/c
+// and G0 = G - (E + P) beta, a backward Euler step over which light travels `path` is
 //
 //   E = E* + path [ k_P a T^4 - k_E E + (2 k_E - k_t) beta.G0 ]
 //   G = G* + path [ beta (k_P a T^4 - k_E E) - k_t G0 ]
 //
-// and the gas takes what the light gives up. Temperature is found by Newton's method inside a bracket; flux and
-// velocity by one linear solve, which is stable at any density; an outer loop settles what links the two.
+// and the gas takes what the light gives up. Temperature is found by Newton's method inside a bracket; flux
+// and velocity by one linear solve, which is stable at any density; an outer loop settles what links the two.
 #pragma once
 
 #include "physics/effective.hpp"
@@ -42,7 +42,8 @@ class Exchange {
   Real residual;
   Mask solved;
 
-  /// `start` is primitive and `light` conserved, both with positive energies. Only `wanted` lanes are iterated.
+  /// `start` is primitive and `light` conserved, both with positive energies. Only `wanted` lanes are
+  /// iterated.
   LANTERN_INLINE Exchange(const ExchangeSettings& settings, const Medium& medium, const State<Real, 5>& start,
                           const State<Real, 4>* light, const Mask& wanted)
       : gas(start), settings_(settings), medium_(medium), start_(start) {
@@ -99,7 +100,8 @@ class Exchange {
     Mask settled = Real(0.0) < 1.0;
     Real next_guess = temperature_, next_kinetic = kinetic_, next_colour = colour_, next_flux = reduced_flux_;
     if (settings_.moves) settled = apply_work(next_kinetic = find_velocity(), next_guess);
-    if (is_effective()) settled = revise_means(scattering, energy_slope, flux_slope, next_colour, next_flux) && settled;
+    if (is_effective())
+      settled = revise_means(scattering, energy_slope, flux_slope, next_colour, next_flux) && settled;
 
     const Mask again = open && !settled;
     if (any(again)) {
@@ -167,14 +169,16 @@ class Exchange {
       response_ = reciprocal(larger(slope, 1e-4 * sums.spent));
       step = -excess * response_;
       residual = magnitude(step);
-      // Newton's error is about the square of its step, so a step this small can be taken without a second look.
+      // Newton's error is about the square of its step, so a step this small can be taken without a second
+      // look.
       balanced_ = !(square(step) > 0.01 * settings_.tolerance);
       if (!any(!balanced_) || iteration >= settings_.iterations) break;
 
       low = select(excess < 0.0, temperature_, low);
       high = select(excess < 0.0, high, temperature_);
       Real next = temperature_ + temperature_ * step;
-      const Mask far = magnitude(excess) > 0.25 * sums.gained || residual > 0.25 || !(next > low && next < high) ||
+      const Mask far = magnitude(excess) > 0.25 * sums.gained || residual > 0.25 ||
+                       !(next > low && next < high) ||
                        (iteration > 8 && iteration % 2 == 0 ? residual > 1e-3 : residual < 0.0);
       if (any(far && !balanced_)) next = select(far, leap(sums, low, high, iteration), next);
       temperature_ = select(balanced_, temperature_, next);
@@ -196,7 +200,8 @@ class Exchange {
 
   LANTERN_INLINE void warm_by(const Real& share) {
     temperature_ = temperature_ + temperature_ * share;
-    for (int g = 0; g < groups; ++g) group[g].after[amount] = group[g].after[amount] + share * group[g].sensitivity;
+    for (int g = 0; g < groups; ++g)
+      group[g].after[amount] = group[g].after[amount] + share * group[g].sensitivity;
   }
 
   /// Solves for the velocity and every group's flux together, and returns the gain in kinetic energy.
@@ -263,13 +268,16 @@ class Exchange {
   }
 
   /// Elimination without pivots, which a positive definite matrix allows.
-  LANTERN_INLINE static State<Real, 4> solve_symmetric(const State<Real, 4>& first, const State<Real, 4>& second,
-                                                       const State<Real, 4>& third, const State<Real, 4>& right) {
+  LANTERN_INLINE static State<Real, 4> solve_symmetric(const State<Real, 4>& first,
+                                                       const State<Real, 4>& second,
+                                                       const State<Real, 4>& third,
+                                                       const State<Real, 4>& right) {
     const Real per_first = reciprocal(first[1]);
     const Real l21 = first[2] * per_first, l31 = first[3] * per_first;
     const Real per_second = reciprocal(second[2] - l21 * first[2]), u23 = second[3] - l21 * first[3];
     const Real l32 = u23 * per_second, y2 = right[2] - l21 * right[1];
-    const Real x3 = (right[3] - l31 * right[1] - l32 * y2) * reciprocal(third[3] - l31 * first[3] - l32 * u23);
+    const Real x3 =
+        (right[3] - l31 * right[1] - l32 * y2) * reciprocal(third[3] - l31 * first[3] - l32 * u23);
     const Real x2 = y2 * per_second - l32 * x3;
     return {{0.0, right[1] * per_first - l21 * x2 - l31 * x3, x2, x3}};
   }
@@ -292,7 +300,8 @@ class Exchange {
     final_kinetic_ = kinetic;
     change = larger(change, magnitude(step));
     residual = larger(residual, change);
-    return !(square(change) > settings_.tolerance || square(change) * speed_squared_ > square(settings_.tolerance));
+    return !(square(change) > settings_.tolerance ||
+             square(change) * speed_squared_ > square(settings_.tolerance));
   }
 
   /// One Newton step on (T_R, f), of which the effective means are functions; true where they have converged.
@@ -308,7 +317,8 @@ class Exchange {
     const Real absorbed = 1.0 - own.kept;
     Real drain = absorbed;
     if (settings_.heats) drain = drain * smaller(capacity_ * temperature_ * response_, 1.0);
-    const Real drag = settings_.path * (own.extinction - scattering) * reciprocal(1.0 + settings_.path * own.extinction);
+    const Real drag =
+        settings_.path * (own.extinction - scattering) * reciprocal(1.0 + settings_.path * own.extinction);
     const Real a11 = 1.0 + 0.25 * drain, a12 = 0.25 * drain * energy_slope;
     const Real a21 = f * (drag - drain), a22 = 1.0 + f * (drag * flux_slope - drain * energy_slope);
     const Real determinant = a11 * a22 - a12 * a21, per_determinant = reciprocal(determinant);
@@ -317,7 +327,8 @@ class Exchange {
     // Far from the root the plain iteration is safer, and gains at least a factor of three a pass.
     const Mask near = magnitude(colour_error) < 0.1 && determinant > 0.5 && f < 1.0 &&
                       magnitude(flux_step) < 0.25 * (1.0 - reduced_flux_);
-    next_colour = select(near, colour_ + colour_ * (a22 * colour_error - a12 * flux_error) * per_determinant, colour);
+    next_colour =
+        select(near, colour_ + colour_ * (a22 * colour_error - a12 * flux_error) * per_determinant, colour);
     next_flux = select(near, larger(reduced_flux_ + flux_step, 0.0), f);
     const Real error = magnitude(colour_error) + magnitude(flux_error);
     const Real effect = select(error < 0.1, larger(absorbed, drag) * error, error);
@@ -337,7 +348,8 @@ class Exchange {
     const Mask gas_holds_more = gas[energy] > settings_.slowdown * light_energy;
     gas[energy] = select(gas_holds_more, gas[energy] - created, gas[energy]);
     const Real share = select(gas_holds_more, 0.0, created * reciprocal(settings_.slowdown * light_energy));
-    for (int g = 0; g < groups; ++g) group[g].after[amount] = group[g].after[amount] - share * group[g].after[amount];
+    for (int g = 0; g < groups; ++g)
+      group[g].after[amount] = group[g].after[amount] - share * group[g].after[amount];
   }
 
   const ExchangeSettings& settings_;
@@ -347,7 +359,8 @@ class Exchange {
   Real response_ = 0.0;                       // dlnT per unit of energy given to the gas
   Real kinetic_ = 0.0, final_kinetic_ = 0.0;  // the gain in kinetic energy: as assumed, and as found
   Real speed_squared_ = 0.0;
-  Real colour_ = 1.0, reduced_flux_ = 0.0, energy_colour_ = 1.0, flux_colour_ = 1.0;  // T_R, f, T_R G_E, T_R G_F
+  Real colour_ = 1.0, reduced_flux_ = 0.0, energy_colour_ = 1.0,
+       flux_colour_ = 1.0;  // T_R, f, T_R G_E, T_R G_F
   Mask balanced_;
 };
 

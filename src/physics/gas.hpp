@@ -66,7 +66,8 @@ struct Gas {
     slope.scale(select(steep && excess > 1.0, reciprocal(excess), 1.0));
   }
 
-  /// HLLC (Toro, Spruce and Speares 1994), written as the upwind side's flux plus its star state's correction.
+  /// HLLC (Toro, Spruce and Speares 1994), written as the upwind side's flux plus its star state's
+  /// correction.
   template <int normal, class Real>
   LANTERN_INLINE Values<Real> flux(const Values<Real>& left, const Values<Real>& right) const {
     const auto left_hotter = left[energy] * right[amount] > right[energy] * left[amount];
@@ -92,9 +93,11 @@ struct Gas {
     Values<Real> result;
     result[amount] = upwind[amount] * carried;
     result[normal] = result[amount] * upwind[normal] + (gamma - 1) * upwind[energy] + push;
-    result[energy] = gamma * upwind[energy] * carried + 0.5 * result[amount] * dot(upwind, upwind) + push * contact;
+    result[energy] =
+        gamma * upwind[energy] * carried + 0.5 * result[amount] * dot(upwind, upwind) + push * contact;
 
-    // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares slip lines.
+    // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares
+    // slip lines.
     const Real viscosity = swept_left * per_swept * swept_right * magnitude(jump) *
                            reciprocal(magnitude(jump) + 1e-3 * (gamma - 1) * (left[energy] + right[energy]));
     LANTERN_UNROLL

@@ -65,7 +65,8 @@ struct Light {
     if (any(steep)) slope.scale(select(steep, allowed * reciprocal(outflow), 1.0));
   }
 
-  /// The share of E's dissipation kept at a face, from its two cells' mean free paths, so that tau is a harmonic mean.
+  /// The share of E's dissipation kept at a face, from its two cells' mean free paths, so that tau is a
+  /// harmonic mean.
   template <class Real>
   LANTERN_INLINE Real transparency(const Real& path_sum, const Real& distance) const {
     const Real depth = 2.0 * distance;
@@ -82,7 +83,8 @@ struct Light {
     const Real both = 3.0 * reciprocal((2.0 + s_left) * (2.0 + s_right));
     const Real b_left = both * (2.0 + s_right), b_right = both * (2.0 + s_left);
     const Real drift = larger(magnitude(left[normal]), magnitude(right[normal]));
-    const Real speed = larger(smaller(larger(speed_bound(b_left, drift), speed_bound(b_right, drift)), 1.0), drift);
+    const Real speed =
+        larger(smaller(larger(speed_bound(b_left, drift), speed_bound(b_right, drift)), 1.0), drift);
     const Real energy_speed = larger(transparency * speed, drift);
 
     const Real half_left = 0.5 * left[amount], half_right = 0.5 * right[amount];
@@ -96,14 +98,15 @@ struct Light {
     return result;
   }
 
-  /// No M1 wave along a normal is faster than this, with b = 3/(2 + s). It is 0.59 in isotropic light and 0.34
-  /// across a beam, and needs no second square root.
+  /// No M1 wave along a normal is faster than this, with b = 3/(2 + s). It is 0.59 in isotropic light and
+  /// 0.34 across a beam, and needs no second square root.
   template <class Real>
   LANTERN_INLINE static Real speed_bound(const Real& b, const Real& normal_f) {
     return (1.34 - normal_f) + b * (2.0 * normal_f - 1.0);
   }
 
-  /// Positive where a conserved state is realizable, with some slack for beams, which sit on the edge. Concave.
+  /// Positive where a conserved state is realizable, with some slack for beams, which sit on the edge.
+  /// Concave.
   template <class Real>
   LANTERN_INLINE static Real margin(const Values<Real>& held) {
     return 1.01 * held[amount] - root(dot(held, held) + tiny);

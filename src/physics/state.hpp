@@ -71,12 +71,14 @@ struct Rotation {
 
 /// Half of van Albada's slope, from the differences below and above a cell. Differences much smaller than
 /// sqrt(quiet) pass unlimited, which keeps smooth extrema at second order and lets steady states converge.
-/// The result never exceeds 0.61 of the smaller difference by more than sqrt(quiet)/2, so amounts stay positive.
+/// The result never exceeds 0.61 of the smaller difference by more than sqrt(quiet)/2, so amounts stay
+/// positive.
 template <class Real>
 LANTERN_INLINE Real half_slope(const Real& below, const Real& above, const Real& quiet) {
   const Real agreement = below * above + quiet;
   const Real gap = above - below;
-  return (agreement + magnitude(agreement)) * reciprocal(square(gap) + 2.0 * agreement) * (0.25 * (below + above));
+  return (agreement + magnitude(agreement)) * reciprocal(square(gap) + 2.0 * agreement) *
+         (0.25 * (below + above));
 }
 
 }  // namespace lantern

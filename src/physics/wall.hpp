@@ -10,8 +10,8 @@ struct Wall {
   double black_body;  // a T^4, or a group's share of it
 };
 
-/// The cell beside a wall. Where it is opaque its slope says nothing of the wall's boundary layer, which is then
-/// replaced by a resistance in series.
+/// The cell beside a wall. Where it is opaque its slope says nothing of the wall's boundary layer, which is
+/// then replaced by a resistance in series.
 struct Skin {
   double weight = 0;      // of the resistance, against the slope
   double resistance = 0;  // the drop in E per unit of F/c
@@ -21,12 +21,13 @@ struct Skin {
     weight = square(depth) / (1 + square(depth));
     const double coupled = std::sqrt(extinction * absorption);
     const double decay = 0.5 * std::sqrt(3.0) * coupled * width;
-    resistance = 1.5 * larger(extinction - coupled, 0) * width * (decay > 1e-8 ? std::tanh(decay) / decay : 1);
+    resistance =
+        1.5 * larger(extinction - coupled, 0) * width * (decay > 1e-8 ? std::tanh(decay) / decay : 1);
   }
 };
 
-/// The flux into a wall whose outward normal is `normal`'s positive direction. `carried` is the F/c that gas takes
-/// through an opening, which no resistance holds back.
+/// The flux into a wall whose outward normal is `normal`'s positive direction. `carried` is the F/c that gas
+/// takes through an opening, which no resistance holds back.
 LANTERN_INLINE State<double, 4> wall_flux(const Light& light, const State<double, 4>& face, int normal,
                                           const Wall& wall, double resistance, double carried) {
   auto flux = State<double, 4>::zero();

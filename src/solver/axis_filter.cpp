@@ -12,7 +12,9 @@ AxisFilter::AxisFilter(Domain& domain, int count) : domain_(domain), layout_(dom
   const int filtered = filtered_rings(grid), cells = grid.cells(axis_theta);
   const auto arcs = [&](int rank) { return split.box(rank).overlap(grid.box().with(axis_r, 0, filtered)); };
   const auto slice = [&](int rank) {
-    return arcs(rank).with(axis_theta, 0, cells).part(axis_z, split.ranks()[axis_theta], split.position(rank)[axis_theta]);
+    return arcs(rank)
+        .with(axis_theta, 0, cells)
+        .part(axis_z, split.ranks()[axis_theta], split.position(rank)[axis_theta]);
   };
   rings_ = std::max(arcs(domain.world.rank()).size(axis_r), 0);
   if (rings_ == 0) return;
@@ -22,9 +24,13 @@ AxisFilter::AxisFilter(Domain& domain, int count) : domain_(domain), layout_(dom
     layout_ = Layout(whole_.end, {});
     gathered_ = Array(domain.device, layout_, count);
     const bool direct = sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi);
-    const auto only = [](const auto& box) { return [&box](int rank) { return std::vector{Need{box(rank), {}}}; }; };
-    gather_.emplace(domain.world, domain.device, Transfer::Pattern{grid.box().end, arcs, only(slice)}, count, direct);
-    scatter_.emplace(domain.world, domain.device, Transfer::Pattern{grid.box().end, slice, only(arcs)}, count, direct);
+    const auto only = [](const auto& box) {
+      return [&box](int rank) { return std::vector{Need{box(rank), {}}}; };
+    };
+    gather_.emplace(domain.world, domain.device, Transfer::Pattern{grid.box().end, arcs, only(slice)}, count,
+                    direct);
+    scatter_.emplace(domain.world, domain.device, Transfer::Pattern{grid.box().end, slice, only(arcs)}, count,
+                     direct);
   }
 
   std::vector<int> first_chunk{0}, edges;
@@ -48,7 +54,8 @@ AxisFilter::AxisFilter(Domain& domain, int count) : domain_(domain), layout_(dom
   weights_ = {device, weights};
   shrinkage_ = {device, shrinkage};
   frames_ = {device, frames};
-  scratch_ = {device, std::size_t(count + ring_scratch_rows) * first_chunk.back() * whole_.size(axis_z) + overrun};
+  scratch_ = {device,
+              std::size_t(count + ring_scratch_rows) * first_chunk.back() * whole_.size(axis_z) + overrun};
 }
 
 template <class System>
@@ -58,9 +65,15 @@ void AxisFilter::apply(double* values, const Monitor& monitor) {
   constexpr int count = System::Physics::count;
   const Grid& grid = domain_.problem.grid;
   const double angle = grid.full_circle() ? 0 : grid.extent(axis_theta);
-  const RingFilter<System> filter{layout_,           monitor,        gather_ ? gathered_[0] : values,
-                                  scratch_.data(),   first_chunk_.data(), edges_.data(),
-                                  weights_.data(),   shrinkage_.data(),   frames_.data(),
+  const RingFilter<System> filter{layout_,
+                                  monitor,
+                                  gather_ ? gathered_[0] : values,
+                                  scratch_.data(),
+                                  first_chunk_.data(),
+                                  edges_.data(),
+                                  weights_.data(),
+                                  shrinkage_.data(),
+                                  frames_.data(),
                                   {std::cos(angle), std::sin(angle)}};
   if (gather_) gather_->run({{values, domain_.layout, gathered_[0], layout_, count}}, domain_.halo_seconds);
   launch(domain_.device, filter, whole_);

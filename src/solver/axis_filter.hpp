@@ -1,5 +1,5 @@
-// Runs the ring filter. Where theta is split, the ranks that share rings trade their arcs for whole rings over a
-// slice of z, and back, so that each ring is summed by one rank in one order.
+// Runs the ring filter. Where theta is split, the ranks that share rings trade their arcs for whole rings
+// over a slice of z, and back, so that each ring is summed by one rank in one order.
 #pragma once
 
 #include <optional>

@@ -11,8 +11,9 @@
 namespace lantern {
 namespace {
 
-constexpr std::array entry_names{"negative_energy", "flux_limited", "newton_failed", "gas_repairs",   "energy_gained",
-                                 "energy_lost",     "floor_energy", "floor_mass",    "initial_energy"};
+constexpr std::array entry_names{"negative_energy", "flux_limited",  "newton_failed",
+                                 "gas_repairs",     "energy_gained", "energy_lost",
+                                 "floor_energy",    "floor_mass",    "initial_energy"};
 constexpr double appreciable = 1e-4;
 
 int integration_runs(const Layout& layout) {
@@ -26,15 +27,17 @@ std::string describe_cell(const Domain& domain, const Triple& cell) {
   Triple at{};
   for (int axis = 0; axis < 3; ++axis) at[axis] = domain.box.begin[axis] + cell[axis];
   const Grid& grid = domain.problem.grid;
-  return fmt::format("cell (r, z, theta) = ({}, {}, {}) on rank {}, at r = {:.6g} m, z = {:.6g} m, theta = {:.6g}", at[0], at[1],
-                     at[2], domain.world.rank(), grid.centre(0, at[0]), grid.centre(1, at[1]), grid.centre(2, at[2]));
+  return fmt::format(
+      "cell (r, z, theta) = ({}, {}, {}) on rank {}, at r = {:.6g} m, z = {:.6g} m, theta = {:.6g}", at[0],
+      at[1], at[2], domain.world.rank(), grid.centre(0, at[0]), grid.centre(1, at[1]), grid.centre(2, at[2]));
 }
 
 Books::Books(Domain& domain)
     : domain_(domain),
       report_(domain.device, 1),
       seen_(domain.device, 1, Memory::host),
-      partial_sums_(domain.device, std::size_t{Integrate::sums} * integration_runs(domain.layout) * domain.layout.cells[axis_z]) {
+      partial_sums_(domain.device, std::size_t{Integrate::sums} * integration_runs(domain.layout) *
+                                       domain.layout.cells[axis_z]) {
   report_.zero();
 }
 
@@ -53,7 +56,9 @@ Books::News Books::check(Clock& clock) {
 
   const Timed timed(domain_.reduction_seconds);
   const double floors = std::abs(seen.floor_energy) + std::abs(seen.floor_mass);
-  const double own_failure = seen.failed_at != 0 ? static_cast<double>(seen.failed_at) : domain_.trouble ? huge : 2 * huge;
+  const double own_failure = seen.failed_at != 0 ? static_cast<double>(seen.failed_at)
+                             : domain_.trouble   ? huge
+                                                 : 2 * huge;
   std::array agreed{seen.peak_rate, -own_failure, std::exchange(floors_seen_, floors) == floors ? 0.0 : 1.0};
   domain_.world.max(agreed);
   if (-agreed[1] > huge) return {agreed[0], agreed[2] != 0};
@@ -66,44 +71,51 @@ Books::News Books::check(Clock& clock) {
     clock.step = step;
   }
   domain_.world.together([&] {
-    if (own_failure == -agreed[1]) throw numerics_error(seen.failed_at != 0 ? describe_failure(seen, clock) : *domain_.trouble);
+    if (own_failure == -agreed[1])
+      throw numerics_error(seen.failed_at != 0 ? describe_failure(seen, clock) : *domain_.trouble);
   });
   return {};
 }
 
 std::string Books::describe_failure(const Report& report, const Clock& clock) const {
-  constexpr std::array causes{"the radiation is not finite", "the gas state is not finite", "the implicit solve did not converge"};
+  constexpr std::array causes{"the radiation is not finite", "the gas state is not finite",
+                              "the implicit solve did not converge"};
   std::string state;
   if (report.fault != Fault::gas_not_finite) {
-    state = fmt::format("E = {:.6g} J/m^3, F = ({:.6g}, {:.6g}, {:.6g}) W/m^2, ", report.light[0], light_speed * report.light[1],
-                        light_speed * report.light[2], light_speed * report.light[3]);
+    state = fmt::format("E = {:.6g} J/m^3, F = ({:.6g}, {:.6g}, {:.6g}) W/m^2, ", report.light[0],
+                        light_speed * report.light[1], light_speed * report.light[2],
+                        light_speed * report.light[3]);
   }
   if (report.fault != Fault::light_not_finite) {
     const auto gas = Gas::primitive(report.gas);
-    state += fmt::format("density = {:.6g} kg/m^3, velocity = ({:.6g}, {:.6g}, {:.6g}) m/s, temperature = {:.6g} K, ", gas[0], gas[1],
-                         gas[2], gas[3], gas[energy] / (gas[amount] * fields_->gas_system.physics.specific_heat));
+    state += fmt::format(
+        "density = {:.6g} kg/m^3, velocity = ({:.6g}, {:.6g}, {:.6g}) m/s, temperature = {:.6g} K, ", gas[0],
+        gas[1], gas[2], gas[3], gas[energy] / (gas[amount] * fields_->gas_system.physics.specific_heat));
   }
-  return fmt::format("step {} (t = {:.6g} s): {} in {}; state: {}residual = {:.3g}", clock.step + 1, clock.time,
-                     causes[static_cast<int>(report.fault)], describe_cell(domain_, report.cell), state,
-                     report.fault == Fault::unsolved ? report.residual : NAN);
+  return fmt::format("step {} (t = {:.6g} s): {} in {}; state: {}residual = {:.3g}", clock.step + 1,
+                     clock.time, causes[static_cast<int>(report.fault)], describe_cell(domain_, report.cell),
+                     state, report.fault == Fault::unsolved ? report.residual : NAN);
 }
 
 void Books::check_floors(const Clock& clock) {
   const Entries now = entries_now();
   const auto sums = integrals();
-  const double energy_share = now[floor_energy] / std::max({total_energy(sums), now[initial_energy], std::abs(now[lost])});
+  const double energy_share =
+      now[floor_energy] / std::max({total_energy(sums), now[initial_energy], std::abs(now[lost])});
   const double mass_share = now[floor_mass] / (sums[Integrate::mass] + tiny);
   if (std::max(energy_share, mass_share) <= appreciable) return;
-  throw numerics_error(fmt::format(
-      "step {} (t = {:.6g} s): floors on negative states have made {:.2g} of the energy and {:.2g} of the mass; "
-      "use time.scheme: pd-ars, or a smaller time.cfl",
-      clock.step, clock.time, energy_share, mass_share));
+  throw numerics_error(
+      fmt::format("step {} (t = {:.6g} s): floors on negative states have made {:.2g} of the energy and "
+                  "{:.2g} of the mass; "
+                  "use time.scheme: pd-ars, or a smaller time.cfl",
+                  clock.step, clock.time, energy_share, mass_share));
 }
 
 Books::Entries Books::entries_now() {
   const Report report = report_.download()[0];
   Entries now{};
-  for (int counter = 0; counter < counter_count; ++counter) now[counter] = static_cast<double>(report.counts[counter]);
+  for (int counter = 0; counter < counter_count; ++counter)
+    now[counter] = static_cast<double>(report.counts[counter]);
   now[gained] = std::accumulate(std::begin(report.gained), std::end(report.gained), 0.0);
   if (stepper_->light) now[lost] += light_speed * stepper_->light->sides.energy_lost();
   if (stepper_->gas) now[lost] += stepper_->gas->sides.energy_lost();
@@ -135,7 +147,8 @@ std::array<double, Integrate::sums> Books::integrals() {
 /// Slowed light stands for more energy than it holds.
 double Books::total_energy(const std::array<double, Integrate::sums>& sums) const {
   const auto& radiation = domain_.problem.radiation;
-  return sums[Integrate::gas_energy] + (radiation ? sums[Integrate::light_energy] / radiation->speed_factor : 0);
+  return sums[Integrate::gas_energy] +
+         (radiation ? sums[Integrate::light_energy] / radiation->speed_factor : 0);
 }
 
 Totals Books::totals(double time) {
@@ -148,12 +161,14 @@ Totals Books::totals(double time) {
   result.gas_energy = given ? initial[Survey::heat] : sums[Integrate::gas_energy];
   result.radiation_energy = sums[Integrate::light_energy];
   result.angular_momentum = sums[Integrate::angular_momentum];
-  if (stepper_->light) result.radiated_power = domain_.world.sum(light_speed * stepper_->light->sides.power());
+  if (stepper_->light)
+    result.radiated_power = domain_.world.sum(light_speed * stepper_->light->sides.power());
 
   const double held = total_energy(sums), supplied = now[gained] + initial[Survey::power] * time;
   result.energy_error = std::abs(held - now[initial_energy] - supplied + now[lost] - now[floor_energy]) /
                         std::max({held, now[initial_energy], std::abs(supplied), std::abs(now[lost])});
-  for (int counter = 0; counter < counter_count; ++counter) result.counters.emplace_back(entry_names[counter], now[counter]);
+  for (int counter = 0; counter < counter_count; ++counter)
+    result.counters.emplace_back(entry_names[counter], now[counter]);
   return result;
 }
 

@@ -19,7 +19,8 @@ class Books {
 
   /// Takes the initial energy. Collective, like the rest.
   void open(const Fields& fields, const Stepper& stepper);
-  /// Waits for the device. If a rank has raised the stop flag, winds the clock back to then and throws on all.
+  /// Waits for the device. If a rank has raised the stop flag, winds the clock back to then and throws on
+  /// all.
   News check(Clock& clock);
   /// Throws if floors have made an appreciable part of the energy or mass.
   void check_floors(const Clock& clock);

@@ -16,8 +16,8 @@ bool uniform_along_z(const Case& problem) {
   };
   for (const Side side : all_sides) {
     for (const Patch& patch : problem.boundaries[side]) {
-      const bool gas_mirrored = patch.gas.type == BoundaryType::reflect || patch.gas.type == BoundaryType::wall ||
-                                problem.gas.evolve != Evolve::flow;
+      const bool gas_mirrored = patch.gas.type == BoundaryType::reflect ||
+                                patch.gas.type == BoundaryType::wall || problem.gas.evolve != Evolve::flow;
       const bool light_mirrored = patch.light.type == BoundaryType::reflect || !problem.radiation;
       if (normal_axis(side) == axis_z && !(gas_mirrored && light_mirrored)) return false;
       if (!still(patch.gas.outside) || !still(patch.light.outside)) return false;
@@ -52,7 +52,8 @@ void Domain::upload(std::span<const double> values, const Box& part, double* fir
     from = staging.data();
   }
   const auto components = static_cast<int>(values.size() / part.cells());
-  copy_boxes(device, {{View::of(from, Layout::dense(cells)), View::of(first, layout, part.begin), cells, components}});
+  copy_boxes(device, {{View::of(from, Layout::dense(cells)), View::of(first, layout, part.begin), cells,
+                       components}});
 }
 
 }  // namespace lantern

@@ -24,7 +24,9 @@ class Array {
       : buffer_(device, components * layout.size), origin_(layout.origin), spacing_(layout.size) {}
 
   /// A component's cell (0, 0, 0); null if there is no array.
-  double* operator[](int component) const { return buffer_.size() ? buffer_.data() + origin_ + component * spacing_ : nullptr; }
+  double* operator[](int component) const {
+    return buffer_.size() ? buffer_.data() + origin_ + component * spacing_ : nullptr;
+  }
   int components() const { return static_cast<int>(buffer_.size() / spacing_); }
 
  private:
@@ -49,7 +51,8 @@ struct Domain {
   const Geometry geometry;
 
   double halo_seconds = 0, reduction_seconds = 0;
-  /// What went wrong on this rank's host in mid-step; the ranks hear of it when they next check the stop flag.
+  /// What went wrong on this rank's host in mid-step; the ranks hear of it when they next check the stop
+  /// flag.
   std::optional<std::string> trouble;
   Buffer<double> staging;  // of `upload`
 };

@@ -14,7 +14,8 @@ struct Sizes {
     const bool given = problem.gas.evolve == Evolve::none, linear = exchange_is_linear(problem);
     light_registers = groups > 0 ? registers : 0;
     gas_registers = linear ? 0 : given ? 1 : registers;
-    drift = groups > 0 && problem.gas.evolve == Evolve::flow && problem.time.max_substeps > 1 ? Gas::count : 0;
+    drift =
+        groups > 0 && problem.gas.evolve == Evolve::flow && problem.time.max_substeps > 1 ? Gas::count : 0;
     free_path = groups;
     absorption = given ? groups : 0;
     emission = linear ? groups : 0;
@@ -22,7 +23,9 @@ struct Sizes {
   }
 };
 
-StagePlan plan_of(const Case& problem) { return plan_stages(problem.time.scheme, problem.radiation.has_value()); }
+StagePlan plan_of(const Case& problem) {
+  return plan_stages(problem.time.scheme, problem.radiation.has_value());
+}
 
 }  // namespace
 
@@ -35,8 +38,9 @@ bool opacity_changes(const Case& problem) {
 
 double device_bytes(const Case& problem, const Box& box) {
   const Sizes sizes(problem, plan_of(problem).registers);
-  int components = sizes.light_registers * Light::count * problem.groups() + sizes.gas_registers * Gas::count + sizes.drift +
-                   sizes.free_path + sizes.absorption + sizes.emission + sizes.source;
+  int components = sizes.light_registers * Light::count * problem.groups() +
+                   sizes.gas_registers * Gas::count + sizes.drift + sizes.free_path + sizes.absorption +
+                   sizes.emission + sizes.source;
   Storage counter;
   counter.field = [&](const Field& /*field*/) { return ++components, nullptr; };
   counter.list = [](const std::vector<double>& /*values*/) { return nullptr; };
@@ -49,7 +53,8 @@ double device_bytes(const Case& problem, const Box& box) {
 Fields::Fields(Domain& domain) : plan(plan_of(domain.problem)), domain_(domain) {
   const Case& problem = domain.problem;
   const Sizes sizes(problem, plan.registers);
-  for (int n = 0; n < sizes.light_registers; ++n) light.push_back(domain.array(Light::count * problem.groups()));
+  for (int n = 0; n < sizes.light_registers; ++n)
+    light.push_back(domain.array(Light::count * problem.groups()));
   for (int n = 0; n < sizes.gas_registers; ++n) gas.push_back(domain.array(Gas::count));
   drift = domain.array(sizes.drift);
   free_path = domain.array(sizes.free_path);
@@ -59,7 +64,8 @@ Fields::Fields(Domain& domain) : plan(plan_of(domain.problem)), domain_(domain) 
 
   survey = survey_initial_state(problem, domain.box, [&](const InitialSlab& slab) { take(slab); });
   gas_system = gas_system_of(problem, device_storage());
-  if (problem.radiation && !exchange_is_linear(problem)) opacities = opacities_of(*problem.radiation, device_storage());
+  if (problem.radiation && !exchange_is_linear(problem))
+    opacities = opacities_of(*problem.radiation, device_storage());
   domain.device.wait();
   domain.staging = {};
 }
@@ -101,11 +107,14 @@ Storage Fields::device_storage() {
   storage.field = [this](const Field& field) {
     double* values = coefficients_.emplace_back(domain_.array(1))[0];
     each_slab(domain_.box, [&](const Box& part) {
-      domain_.upload(field.sample(centres_of(domain_.problem.grid, part)), part.relative_to(domain_.box), values);
+      domain_.upload(field.sample(centres_of(domain_.problem.grid, part)), part.relative_to(domain_.box),
+                     values);
     });
     return values;
   };
-  storage.list = [this](const std::vector<double>& values) { return lists_.emplace_back(domain_.device, values).data(); };
+  storage.list = [this](const std::vector<double>& values) {
+    return lists_.emplace_back(domain_.device, values).data();
+  };
   return storage;
 }
 
@@ -113,8 +122,8 @@ std::vector<LightSystem> Fields::light_systems(double path) const {
   const Case& problem = domain_.problem;
   std::vector<LightSystem> systems;
   for (int group = 0; group < problem.groups(); ++group) {
-    systems.push_back({light_of(problem), 1 / problem.radiation->speed_factor, free_path[group], absorption[group],
-                       emission[group], source[group], path});
+    systems.push_back({light_of(problem), 1 / problem.radiation->speed_factor, free_path[group],
+                       absorption[group], emission[group], source[group], path});
   }
   return systems;
 }

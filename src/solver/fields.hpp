@@ -33,7 +33,8 @@ class Fields {
   Opacities opacities{};
 
   Survey survey;
-  /// Of gas that does not evolve, dense on the host. Density and pressure are empty if the case gives neither.
+  /// Of gas that does not evolve, dense on the host. Density and pressure are empty if the case gives
+  /// neither.
   std::vector<double> given_temperature, given_density, given_pressure;
 
  private:

@@ -27,9 +27,10 @@ void find_optics(const Case& problem, const Lattice& points, const Storage& stor
 #pragma omp parallel for if (size > 4096)
   for (std::int64_t i = 0; i < size; ++i) {
     const Cell cell{0, 0, 0, i};
-    const Medium<Cell> medium(laws, cell, slab.gas.density(i));
+    const CellOpacity<Cell> medium(laws, cell, slab.gas.density(i));
     for (int group = 0; group < groups; ++group) {
-      const GroupOptics optics(medium, group, slab.gas.temperature[i], radiation.effective_means ? &light : nullptr,
+      const GroupOptics optics(medium, group, slab.gas.temperature[i],
+                               radiation.effective_means ? &light : nullptr,
                                load_state<Light::count>(cell, slab.light.data(), size));
       const std::int64_t at = group * size + i;
       slab.free_path[at] = free_path_of(std::min(optics.extinction, longest_path));
@@ -40,7 +41,9 @@ void find_optics(const Case& problem, const Lattice& points, const Storage& stor
   }
 }
 
-void raise(Survey& survey, Survey::Peak peak, double value) { survey.peaks[peak] = std::max(survey.peaks[peak], value); }
+void raise(Survey& survey, Survey::Peak peak, double value) {
+  survey.peaks[peak] = std::max(survey.peaks[peak], value);
+}
 
 void merge(Survey& survey, const Survey& part) {
   for (int n = 0; n < Survey::peak_count; ++n) survey.peaks[n] = std::max(survey.peaks[n], part.peaks[n]);
@@ -49,12 +52,14 @@ void merge(Survey& survey, const Survey& part) {
 
 void note_flow(Survey& survey, const GasSystem& gas, const State<double, 5>& state, double rate) {
   raise(survey, Survey::signal_rate, rate);
-  raise(survey, Survey::speed, std::sqrt(dot(state, state)) + gas.physics.sound_speed(state[amount], state[energy], 0.0));
+  raise(survey, Survey::speed,
+        std::sqrt(dot(state, state)) + gas.physics.sound_speed(state[amount], state[energy], 0.0));
   raise(survey, Survey::inverse_density, 1 / state[amount]);
   raise(survey, Survey::inverse_heat, 1 / state[energy]);
 }
 
-void survey_slab(const Case& problem, const Geometry& geometry, const GasSystem& gas, const InitialSlab& slab, Survey& survey) {
+void survey_slab(const Case& problem, const Geometry& geometry, const GasSystem& gas, const InitialSlab& slab,
+                 Survey& survey) {
   const std::int64_t size = slab.box.cells(), columns = slab.box.size(axis_z);
   const int groups = problem.groups();
   const bool flows = problem.gas.evolve == Evolve::flow;
@@ -85,7 +90,8 @@ void survey_slab(const Case& problem, const Geometry& geometry, const GasSystem&
         row.sums[Survey::volume] += volume;
         const double depth = extinction / (geometry.ring_rate[cell.r] + geometry.inverse_dz[cell.z]);
         raise(row, Survey::cell_depth, depth);
-        note_flow(row, gas, state, flows ? gas.signal_rate(geometry, cell, state, light_energy, per_metre) : 0);
+        note_flow(row, gas, state,
+                  flows ? gas.signal_rate(geometry, cell, state, light_energy, per_metre) : 0);
       }
       merge(own, row);
     }
@@ -94,7 +100,8 @@ void survey_slab(const Case& problem, const Geometry& geometry, const GasSystem&
   }
 }
 
-void survey_sides(const Case& problem, const Box& box, const Geometry& geometry, GasSystem gas, Survey& survey) {
+void survey_sides(const Case& problem, const Box& box, const Geometry& geometry, GasSystem gas,
+                  Survey& survey) {
   gas.driven = false;
   for (const Side side : all_sides) {
     if (!has_side(problem, box, side)) continue;
@@ -104,7 +111,8 @@ void survey_sides(const Case& problem, const Box& box, const Geometry& geometry,
     const Box cells = cells_beside(geometry.layout.box(), side);
     for (std::int64_t face = 0; face < cells.cells(); ++face) {
       if (table[SideFaces::rule * cells.cells() + face] != static_cast<double>(FaceRule::fixed)) continue;
-      const auto state = load_state<Gas::count>(Cell{0, 0, 0, face}, &table[SideFaces::outside * cells.cells()], cells.cells());
+      const auto state = load_state<Gas::count>(Cell{0, 0, 0, face},
+                                                &table[SideFaces::outside * cells.cells()], cells.cells());
       note_flow(survey, gas, state, gas.signal_rate(geometry, cell_of({}, cells, face), state, 0.0, 0.0));
     }
   }
@@ -112,7 +120,8 @@ void survey_sides(const Case& problem, const Box& box, const Geometry& geometry,
 
 }  // namespace
 
-Survey survey_initial_state(const Case& problem, const Box& box, const std::function<void(const InitialSlab&)>& take) {
+Survey survey_initial_state(const Case& problem, const Box& box,
+                            const std::function<void(const InitialSlab&)>& take) {
   const Metric metric(problem.grid, box, layout_of(problem, box));
   Survey survey;
   GasSystem gas{};
@@ -128,26 +137,31 @@ Survey survey_initial_state(const Case& problem, const Box& box, const std::func
   });
   survey_sides(problem, box, metric.on_host(), gas, survey);
   if (!(survey.sums[Survey::mass] < huge)) {
-    throw input_error(problem.locate("initial") + ": a pressure at 0 K means infinite density; give the density instead");
+    throw input_error(problem.locate("initial") +
+                      ": a pressure at 0 K means infinite density; give the density instead");
   }
   return survey;
 }
 
-// Light must still cross, or diffuse out of, the domain well before the gas changes (Skinner and Ostriker 2013).
+// Light must still cross, or diffuse out of, the domain well before the gas changes (Skinner and Ostriker
+// 2013).
 void check_speed_factor(const Case& problem, const Survey& whole) {
-  if (!problem.radiation || problem.radiation->accept_speed_factor || problem.gas.evolve != Evolve::flow) return;
+  if (!problem.radiation || problem.radiation->accept_speed_factor || problem.gas.evolve != Evolve::flow)
+    return;
   double length = problem.grid.extent(axis_r);
   if (problem.grid.cells(axis_z) > 1) {
     length = std::min(problem.grid.cells(axis_r) > 1 ? length : huge, problem.grid.extent(axis_z));
   }
-  const double depth = std::max(length * whole.sums[Survey::extinction] / whole.sums[Survey::volume], whole.peaks[Survey::cell_depth]);
+  const double depth = std::max(length * whole.sums[Survey::extinction] / whole.sums[Survey::volume],
+                                whole.peaks[Survey::cell_depth]);
   const double safe = std::min(10 * whole.peaks[Survey::speed] * std::max(depth, 1.0) / light_speed, 1.0);
   if (problem.radiation->speed_factor >= safe) return;
-  throw input_error(fmt::format(
-      "{}: {:g} would change the answer, with signals in the gas at {:.3g} m/s and an optical depth of {:.3g}; the "
-      "smallest safe value is {:.3g}, or set radiation.accept_speed_factor: true",
-      problem.locate("radiation.speed_factor"), problem.radiation->speed_factor, whole.peaks[Survey::speed], depth,
-      std::min(1.005 * safe, 1.0)));
+  throw input_error(
+      fmt::format("{}: {:g} would change the answer, with signals in the gas at {:.3g} m/s and an optical "
+                  "depth of {:.3g}; the "
+                  "smallest safe value is {:.3g}, or set radiation.accept_speed_factor: true",
+                  problem.locate("radiation.speed_factor"), problem.radiation->speed_factor,
+                  whole.peaks[Survey::speed], depth, std::min(1.005 * safe, 1.0)));
 }
 
 }  // namespace lantern

@@ -22,7 +22,8 @@ struct Survey {
 };
 
 /// Samples, and so checks, every field over a global box and its sides. `take` may be empty.
-Survey survey_initial_state(const Case& problem, const Box& box, const std::function<void(const InitialSlab&)>& take);
+Survey survey_initial_state(const Case& problem, const Box& box,
+                            const std::function<void(const InitialSlab&)>& take);
 
 /// Refuses a reduced light speed that would change the answer.
 void check_speed_factor(const Case& problem, const Survey& whole);

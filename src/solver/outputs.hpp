@@ -17,7 +17,8 @@ std::vector<OutputField> output_fields(const Case& problem);
 
 class Outputs {
  public:
-  Outputs(Domain& domain, Fields& fields, Stepper& stepper) : domain_(domain), fields_(fields), stepper_(stepper) {}
+  Outputs(Domain& domain, Fields& fields, Stepper& stepper)
+      : domain_(domain), fields_(fields), stepper_(stepper) {}
 
   /// The light's boundary flux must be up to date for these two.
   std::vector<OutputArray> snapshot(const std::optional<Traced>& traced);

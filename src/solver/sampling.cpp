@@ -23,9 +23,12 @@ OpacityLaw law_of(const Opacity& opacity, const Storage& storage) {
     law.of_temperature = Power(opacity.temperature_exponent);
   } else if (opacity.model == OpacityModel::table) {
     const OpacityTable& table = opacity.table;
-    law.table = {storage.list(table.log_density),          storage.list(table.log_temperature),
-                 storage.list(table.log_planck),           storage.list(table.log_rosseland),
-                 static_cast<int>(table.log_density.size()), static_cast<int>(table.log_temperature.size())};
+    law.table = {storage.list(table.log_density),
+                 storage.list(table.log_temperature),
+                 storage.list(table.log_planck),
+                 storage.list(table.log_rosseland),
+                 static_cast<int>(table.log_density.size()),
+                 static_cast<int>(table.log_temperature.size())};
   } else {
     law.pressure = storage.coefficient(opacity.pressure);
     law.h2o = storage.coefficient(opacity.h2o);
@@ -39,8 +42,8 @@ OpacityLaw law_of(const Opacity& opacity, const Storage& storage) {
 
 }  // namespace
 
-// Forward Euler is unstable with second-order faces, so that scheme is first order in space too. Its dissipation
-// is then far larger, and must fade faster in opaque cells.
+// Forward Euler is unstable with second-order faces, so that scheme is first order in space too. Its
+// dissipation is then far larger, and must fade faster in opaque cells.
 Light light_of(const Case& problem) {
   const bool m1 = problem.radiation && problem.radiation->closure == Closure::m1;
   return {m1 ? 1.0 : 0.0, 3, problem.time.scheme == Scheme::imex_euler ? 3.0 : 0.0};
@@ -74,17 +77,23 @@ Lattice centres_of(const Grid& grid, const Box& box) {
 }
 
 void each_slab(const Box& box, const std::function<void(const Box&)>& visit) {
-  const auto slabs = static_cast<int>(std::min<std::int64_t>(box.cells() / (1 << 18) + 1, box.size(axis_theta)));
+  const auto slabs =
+      static_cast<int>(std::min<std::int64_t>(box.cells() / (1 << 18) + 1, box.size(axis_theta)));
   for (int slab = 0; slab < slabs; ++slab) visit(box.part(axis_theta, slabs, slab));
 }
 
 HostStorage::HostStorage(Lattice points) {
-  field = [this, points = std::move(points)](const Field& values) { return arrays_.emplace_back(values.sample(points)).data(); };
+  field = [this, points = std::move(points)](const Field& values) {
+    return arrays_.emplace_back(values.sample(points)).data();
+  };
   list = [](const std::vector<double>& values) { return values.data(); };
 }
 
-GasSample::GasSample(const Case& problem, const StateFields& fields, const Lattice& points, std::span<const char> used) {
-  const auto sample = [&](const std::optional<Field>& field) { return field ? field->sample(points, used) : std::vector<double>(); };
+GasSample::GasSample(const Case& problem, const StateFields& fields, const Lattice& points,
+                     std::span<const char> used) {
+  const auto sample = [&](const std::optional<Field>& field) {
+    return field ? field->sample(points, used) : std::vector<double>();
+  };
   temperature = sample(fields.temperature);
   const std::vector<double> given_density = sample(fields.density), pressure = sample(fields.pressure);
   if (temperature.empty() + given_density.empty() + pressure.empty() > 1) return;
@@ -99,14 +108,16 @@ GasSample::GasSample(const Case& problem, const StateFields& fields, const Latti
   }
 #pragma omp parallel for if (size > 4096)
   for (std::size_t i = 0; i < size; ++i) {
-    const double heat = pressure.empty() ? temperature[i] * (gas.specific_heat * given_density[i]) : pressure[i] / (gas.gamma - 1);
+    const double heat = pressure.empty() ? temperature[i] * (gas.specific_heat * given_density[i])
+                                         : pressure[i] / (gas.gamma - 1);
     state[i] = given_density.empty() ? heat / (gas.specific_heat * temperature[i]) : given_density[i];
     state[energy * size + i] = std::max(heat, least_heat);
     if (!fields.temperature) temperature[i] = heat / (gas.specific_heat * state[i]);
   }
 }
 
-std::vector<double> group_shares(const Case& problem, const Lattice& points, const std::vector<double>& temperature) {
+std::vector<double> group_shares(const Case& problem, const Lattice& points,
+                                 const std::vector<double>& temperature) {
   const std::size_t size = points.size();
   std::vector<double> shares(problem.groups() * size, 1.0);
   if (problem.groups() == 1) return shares;
@@ -115,7 +126,8 @@ std::vector<double> group_shares(const Case& problem, const Lattice& points, con
 #pragma omp parallel for if (size > 4096)
   for (std::size_t i = 0; i < size; ++i) {
     const Mixture mixture = law.mixture({0, 0, 0, static_cast<std::int64_t>(i)});
-    for (int group = 0; group < wsgg_groups; ++group) shares[group * size + i] = wsgg_band(mixture, temperature[i], group).share;
+    for (int group = 0; group < wsgg_groups; ++group)
+      shares[group * size + i] = wsgg_band(mixture, temperature[i], group).share;
   }
   return shares;
 }
@@ -132,7 +144,8 @@ std::vector<double> sample_light(const Case& problem, const StateFields& fields,
     for (std::size_t i = 0; i < size; ++i) light[i] = std::max(colour[i], least_light);
     if (problem.groups() > 1) std::ranges::transform(colour, colour.begin(), radiation_temperature<double>);
   } else {
-    for (std::size_t i = 0; i < size; ++i) light[i] = std::max(radiation_constant * square(square(colour[i])), least_light);
+    for (std::size_t i = 0; i < size; ++i)
+      light[i] = std::max(radiation_constant * square(square(colour[i])), least_light);
   }
 
   bool flows = false;
@@ -149,14 +162,18 @@ std::vector<double> sample_light(const Case& problem, const StateFields& fields,
     flows = true;
   }
   for (std::size_t i = 0; flows && i < size; ++i) {
-    const double f = std::sqrt(square(light[size + i]) + square(light[2 * size + i]) + square(light[3 * size + i]));
+    const double f =
+        std::sqrt(square(light[size + i]) + square(light[2 * size + i]) + square(light[3 * size + i]));
     // Beams written to a few digits, or interpolated, overshoot a little.
     if (f > 1.001 && (used.empty() || used[i])) {
-      const Cell at = cell_of({}, {{}, {static_cast<int>(points.r.size()), static_cast<int>(points.z.size()), 1}}, static_cast<std::int64_t>(i));
-      throw input_error(fmt::format(
-          "{}: the radiation flux is {:.4g} times cE at r = {:.6g}, z = {:.6g}, theta = {:.6g}; light cannot carry more than cE, so "
-          "lower the flux or the velocity, or raise radiation_energy",
-          problem.locate(key), f, points.r[at.r], points.z[at.z], points.theta[at.theta]));
+      const Cell at =
+          cell_of({}, {{}, {static_cast<int>(points.r.size()), static_cast<int>(points.z.size()), 1}},
+                  static_cast<std::int64_t>(i));
+      throw input_error(
+          fmt::format("{}: the radiation flux is {:.4g} times cE at r = {:.6g}, z = {:.6g}, theta = {:.6g}; "
+                      "light cannot carry more than cE, so "
+                      "lower the flux or the velocity, or raise radiation_energy",
+                      problem.locate(key), f, points.r[at.r], points.z[at.z], points.theta[at.theta]));
     }
     for (int n = along_r; f > 1 && n <= along_theta; ++n) light[n * size + i] /= f;
   }
@@ -166,7 +183,8 @@ std::vector<double> sample_light(const Case& problem, const StateFields& fields,
   for (int group = problem.groups() - 1; group >= 0; --group) {
     double* own = &light[Light::count * group * size];
     if (group > 0) std::copy_n(&light[size], 3 * size, own + size);
-    for (std::size_t i = 0; i < size; ++i) own[i] = std::max(light[i] * shares[group * size + i], least_light);
+    for (std::size_t i = 0; i < size; ++i)
+      own[i] = std::max(light[i] * shares[group * size + i], least_light);
   }
   return light;
 }

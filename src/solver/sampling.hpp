@@ -49,12 +49,14 @@ struct GasSample {
   std::vector<double> temperature;  // empty if the fields do not give it
   std::vector<double> state;        // primitive; empty if they give no density
 
-  GasSample(const Case& problem, const StateFields& fields, const Lattice& points, std::span<const char> used = {});
+  GasSample(const Case& problem, const StateFields& fields, const Lattice& points,
+            std::span<const char> used = {});
   double density(std::size_t i) const { return state.empty() ? 1 : state[i]; }
 };
 
 /// Each group's share of black-body light at the given temperatures, in the gas at `points`.
-std::vector<double> group_shares(const Case& problem, const Lattice& points, const std::vector<double>& temperature);
+std::vector<double> group_shares(const Case& problem, const Lattice& points,
+                                 const std::vector<double>& temperature);
 
 /// The primitive state of each group in turn. `gas_points` is where the gas that divides it into groups is.
 std::vector<double> sample_light(const Case& problem, const StateFields& fields, const std::string& key,

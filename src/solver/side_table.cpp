@@ -11,13 +11,20 @@ namespace {
 class TableWriter {
  public:
   TableWriter(const Case& problem, const Box& box, Side side, double time, int count, int groups)
-      : grid_(problem.grid), side_(side), beside_(centres_of(grid_, cells_beside(box, side))), time_(time),
-        faces_(beside_.size()), rows_(SideFaces::outside + 2 * count), free_(faces_, 1), used_(faces_),
+      : grid_(problem.grid),
+        side_(side),
+        beside_(centres_of(grid_, cells_beside(box, side))),
+        time_(time),
+        faces_(beside_.size()),
+        rows_(SideFaces::outside + 2 * count),
+        free_(faces_, 1),
+        used_(faces_),
         table_(groups * rows_ * faces_) {}
 
   /// Takes the faces that are still free and on the patch; false if there are none.
   bool claim(const Patch& patch, bool last) {
-    const std::vector<double> where = patch.where && !last ? patch.where->sample(points(0), free_) : std::vector(faces_, 1.0);
+    const std::vector<double> where =
+        patch.where && !last ? patch.where->sample(points(0), free_) : std::vector(faces_, 1.0);
     for (std::size_t face = 0; face < faces_; ++face) {
       used_[face] = static_cast<char>(free_[face] && where[face] != 0);
       if (used_[face]) free_[face] = 0;
@@ -31,7 +38,8 @@ class TableWriter {
     const int cells = grid_.cells(axis), mirrored = std::min(depth, cells) - 1;
     const double face = is_upper(side_) ? grid_.faces[axis].back() : grid_.faces[axis].front();
     double position = face;
-    if (depth > 0) position = 2 * face - grid_.centre(axis, is_upper(side_) ? cells - 1 - mirrored : mirrored);
+    if (depth > 0)
+      position = 2 * face - grid_.centre(axis, is_upper(side_) ? cells - 1 - mirrored : mirrored);
     if (depth > cells) position = face + 3 * (position - face);
     Lattice result = beside_;
     (axis == axis_r ? result.r : result.z) = {position};
@@ -67,19 +75,23 @@ class TableWriter {
 
 bool depends_on_time(const Condition& condition) {
   const StateFields& state = condition.outside;
-  const std::vector<std::optional<Field>> fields{
-      condition.temperature, condition.emissivity,        condition.pressure,      state.temperature,
-      state.density,         state.pressure,              state.velocity[0],       state.velocity[1],
-      state.velocity[2],     state.radiation_energy,      state.radiation_flux[0], state.radiation_flux[1],
-      state.radiation_flux[2], state.radiation_temperature};
+  const std::vector<std::optional<Field>> fields{condition.temperature,   condition.emissivity,
+                                                 condition.pressure,      state.temperature,
+                                                 state.density,           state.pressure,
+                                                 state.velocity[0],       state.velocity[1],
+                                                 state.velocity[2],       state.radiation_energy,
+                                                 state.radiation_flux[0], state.radiation_flux[1],
+                                                 state.radiation_flux[2], state.radiation_temperature};
   return std::ranges::any_of(fields, [](const auto& field) { return field && field->depends_on_time(); });
 }
 
 void put_surface(const Case& problem, const Condition& condition, TableWriter& writer) {
   const std::vector<double> temperature = writer.sample(condition.temperature);
-  const std::vector<double> emissivity = writer.sample(condition.type == BoundaryType::wall ? condition.emissivity : 1);
+  const std::vector<double> emissivity =
+      writer.sample(condition.type == BoundaryType::wall ? condition.emissivity : 1);
   std::vector<double> level = group_shares(problem, writer.beside(), temperature);
-  for (std::size_t i = 0; i < level.size(); ++i) level[i] *= radiation_constant * square(square(temperature[i % writer.faces()]));
+  for (std::size_t i = 0; i < level.size(); ++i)
+    level[i] *= radiation_constant * square(square(temperature[i % writer.faces()]));
   for (int group = 0; group < problem.groups(); ++group) {
     writer.put(group, condition.type == BoundaryType::wall ? FaceRule::surface : FaceRule::opening);
     writer.put(group, SideFaces::emissivity, emissivity.data());
@@ -96,7 +108,8 @@ bool has_side(const Case& problem, const Box& box, Side side) {
 }
 
 bool depends_on_time(const std::vector<Patch>& patches) {
-  return std::ranges::any_of(patches, [](const Patch& patch) { return depends_on_time(patch.gas) || depends_on_time(patch.light); });
+  return std::ranges::any_of(
+      patches, [](const Patch& patch) { return depends_on_time(patch.gas) || depends_on_time(patch.light); });
 }
 
 std::vector<double> gas_table(const Case& problem, const Box& box, Side side, double time) {
@@ -126,16 +139,19 @@ std::vector<double> light_table(const Case& problem, const Box& box, Side side, 
   for (const Patch& patch : problem.boundaries[side]) {
     if (!writer.claim(patch, &patch == &problem.boundaries[side].back())) continue;
     const Condition& condition = patch.light;
-    if (condition.type == BoundaryType::wall || condition.type == BoundaryType::open) put_surface(problem, condition, writer);
+    if (condition.type == BoundaryType::wall || condition.type == BoundaryType::open)
+      put_surface(problem, condition, writer);
     if (condition.type != BoundaryType::fixed) continue;
     for (const int depth : {1, 2}) {
       const Lattice points = writer.points(depth);
       const std::vector<double> light =
           sample_light(problem, condition.outside, std::string("boundaries.") + side_names[side],
-                       GasSample(problem, condition.outside, points, writer.used()), points, writer.beside(), writer.used());
+                       GasSample(problem, condition.outside, points, writer.used()), points, writer.beside(),
+                       writer.used());
       for (int group = 0; group < problem.groups(); ++group) {
         writer.put(group, FaceRule::fixed);
-        writer.put(group, SideFaces::outside + (depth - 1) * Light::count, &light[Light::count * group * writer.faces()], Light::count);
+        writer.put(group, SideFaces::outside + (depth - 1) * Light::count,
+                   &light[Light::count * group * writer.faces()], Light::count);
       }
     }
   }

@@ -10,8 +10,11 @@ Sides::Sides(Domain& domain, bool for_light)
     if (!has_side(domain.problem, domain.box, side) || !domain.layout.active[normal_axis(side)]) continue;
     const std::int64_t faces = cells_beside(domain.box, side).cells();
     const auto size = static_cast<std::size_t>(groups_ * faces);
-    sides_[side] = {faces, depends_on_time(domain.problem.boundaries[side]), {domain.device, sample(side, 0)},
-                    {domain.device, size}, {domain.device, size}};
+    sides_[side] = {faces,
+                    depends_on_time(domain.problem.boundaries[side]),
+                    {domain.device, sample(side, 0)},
+                    {domain.device, size},
+                    {domain.device, size}};
   }
   forget();
 }

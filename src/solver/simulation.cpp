@@ -14,8 +14,12 @@ namespace lantern {
 /// Everything that a rank can build without talking to the others.
 struct Simulation::Parts {
   Parts(const Case& problem, const Decomposition& split, const World& world, Device& device)
-      : domain(problem, split, world, device), books(domain), fields(domain), stepper(domain, fields, books.report()),
-        outputs(domain, fields, stepper), light_rate(lantern::light_rate(problem)) {}
+      : domain(problem, split, world, device),
+        books(domain),
+        fields(domain),
+        stepper(domain, fields, books.report()),
+        outputs(domain, fields, stepper),
+        light_rate(lantern::light_rate(problem)) {}
 
   void set_step(const StepSize& step) {
     clock.step_size = step.size;
@@ -34,17 +38,20 @@ struct Simulation::Parts {
     if (!stepper.gas) return;
     const StepSize step = choose_step(domain.problem, light_rate, news.gas_rate);
     if (step.size > step.largest_stable * (1 + 1e-9)) {
-      blame_fastest_cell(fmt::format("time.step = {:.6g} s has become unstable, as the limit is now {:.3g} s", step.size, step.largest_stable));
+      blame_fastest_cell(fmt::format("time.step = {:.6g} s has become unstable, as the limit is now {:.3g} s",
+                                     step.size, step.largest_stable));
     }
     if (step.size < 1e-6 * largest_step || clock.time + step.size == clock.time) {
-      blame_fastest_cell(fmt::format("the time step has collapsed from {:.3g} s to {:.3g} s", largest_step, step.size));
+      blame_fastest_cell(
+          fmt::format("the time step has collapsed from {:.3g} s to {:.3g} s", largest_step, step.size));
     }
     set_step(step);
   }
 
   void blame_fastest_cell(const std::string& what) const {
     const Box all = domain.layout.box();
-    const std::vector<double> rates = outputs.values({"", "", Quantity::signal_rate, 0, 0, domain.problem.groups()}, all);
+    const std::vector<double> rates =
+        outputs.values({"", "", Quantity::signal_rate, 0, 0, domain.problem.groups()}, all);
     const auto fastest = std::ranges::max_element(rates);
     const bool is_here = domain.world.max(*fastest) == *fastest;
     domain.world.together([&] {
@@ -54,10 +61,11 @@ struct Simulation::Parts {
       std::string state;
       for (const OutputField& field : output_fields(domain.problem)) {
         if (field.quantity > Quantity::light_energy) break;
-        state += fmt::format("{} {} = {:.6g} {}", state.empty() ? "" : ",", field.name, outputs.values(field, one)[0], field.units);
+        state += fmt::format("{} {} = {:.6g} {}", state.empty() ? "" : ",", field.name,
+                             outputs.values(field, one)[0], field.units);
       }
-      throw numerics_error(fmt::format("step {} (t = {:.6g} s): {}; the fastest is {}; state:{}", clock.step, clock.time, what,
-                                       describe_cell(domain, one.begin), state));
+      throw numerics_error(fmt::format("step {} (t = {:.6g} s): {}; the fastest is {}; state:{}", clock.step,
+                                       clock.time, what, describe_cell(domain, one.begin), state));
     });
   }
 
@@ -87,7 +95,8 @@ Plan make_plan(const Case& problem, const Decomposition& split) {
   const Survey survey = survey_initial_state(problem, problem.grid.box(), {});
   check_speed_factor(problem, survey);
   const StepSize step = first_step(problem, survey.peaks[Survey::signal_rate]);
-  return {step.size, step.substeps, bytes_per_rank(problem, split), static_cast<int>(output_fields(problem).size())};
+  return {step.size, step.substeps, bytes_per_rank(problem, split),
+          static_cast<int>(output_fields(problem).size())};
 }
 
 Simulation::Simulation(const Case& problem, const Decomposition& split, const World& world, Device& device) {
@@ -141,7 +150,8 @@ SteadyProgress Simulation::solve_steady(const std::function<bool(const SteadyPro
     progress.evaluations += 402;
     progress.imbalance = parts.domain.world.sum(change) / (std::abs(totals().radiated_power) + tiny);
     progress.converged = progress.imbalance <= problem.solver.steady_tolerance;
-  } while (!progress.converged && progress.evaluations < problem.solver.steady_evaluations && carry_on(progress));
+  } while (!progress.converged && progress.evaluations < problem.solver.steady_evaluations &&
+           carry_on(progress));
   return progress;
 }
 
@@ -151,7 +161,8 @@ Readings Simulation::trace_rays() {
   if (!parts.stepper.light) return {};
   const ProfilerRange range(domain.device, "ray tracing");
   parts.measure_light();
-  parts.traced = trace(domain.problem, domain.split, domain.world, domain.device, parts.outputs.ray_scene(parts.clock.time));
+  parts.traced = trace(domain.problem, domain.split, domain.world, domain.device,
+                       parts.outputs.ray_scene(parts.clock.time));
   Readings readings;
   for (const Radiometer& gauge : domain.problem.output.radiometers) {
     readings.emplace_back(gauge.name, parts.traced->radiometers[readings.size()]);
@@ -201,9 +212,10 @@ Readings Simulation::ledger() {
   return readings;
 }
 
-void Simulation::restore(const Readings& ledger, const std::function<void(const std::string&, std::span<double>)>& read) {
-  parts_->clock = {reading(ledger, "time"), static_cast<std::int64_t>(reading(ledger, "step")), reading(ledger, "step_size"),
-                   static_cast<int>(reading(ledger, "substeps"))};
+void Simulation::restore(const Readings& ledger,
+                         const std::function<void(const std::string&, std::span<double>)>& read) {
+  parts_->clock = {reading(ledger, "time"), static_cast<std::int64_t>(reading(ledger, "step")),
+                   reading(ledger, "step_size"), static_cast<int>(reading(ledger, "substeps"))};
   parts_->largest_step = reading(ledger, "largest_step");
   parts_->books.restore(ledger);
   parts_->outputs.restore(read);

@@ -1,4 +1,5 @@
-// The solver as the commands see it. Everything that is not const is collective, and throws on all ranks alike.
+// The solver as the commands see it. Everything that is not const is collective, and throws on all ranks
+// alike.
 #pragma once
 
 #include <cstdint>
@@ -26,6 +27,9 @@ struct Clock {
 /// Named values in a fixed order.
 using Readings = std::vector<std::pair<std::string, double>>;
 
+/// Throws an input error if there is none of that name.
+double reading(const Readings& readings, const std::string& name);
+
 /// Sums over the whole domain.
 struct Totals {
   double mass = 0, gas_energy = 0, radiation_energy = 0, angular_momentum = 0;
@@ -36,9 +40,9 @@ struct Totals {
 
 /// This rank's part of an array, on the host.
 struct OutputArray {
-  std::string path;        // in the file: "density", "walls/r_max/net_flux"
+  std::string path;  // in the file: "density", "walls/r_max/net_flux"
   std::string units;
-  std::vector<Axis> axes;  // slowest first: (theta, r, z), or two of them on a wall
+  std::vector<Axis> axes;          // slowest first: (theta, r, z), or two of them on a wall
   std::span<const double> values;  // over the rank's box on those axes; empty if the rank is not on that wall
 };
 
@@ -55,6 +59,8 @@ struct Plan {
   double bytes_per_rank = 0;  // on the device, for the largest rank
   int snapshot_fields = 0;
 };
+/// The plan's figure, by arithmetic alone.
+double bytes_per_rank(const Case& problem, const Decomposition& split);
 Plan make_plan(const Case& problem, const Decomposition& split);
 
 class Simulation {
@@ -64,13 +70,16 @@ class Simulation {
   ~Simulation();
 
   /// Takes up to `steps` steps, landing exactly on `until` if it gets there, then waits for the device. How a
-  /// run is cut into calls does not change its bits. Throws a numerics error if any rank raised the stop flag.
+  /// run is cut into calls does not change its bits. Throws a numerics error if any rank raised the stop
+  /// flag.
   void advance(std::int64_t steps, double until);
 
-  /// Iterates until converged, out of evaluations, or `carry_on` returns false, which it must do on all ranks alike.
+  /// Iterates until converged, out of evaluations, or `carry_on` returns false, which it must do on all ranks
+  /// alike.
   SteadyProgress solve_steady(const std::function<bool(const SteadyProgress&)>& carry_on);
 
-  /// Adds `traced_flux` to later captures, until the state changes. Returns the radiometers' readings in W/m^2.
+  /// Adds `traced_flux` to later captures, until the state changes. Returns the radiometers' readings in
+  /// W/m^2.
   Readings trace_rays();
 
   const Clock& clock() const;
@@ -82,14 +91,16 @@ class Simulation {
   /// This rank's seconds so far in "compute", "halo_wait" and "reductions".
   Readings timings() const;
 
-  /// A snapshot's arrays, the same list on every rank. They stay valid, for any thread, until the next capture.
+  /// A snapshot's arrays, the same list on every rank. They stay valid, for any thread, until the next
+  /// capture.
   std::vector<OutputArray> capture();
   /// The same for the exact restart state, which `ledger` completes. It reuses the memory of `capture`.
   std::vector<OutputArray> capture_state();
   /// The clock, counters and energy books, alike on all ranks.
   Readings ledger();
   /// `read` fills this rank's part of one array of `capture_state`, by path; it may communicate.
-  void restore(const Readings& ledger, const std::function<void(const std::string&, std::span<double>)>& read);
+  void restore(const Readings& ledger,
+               const std::function<void(const std::string&, std::span<double>)>& read);
 
  private:
   struct Parts;

@@ -1,6 +1,7 @@
-// With one radiation step per gas step, gas and light go through the scheme's stages together. With several, the
-// gas's flux divergence at the start of the step acts as a constant forcing inside the substeps, so the stiff
-// exchange never sees gas that has moved without it. The last stage then corrects that forcing to second order.
+// With one radiation step per gas step, gas and light go through the scheme's stages together. With several,
+// the gas's flux divergence at the start of the step acts as a constant forcing inside the substeps, so the
+// stiff exchange never sees gas that has moved without it. The last stage then corrects that forcing to
+// second order.
 #include "solver/stepper.hpp"
 
 namespace lantern {
@@ -8,13 +9,15 @@ namespace {
 
 std::vector<Weighted> terms_in(const std::vector<Array>& registers, const Stage& stage) {
   std::vector<Weighted> terms;
-  for (const Stage::Term& term : stage.terms) terms.push_back({&registers[term.source], term.weight, term.conserved});
+  for (const Stage::Term& term : stage.terms)
+    terms.push_back({&registers[term.source], term.weight, term.conserved});
   return terms;
 }
 
 }  // namespace
 
-Stepper::Stepper(Domain& domain, Fields& fields, Report* report) : domain_(domain), fields_(fields), report_(report) {
+Stepper::Stepper(Domain& domain, Fields& fields, Report* report)
+    : domain_(domain), fields_(fields), report_(report) {
   if (domain.problem.radiation) light.emplace(domain, &fields.free_path, opacity_changes(domain.problem));
   if (domain.problem.gas.evolve == Evolve::flow) gas.emplace(domain, nullptr, false);
 }
@@ -31,7 +34,8 @@ void Stepper::take(std::int64_t step, double time, double size, int substeps) {
                           substep + 1 == substeps && &stage == &stages.back()};
       if (light) move_light(stage, moment);
       if (exchange_is_linear(domain_.problem)) continue;
-      const auto gas_base = evolves ? move_gas(stage, moment) : std::vector<Weighted>{{&fields_.gas[0], 1, false}};
+      const auto gas_base =
+          evolves ? move_gas(stage, moment) : std::vector<Weighted>{{&fields_.gas[0], 1, false}};
       if (light) couple(stage, moment, gas_base);
     }
     const int result = stages.back().out;
@@ -136,13 +140,15 @@ void Stepper::launch_exchange(const CoupleArguments& arguments) const {
   const ProfilerRange range(device, "exchange");
   const Box box = domain_.layout.box();
   if (domain_.problem.groups() > 1) return launch(device, GroupCouple{arguments}, box);
-  const bool fitted = arguments.opacities.absorption.is_fitted() || arguments.opacities.scattering.is_fitted();
+  const bool fitted =
+      arguments.opacities.absorption.is_fitted() || arguments.opacities.scattering.is_fitted();
   fitted ? launch(device, FittedCouple{arguments}, box) : launch(device, GreyCouple{arguments}, box);
 }
 
 void Stepper::couple(const Stage& stage, const Moment& moment, const std::vector<Weighted>& gas_base) {
   const double factor = domain_.problem.radiation->speed_factor;
-  CoupleArguments arguments = exchange(stage.implicit * factor * light_speed * moment.size, monitor(stage.implicit_share / factor));
+  CoupleArguments arguments =
+      exchange(stage.implicit * factor * light_speed * moment.size, monitor(stage.implicit_share / factor));
   arguments.gas.measures = gas && moment.last;
   arguments.gas_base = blend_of(gas_base);
   if (arguments.settings.heats) {

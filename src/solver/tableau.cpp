@@ -35,7 +35,8 @@ Tableau tableau_of(Scheme scheme) {
 /// Weights on the step's start (0), and on each stage's explicit (2i + 1) and solved (2i + 2) state.
 using Mix = std::valarray<double>;
 
-/// The weights are rounded so that they sum to exactly 1; otherwise every step would gain or lose the same energy.
+/// The weights are rounded so that they sum to exactly 1; otherwise every step would gain or lose the same
+/// energy.
 std::vector<Stage::Term> terms_of(const Mix& mix) {
   std::vector<Stage::Term> terms;
   double left = 1;
@@ -48,7 +49,8 @@ std::vector<Stage::Term> terms_of(const Mix& mix) {
   return terms;
 }
 
-/// Replaces the stages' state numbers by registers. The last stage overwrites the start, unless it takes fluxes of it.
+/// Replaces the stages' state numbers by registers. The last stage overwrites the start, unless it takes
+/// fluxes of it.
 int assign_registers(std::vector<Stage>& stages, std::size_t states) {
   std::vector<bool> needed(states);
   for (const Stage& stage : stages) {
@@ -92,7 +94,8 @@ StagePlan plan_stages(Scheme scheme, bool stiff) {
     previous = stage.out;
 
     Mix mix = only(0);
-    for (std::size_t j = 0; j < i; ++j) mix += explicit_rows[i][j] * flux[j] + implicit_rows[i][j] * source[j];
+    for (std::size_t j = 0; j < i; ++j)
+      mix += explicit_rows[i][j] * flux[j] + implicit_rows[i][j] * source[j];
     stage.terms = terms_of(mix);
     if (i > 0) {
       stage.flux = explicit_rows[i][i - 1];

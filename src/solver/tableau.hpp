@@ -7,8 +7,8 @@
 
 namespace lantern {
 
-/// star = sum of terms + flux dt L(from);  out = star + implicit dt S(out).  Numbers name registers; a step begins
-/// and ends in register 0.
+/// star = sum of terms + flux dt L(from);  out = star + implicit dt S(out).  Numbers name registers; a step
+/// begins and ends in register 0.
 struct Stage {
   struct Term {
     int source;

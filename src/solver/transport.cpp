@@ -21,7 +21,8 @@ std::vector<Need> ghosts_of(const Case& problem, const Layout& layout, const Box
     const Box below = box.with(axis, box.begin[axis] - ghost_depth, box.begin[axis]);
     const Box above = box.with(axis, box.end[axis], box.end[axis] + ghost_depth);
     if (problem.periodic(axis) || box.begin[axis] > 0) want(below, below, problem.parallel.self_messages);
-    if (problem.periodic(axis) || box.end[axis] < problem.grid.cells(axis)) want(above, above, problem.parallel.self_messages);
+    if (problem.periodic(axis) || box.end[axis] < problem.grid.cells(axis))
+      want(above, above, problem.parallel.self_messages);
   }
   const AxisRule rule = axis_rule_of(problem.grid, box);
   const Box opposite = box.with(axis_r, 0, 1).shifted(axis_theta, problem.grid.cells(axis_theta) / 2);
@@ -31,16 +32,19 @@ std::vector<Need> ghosts_of(const Case& problem, const Layout& layout, const Box
 }
 
 Transfer halo_of(const Domain& domain, int components) {
-  const Transfer::Pattern pattern{domain.problem.grid.box().end, [&](int rank) { return domain.split.box(rank); },
-                                  [&](int rank) { return ghosts_of(domain.problem, domain.layout, domain.split.box(rank)); }};
-  return {domain.world, domain.device, pattern, components, sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi)};
+  const Transfer::Pattern pattern{
+      domain.problem.grid.box().end, [&](int rank) { return domain.split.box(rank); },
+      [&](int rank) { return ghosts_of(domain.problem, domain.layout, domain.split.box(rank)); }};
+  return {domain.world, domain.device, pattern, components,
+          sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi)};
 }
 
 }  // namespace
 
 Blend blend_of(const std::vector<Weighted>& terms, int first_component) {
   Blend blend{};
-  for (const Weighted& term : terms) blend.terms[blend.size++] = {(*term.array)[first_component], term.weight, term.conserved};
+  for (const Weighted& term : terms)
+    blend.terms[blend.size++] = {(*term.array)[first_component], term.weight, term.conserved};
   return blend;
 }
 
@@ -81,16 +85,22 @@ std::vector<Cargo> Transport<System>::cargo(const Pass<System>& pass) {
 
 template <class System>
 Fluxes<System> Transport<System>::fluxes(const Pass<System>& pass, int group) const {
-  return {domain_.geometry, pass.systems[group], pass.monitor, (*pass.in)[count * group], first_order,
-          std::max(0.98 / domain_.problem.time.cfl - 1, 0.1)};
+  return {domain_.geometry,          pass.systems[group], pass.monitor,
+          (*pass.in)[count * group], first_order,         std::max(0.98 / domain_.problem.time.cfl - 1, 0.1)};
 }
 
 template <class System>
 void Transport<System>::close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const {
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
-    Boundary<System> kernel{fluxes(pass, group), (*pass.in)[count * group], free_path_ ? (*free_path_)[group] : nullptr,
-                            pass.gas ? (*pass.gas)[0] : nullptr, {}, with_axis ? axis_rule_ : AxisRule::none, pass.duration};
-    for (const Side side : all_sides) kernel.sides[side] = with_sides ? sides.faces(side, group) : SideFaces{};
+    Boundary<System> kernel{fluxes(pass, group),
+                            (*pass.in)[count * group],
+                            free_path_ ? (*free_path_)[group] : nullptr,
+                            pass.gas ? (*pass.gas)[0] : nullptr,
+                            {},
+                            with_axis ? axis_rule_ : AxisRule::none,
+                            pass.duration};
+    for (const Side side : all_sides)
+      kernel.sides[side] = with_sides ? sides.faces(side, group) : SideFaces{};
     each_index(domain_.device, kernel, kernel.lines());
   }
 }
@@ -100,13 +110,19 @@ void Transport<System>::sweep(const Pass<System>& pass, const Box& box) const {
   const Layout& layout = domain_.layout;
   const int unsettled = !pass.settles ? layout.cells[axis_r] : filters ? filter_.rings() : 0;
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
-    Sweep<System> kernel{fluxes(pass, group), blend_of(pass.base, count * group), pass.weight, (*pass.out)[count * group], unsettled, {}};
+    Sweep<System> kernel{fluxes(pass, group), blend_of(pass.base, count * group),
+                         pass.weight,         (*pass.out)[count * group],
+                         unsettled,           {}};
     for (const Side side : all_sides) {
-      const bool closed = sides.faces(side, group).table != nullptr || (side == r_min && axis_rule_ != AxisRule::none);
-      kernel.side_face[side] = !closed ? kernel.no_side : is_upper(side) ? layout.cells[normal_axis(side)] : 0;
+      const bool closed =
+          sides.faces(side, group).table != nullptr || (side == r_min && axis_rule_ != AxisRule::none);
+      kernel.side_face[side] = !closed          ? kernel.no_side
+                               : is_upper(side) ? layout.cells[normal_axis(side)]
+                                                : 0;
     }
     // SIMD lanes that run along r must all settle, or none.
-    const int cut = layout.active[axis_z] ? box.begin[axis_r] : std::clamp(unsettled, box.begin[axis_r], box.end[axis_r]);
+    const int cut =
+        layout.active[axis_z] ? box.begin[axis_r] : std::clamp(unsettled, box.begin[axis_r], box.end[axis_r]);
     launch(domain_.device, kernel, box.with(axis_r, box.begin[axis_r], cut));
     launch(domain_.device, kernel, box.with(axis_r, cut, box.end[axis_r]));
   }
@@ -114,7 +130,8 @@ void Transport<System>::sweep(const Pass<System>& pass, const Box& box) const {
 
 /// The interior runs on the main stream while the side stream carries the halos, then sweeps the shell.
 template <class System>
-void Transport<System>::sweep_behind_messages(const Pass<System>& pass, const std::vector<Cargo>& halo) const {
+void Transport<System>::sweep_behind_messages(const Pass<System>& pass,
+                                              const std::vector<Cargo>& halo) const {
   Device& device = domain_.device;
   halo_.copy_local(halo);
   close_sides(pass, true, !axis_is_remote_);
@@ -149,7 +166,8 @@ void Transport<System>::apply(const Pass<System>& pass) {
     sweep(pass, all);
   }
   if (!filters || filter_.rings() == 0) return;
-  for (int group = 0; group < std::ssize(pass.systems); ++group) filter_.apply<System>((*pass.out)[count * group], pass.monitor);
+  for (int group = 0; group < std::ssize(pass.systems); ++group)
+    filter_.apply<System>((*pass.out)[count * group], pass.monitor);
   if (!pass.settles) return;
   Pass<System> inner = pass;
   inner.base = {{pass.out, 1, true}};
@@ -167,8 +185,8 @@ template <class System>
 void Transport<System>::combine(const Pass<System>& pass, const Box& box) const {
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
     launch(domain_.device,
-           Settle<System>{domain_.geometry, pass.systems[group], pass.monitor, blend_of(pass.base, count * group),
-                          (*pass.out)[count * group], pass.settles},
+           Settle<System>{domain_.geometry, pass.systems[group], pass.monitor,
+                          blend_of(pass.base, count * group), (*pass.out)[count * group], pass.settles},
            box);
   }
 }

@@ -16,7 +16,8 @@ struct Weighted {
 };
 Blend blend_of(const std::vector<Weighted>& terms, int first_component = 0);
 
-/// out = base + weight L(in), made primitive by the system's own implicit step if `settles`, else left conserved.
+/// out = base + weight L(in), made primitive by the system's own implicit step if `settles`, else left
+/// conserved.
 template <class System>
 struct Pass {
   std::vector<System> systems;  // by group
@@ -26,15 +27,16 @@ struct Pass {
   double weight = 0;
   const Array* out = nullptr;
   bool settles = false;
-  double time = 0;      // for the boundaries
-  double duration = 0;  // the weight of their flux in the energy books
+  double time = 0;             // for the boundaries
+  double duration = 0;         // the weight of their flux in the energy books
   const Array* gas = nullptr;  // where it carries light through openings
 };
 
 template <class System>
 class Transport {
  public:
-  /// `free_path` is the light's, and must be filled by the first pass. Unless it `changes`, its ghosts are sent once.
+  /// `free_path` is the light's, and must be filled by the first pass. Unless it `changes`, its ghosts are
+  /// sent once.
   Transport(Domain& domain, const Array* free_path, bool changes);
 
   /// Collective.

@@ -29,7 +29,8 @@ std::vector<Level> usable_levels() {
   }
 #endif
 #ifdef LANTERN_HAS_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) levels.push_back({Target::avx2, "avx2"});
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    levels.push_back({Target::avx2, "avx2"});
 #endif
   levels.push_back({Target::scalar, "scalar"});
   return levels;
@@ -55,7 +56,7 @@ class Cpu final : public Device {
       throw system_error(fmt::format("out of memory: no room for {} more bytes; use more nodes", bytes));
     }
     if (bytes >= 2 * huge_page) madvise(data, bytes, MADV_HUGEPAGE);
-    // All threads touch it first, which spreads the pages over their memory banks.
+      // All threads touch it first, which spreads the pages over their memory banks.
 #pragma omp parallel for if (bytes >= 2 * huge_page)
     for (std::size_t at = 0; at < bytes; at += huge_page) {
       std::memset(static_cast<char*>(data) + at, 0xff, std::min(huge_page, bytes - at));

@@ -18,7 +18,7 @@ struct Lanes {
   Doubles values;
 
   Lanes() = default;
-  LANTERN_INLINE Lanes(Doubles all) : values(all) {}              // NOLINT(google-explicit-constructor)
+  LANTERN_INLINE Lanes(Doubles all) : values(all) {}             // NOLINT(google-explicit-constructor)
   LANTERN_INLINE Lanes(double one) : values(one - Doubles{}) {}  // NOLINT(google-explicit-constructor)
 };
 
@@ -35,7 +35,9 @@ LANTERN_INLINE Lanes select(Mask mask, Lanes yes, Lanes no) {
   return Doubles(_mm512_mask_blend_pd(mask.bits, no.values, yes.values));
 }
 LANTERN_INLINE Lanes root(Lanes x) { return Doubles(_mm512_maskz_sqrt_pd(0xff, x.values)); }
-LANTERN_INLINE void store_where(Mask mask, double* to, Lanes x) { _mm512_mask_storeu_pd(to, mask.bits, x.values); }
+LANTERN_INLINE void store_where(Mask mask, double* to, Lanes x) {
+  _mm512_mask_storeu_pd(to, mask.bits, x.values);
+}
 LANTERN_INLINE Lanes reciprocal(Lanes x) {
   Doubles y = _mm512_maskz_rcp14_pd(0xff, x.values);
   const Doubles error = 1.0 - x.values * y, twice = error * error + error;
@@ -54,7 +56,9 @@ LANTERN_INLINE Lanes select(Mask mask, Lanes yes, Lanes no) {
   return Doubles(_mm256_blendv_pd(no.values, yes.values, Doubles(mask.bits)));
 }
 LANTERN_INLINE Lanes root(Lanes x) { return Doubles(_mm256_sqrt_pd(x.values)); }
-LANTERN_INLINE void store_where(Mask mask, double* to, Lanes x) { _mm256_maskstore_pd(to, mask.bits, x.values); }
+LANTERN_INLINE void store_where(Mask mask, double* to, Lanes x) {
+  _mm256_maskstore_pd(to, mask.bits, x.values);
+}
 LANTERN_INLINE Lanes reciprocal(Lanes x) { return 1.0 / x.values; }
 #endif
 
@@ -74,8 +78,12 @@ LANTERN_INLINE Mask operator>(Lanes a, Lanes b) { return b < a; }
 LANTERN_INLINE Mask operator>=(Lanes a, Lanes b) { return b <= a; }
 
 #if LANTERN_LANES == 8
-LANTERN_INLINE Lanes larger(Lanes a, Lanes b) { return Doubles(_mm512_maskz_max_pd(0xff, a.values, b.values)); }
-LANTERN_INLINE Lanes smaller(Lanes a, Lanes b) { return Doubles(_mm512_maskz_min_pd(0xff, a.values, b.values)); }
+LANTERN_INLINE Lanes larger(Lanes a, Lanes b) {
+  return Doubles(_mm512_maskz_max_pd(0xff, a.values, b.values));
+}
+LANTERN_INLINE Lanes smaller(Lanes a, Lanes b) {
+  return Doubles(_mm512_maskz_min_pd(0xff, a.values, b.values));
+}
 #else
 LANTERN_INLINE Lanes larger(Lanes a, Lanes b) { return Doubles(_mm256_max_pd(a.values, b.values)); }
 LANTERN_INLINE Lanes smaller(Lanes a, Lanes b) { return Doubles(_mm256_min_pd(a.values, b.values)); }
@@ -144,7 +152,9 @@ struct LaneCell {
       store_where(valid(), field + at, value);
     }
   }
-  LANTERN_INLINE Lanes radial(const double* values) const { return along_r ? read(values + r) : Lanes(values[r]); }
+  LANTERN_INLINE Lanes radial(const double* values) const {
+    return along_r ? read(values + r) : Lanes(values[r]);
+  }
   LANTERN_INLINE Lanes axial(const double* values) const { return read(values + z); }
 
   LANTERN_INLINE Mask is_at(int axis, int index) const {

@@ -43,7 +43,8 @@ void run(EachRing /*loop*/, const Kernel& kernel, const Box& box) {
 #pragma omp for collapse(2) schedule(dynamic) nowait
     for (int r = box.begin[axis_r]; r < box.end[axis_r]; ++r) {
       for (int z = box.begin[axis_z]; z < box.end[axis_z]; z += piece) {
-        run_phases<0>(kernel, {Cell::in(kernel.layout(), r, z, 0), std::min(piece, box.end[axis_z] - z), false});
+        run_phases<0>(kernel,
+                      {Cell::in(kernel.layout(), r, z, 0), std::min(piece, box.end[axis_z] - z), false});
       }
     }
   }

@@ -32,12 +32,13 @@ struct Row {
   bool along_r;
 
   LANTERN_INLINE Site operator[](int i) const {
-    return site_at({first.r + (along_r ? i : 0), first.z + (along_r ? 0 : i), first.theta, first.at + i}, length - i,
-                   along_r);
+    return site_at({first.r + (along_r ? i : 0), first.z + (along_r ? 0 : i), first.theta, first.at + i},
+                   length - i, along_r);
   }
 };
 
-/// A thread's time in a kernel. Subnormal numbers, which a decaying flux reaches and which are slow, count as zero.
+/// A thread's time in a kernel. Subnormal numbers, which a decaying flux reaches and which are slow, count as
+/// zero.
 template <class Kernel>
 class Shift {
  public:

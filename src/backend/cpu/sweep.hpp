@@ -1,6 +1,6 @@
-// The fused sweep on the CPU. A thread marches a tile through theta a row at a time, and keeps the faces and fluxes
-// that it will need again in cache-sized pencils. Each face is computed by one loop only, whatever the tile, so
-// results do not depend on the split or the threads.
+// The fused sweep on the CPU. A thread marches a tile through theta a row at a time, and keeps the faces and
+// fluxes that it will need again in cache-sized pencils. Each face is computed by one loop only, whatever the
+// tile, so results do not depend on the split or the threads.
 #pragma once
 
 #include <omp.h>
@@ -75,7 +75,8 @@ class TileSweep {
     }
   }
 
-  /// Finds the fluxes along the row itself, and finishes its cells. Here the pencils hold one component after another.
+  /// Finds the fluxes along the row itself, and finishes its cells. Here the pencils hold one component after
+  /// another.
   template <int axis>
   __attribute__((noinline)) void cross(const Row& row, Values* __restrict first, Values* __restrict second,
                                        const Values* __restrict change) {
@@ -116,8 +117,10 @@ void run(Stencil /*loop*/, const Kernel& kernel, const Box& box) {
   const bool along_r = !kernel.layout().active[axis_z];
   const int threads = box.cells() > threaded_cells ? omp_get_max_threads() : 1;
   const auto pieces = [&](int axis, int most) { return (box.size(axis) + most - 1) / most; };
-  Triple tiles{pieces(axis_r, along_r ? Tiles::longest_row : Tiles::most_rows), pieces(axis_z, Tiles::longest_row), 1};
-  // Cut until the threads have equal shares, while the pieces stay long enough to pay for their two extra passes.
+  Triple tiles{pieces(axis_r, along_r ? Tiles::longest_row : Tiles::most_rows),
+               pieces(axis_z, Tiles::longest_row), 1};
+  // Cut until the threads have equal shares, while the pieces stay long enough to pay for their two extra
+  // passes.
   const int cut = kernel.layout().active[axis_theta] ? axis_theta : axis_r;
   while (tiles[0] * tiles[1] * tiles[2] % threads != 0 && tiles[cut] < box.size(cut) / 6) ++tiles[cut];
 
@@ -129,7 +132,9 @@ void run(Stencil /*loop*/, const Kernel& kernel, const Box& box) {
     for (int k = 0; k < tiles[axis_theta]; ++k) {
       for (int i = 0; i < tiles[axis_r]; ++i) {
         for (int j = 0; j < tiles[axis_z]; ++j) {
-          sweep.run(box.part(axis_r, tiles[axis_r], i).part(axis_z, tiles[axis_z], j).part(axis_theta, tiles[2], k));
+          sweep.run(box.part(axis_r, tiles[axis_r], i)
+                        .part(axis_z, tiles[axis_z], j)
+                        .part(axis_theta, tiles[2], k));
         }
       }
     }

@@ -62,7 +62,9 @@ class Gpu final : public Device {
   void copy(void* to, const void* from, std::size_t bytes) override {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, current()), "copy memory");
   }
-  void zero(void* data, std::size_t bytes) override { check(cudaMemsetAsync(data, 0, bytes, current()), "clear memory"); }
+  void zero(void* data, std::size_t bytes) override {
+    check(cudaMemsetAsync(data, 0, bytes, current()), "clear memory");
+  }
   void wait() override { check(cudaStreamSynchronize(current()), "finish its work"); }
   void follow(Stream other) override {
     check(cudaEventRecord(event_.get(), streams_[static_cast<int>(other)].get()), "record an event");
@@ -92,8 +94,10 @@ int count_gpus() {
   int count = 0, driver = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorNoDevice || status == cudaErrorStubLibrary) return 0;
-  // CUDA gives the same error for an old driver, which is a fault, and for none, where the version reads zero.
-  if (status == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) return 0;
+  // CUDA gives the same error for an old driver, which is a fault, and for none, where the version reads
+  // zero.
+  if (status == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
+    return 0;
   check(status, "find the GPUs (use --device cpu to run without them)");
   return count;
 }

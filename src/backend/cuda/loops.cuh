@@ -9,13 +9,15 @@ namespace cuda {
 inline constexpr int block_threads = 128;
 
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads) index_loop(const __grid_constant__ Kernel kernel, std::int64_t count) {
+__global__ void __launch_bounds__(block_threads)
+    index_loop(const __grid_constant__ Kernel kernel, std::int64_t count) {
   const std::int64_t index = std::int64_t{blockIdx.x} * block_threads + threadIdx.x;
   if (index < count) kernel(index);
 }
 
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads, 4) cell_loop(const __grid_constant__ Kernel kernel, const Box box) {
+__global__ void __launch_bounds__(block_threads, 4)
+    cell_loop(const __grid_constant__ Kernel kernel, const Box box) {
   if (kernel.monitor.stopped()) return;
   Tally<double> tally;
   const unsigned columns = box.size(axis_z), index = blockIdx.x * block_threads + threadIdx.x;
@@ -54,7 +56,8 @@ __device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside) 
 }
 
 template <class Kernel>
-__global__ void __launch_bounds__(ring_threads) ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
+__global__ void __launch_bounds__(ring_threads)
+    ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
   if (kernel.monitor.stopped()) return;
   const int z = box.begin[axis_z] + blockIdx.x * blockDim.x + threadIdx.x;
   run_phases<0>(kernel, Cell::in(kernel.layout(), box.begin[axis_r] + blockIdx.y, z, 0), z < box.end[axis_z]);
@@ -63,7 +66,8 @@ __global__ void __launch_bounds__(ring_threads) ring_loop(const __grid_constant_
 template <class Kernel>
 void run(EachRing /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
   const int columns = std::min(box.size(axis_z), 8);
-  const dim3 blocks(pieces(box.size(axis_z), columns), box.size(axis_r)), threads(columns, ring_threads / columns);
+  const dim3 blocks(pieces(box.size(axis_z), columns), box.size(axis_r)),
+      threads(columns, ring_threads / columns);
   ring_loop<<<blocks, threads, 0, current_stream(device)>>>(kernel, box);
 }
 

@@ -1,7 +1,7 @@
-// The fused sweep on the GPU. A block owns a tile of the (r, z) plane and marches it through theta, one thread a
-// cell. Theta faces stay in registers, and r and z faces pass between threads through shared memory, so every face
-// is computed once. Two more warps serve the cells just outside the tile with the same instructions, which keeps
-// results independent of where tiles, and so ranks, begin.
+// The fused sweep on the GPU. A block owns a tile of the (r, z) plane and marches it through theta, one
+// thread a cell. Theta faces stay in registers, and r and z faces pass between threads through shared memory,
+// so every face is computed once. Two more warps serve the cells just outside the tile with the same
+// instructions, which keeps results independent of where tiles, and so ranks, begin.
 #pragma once
 
 #include <algorithm>
@@ -14,9 +14,11 @@ namespace lantern::cuda {
 #define LANTERN_TILE 256
 #define LANTERN_BLOCKS 2
 #endif
-inline constexpr int tile_cells = LANTERN_TILE, rim_threads = 2 * warp_size, tile_faces = tile_cells + warp_size;
+inline constexpr int tile_cells = LANTERN_TILE, rim_threads = 2 * warp_size,
+                     tile_faces = tile_cells + warp_size;
 
-/// A thread's part in the fluxes along r or z: the cell that it reconstructs, and that cell's slots for faces.
+/// A thread's part in the fluxes along r or z: the cell that it reconstructs, and that cell's slots for
+/// faces.
 struct Duty {
   Cell cell;
   int lower, upper;  // -1 where the face is not the tile's
@@ -32,7 +34,8 @@ __device__ Duty find_duty(const Layout& layout, const Box& tile, int theta) {
   int across = axis == axis_r ? thread % columns : thread / columns;
   bool busy = thread < rows * columns;
   if (thread >= tile_cells) {
-    // The rim's duties along z are counted from its far end, since its first warp has a whole face to find along r.
+    // The rim's duties along z are counted from its far end, since its first warp has a whole face to find
+    // along r.
     const int rim = axis == axis_r ? thread - tile_cells : tile_cells + rim_threads - 1 - thread;
     along = rim < breadth ? length : -1;
     across = rim % breadth;
@@ -42,7 +45,8 @@ __device__ Duty find_duty(const Layout& layout, const Box& tile, int theta) {
   const int slot = axis == axis_r ? along * columns + across : across * (columns + 1) + along;
   return {Cell::in(layout, tile.begin[axis_r] + (axis == axis_r ? along : across),
                    tile.begin[axis_z] + (axis == axis_r ? across : along), theta),
-          busy && along >= 0 ? slot : -1, busy && along < length ? slot + (axis == axis_r ? columns : 1) : -1};
+          busy && along >= 0 ? slot : -1,
+          busy && along < length ? slot + (axis == axis_r ? columns : 1) : -1};
 }
 
 template <class Kernel>
@@ -93,8 +97,8 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, LANTERN_BLOCKS)
       __syncthreads();
       // A flux replaces the face state that it was made from.
       if (in_r.lower >= 0) {
-        const Values flux =
-            kernel.template flux<axis_r>(cell, load_state<count>(slot(in_r.lower), shared_r, tile_faces), lower_r);
+        const Values flux = kernel.template flux<axis_r>(
+            cell, load_state<count>(slot(in_r.lower), shared_r, tile_faces), lower_r);
         store_state(slot(in_r.lower), shared_r, tile_faces, flux);
         kernel.template enter<axis_r>(cell, flux, change);
       }
@@ -116,9 +120,11 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, LANTERN_BLOCKS)
     if (live) {
       __syncthreads();
       if (owner) {
-        kernel.template leave<axis_r>(cell, load_state<count>(slot(in_r.upper), shared_r, tile_faces), change);
+        kernel.template leave<axis_r>(cell, load_state<count>(slot(in_r.upper), shared_r, tile_faces),
+                                      change);
         if (in_z.any()) {
-          kernel.template leave<axis_z>(in_z.cell, load_state<count>(slot(in_z.upper), shared_z, tile_faces), change);
+          kernel.template leave<axis_z>(in_z.cell, load_state<count>(slot(in_z.upper), shared_z, tile_faces),
+                                        change);
         }
         kernel.finish(cell, change, tally);
       }
@@ -136,14 +142,16 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
   const auto even = [&](int axis, int most) { return pieces(box.size(axis), pieces(box.size(axis), most)); };
   Triple shape{};
   shape[axis_z] = even(axis_z, warp_size);
-  shape[axis_r] = even(axis_r, kernel.layout().active[axis_z] ? std::min(tile_cells / shape[axis_z], warp_size) : tile_cells);
+  shape[axis_r] = even(
+      axis_r, kernel.layout().active[axis_z] ? std::min(tile_cells / shape[axis_z], warp_size) : tile_cells);
   const int tiles = pieces(box.size(axis_r), shape[axis_r]) * pieces(box.size(axis_z), shape[axis_z]);
 
   // Short marches fill the last wave of blocks; long ones spread the cost of starting, about one plane's.
   const int resident = LANTERN_BLOCKS * multiprocessors(device);
   std::int64_t least = INT64_MAX;
   for (int length = 1; length <= std::min(box.size(axis_theta), 32); ++length) {
-    const std::int64_t cost = pieces(std::int64_t{tiles} * pieces(box.size(axis_theta), length), resident) * (length + 1);
+    const std::int64_t cost =
+        pieces(std::int64_t{tiles} * pieces(box.size(axis_theta), length), resident) * (length + 1);
     if (cost <= least) {
       least = cost;
       shape[axis_theta] = length;

@@ -1,5 +1,5 @@
-// The sides of the domain. For each face on one, this leaves a value for the slope in the inner ghost cell, and
-// the flux through the face in the outer one, where the sweep picks it up.
+// The sides of the domain. For each face on one, this leaves a value for the slope in the inner ghost cell,
+// and the flux through the face in the outer one, where the sweep picks it up.
 #pragma once
 
 #include <type_traits>
@@ -51,12 +51,15 @@ struct Boundary : Fluxes<System> {
 
  private:
   LANTERN_INLINE std::int64_t lines_along(int axis) const {
-    const bool bounded = sides[2 * axis].table || sides[2 * axis + 1].table || (axis == axis_r && axis_rule != AxisRule::none);
+    const bool bounded =
+        sides[2 * axis].table || sides[2 * axis + 1].table || (axis == axis_r && axis_rule != AxisRule::none);
     return bounded ? std::int64_t{layout().cells[axis_theta]} * layout().cells[1 - axis] : 0;
   }
 
   LANTERN_INLINE Values read(const Cell& cell) const { return load_state<count>(cell, state, layout().size); }
-  LANTERN_INLINE void write(const Cell& cell, const Values& values) const { store_state(cell, state, layout().size, values); }
+  LANTERN_INLINE void write(const Cell& cell, const Values& values) const {
+    store_state(cell, state, layout().size, values);
+  }
 
   /// Both ghosts come before either flux, since a line of one cell needs both for its slope.
   template <int axis>
@@ -93,7 +96,8 @@ struct Boundary : Fluxes<System> {
     return static_cast<FaceRule>(static_cast<int>(side(SideFaces::rule, face)));
   }
 
-  LANTERN_INLINE void fill_ghosts(int axis, const SideFaces& side, std::int64_t face, const Cell& cell, int out) const {
+  LANTERN_INLINE void fill_ghosts(int axis, const SideFaces& side, std::int64_t face, const Cell& cell,
+                                  int out) const {
     const FaceRule rule = rule_of(side, face);
     const Cell inner = cell.moved(layout(), axis, out);
     Values ghost = read(cell);
@@ -133,7 +137,8 @@ struct Boundary : Fluxes<System> {
         outside = out > 0 ? ghost.lower : ghost.upper;
       }
       if constexpr (!is_light) {
-        if (rule == FaceRule::opening && side(SideFaces::level, face) >= 0) outside[energy] = side(SideFaces::level, face);
+        if (rule == FaceRule::opening && side(SideFaces::level, face) >= 0)
+          outside[energy] = side(SideFaces::level, face);
         if (rule != FaceRule::mirror && system.measures) {
           this->monitor.commit(0, system.signal_rate(geometry, cell, outside, 0.0, 0.0), 0);
         }
@@ -150,7 +155,8 @@ struct Boundary : Fluxes<System> {
   }
 
   template <int axis>
-  LANTERN_INLINE Values radiate(const SideFaces& side, std::int64_t face, const Cell& cell, int out, Values at_face) const {
+  LANTERN_INLINE Values radiate(const SideFaces& side, std::int64_t face, const Cell& cell, int out,
+                                Values at_face) const {
     if constexpr (is_light) {
       constexpr int normal = along_r + axis;
       // Gas that is free to cool sends on what it absorbs, as a scatterer does.
@@ -161,10 +167,12 @@ struct Boundary : Fluxes<System> {
       at_face.add(weight, read(cell));
       double carried = 0;
       if (gas != nullptr && rule_of(side, face) == FaceRule::opening) {
-        carried = larger(4.0 / 3 * at_face[amount] * out * cell.load(gas + normal * layout().size) / light_speed, 0);
+        carried = larger(
+            4.0 / 3 * at_face[amount] * out * cell.load(gas + normal * layout().size) / light_speed, 0);
       }
       at_face[normal] *= out;
-      at_face = wall_flux(system.physics, at_face, normal, {side(SideFaces::emissivity, face), side(SideFaces::level, face)},
+      at_face = wall_flux(system.physics, at_face, normal,
+                          {side(SideFaces::emissivity, face), side(SideFaces::level, face)},
                           weight * skin.resistance, carried);
       at_face.scale(out);
       at_face[normal] *= out;

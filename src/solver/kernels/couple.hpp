@@ -53,11 +53,13 @@ struct Couple : CoupleArguments {
     if (gas_star != nullptr) store_state(cell, gas_star, size, held);
 
     State<Real, 5> start = Gas::primitive(held);
-    const auto sound = held[amount] > 0.0 && start[energy] > 0.0 && dimmest >= least_light && held[energy] < huge;
+    const auto sound =
+        held[amount] > 0.0 && start[energy] > 0.0 && dimmest >= least_light && held[energy] < huge;
     if (any(cell.valid() && !sound)) start.replace(!sound, mend(cell, held, before, tally));
 
-    const Medium<Site, fitted> medium(opacities, cell, start[amount]);
-    const Exchange<Real, groups, Medium<Site, fitted>> exchange(settings, medium, start, before, cell.valid());
+    const CellOpacity<Site, fitted> medium(opacities, cell, start[amount]);
+    const Exchange<Real, groups, CellOpacity<Site, fitted>> exchange(settings, medium, start, before,
+                                                                     cell.valid());
     const auto failed = !(exchange.solved && exchange.gas[energy] < huge);
     if (any(cell.valid() && failed)) {
       monitor.count(newton_failed, cell, failed);
@@ -68,7 +70,8 @@ struct Couple : CoupleArguments {
     light_energy = 0.0;
     for (int g = 0; g < groups; ++g) {
       const auto& group = exchange.group[g];
-      store_state(cell, light_out + g * Light::count * size, size, light.admit(geometry, monitor, cell, group.after));
+      store_state(cell, light_out + g * Light::count * size, size,
+                  light.admit(geometry, monitor, cell, group.after));
       if (free_path != nullptr) cell.store(free_path + g * size, free_path_of(group.extinction));
       if (absorption != nullptr) cell.store(absorption + g * size, group.absorption);
       gain = gain + (group.after[amount] - before[g][amount]);
@@ -87,10 +90,11 @@ struct Couple : CoupleArguments {
   }
 
  private:
-  /// An explicit stage can overdraw the gas or the light when the exchange is stiff. The other then lends it the
-  /// difference, which the solve is about to move anyway. Floors take what is left.
+  /// An explicit stage can overdraw the gas or the light when the exchange is stiff. The other then lends it
+  /// the difference, which the solve is about to move anyway. Floors take what is left.
   template <class Site, class Real>
-  LANTERN_INLINE State<Real, 5> mend(const Site& cell, State<Real, 5> held, State<Real, 4>* before, Tally<Real>& tally) const {
+  LANTERN_INLINE State<Real, 5> mend(const Site& cell, State<Real, 5> held, State<Real, 4>* before,
+                                     Tally<Real>& tally) const {
     Real heat = Gas::margin(held), light_energy = 0.0;
     for (int g = 0; g < groups; ++g) {
       Real& own = before[g][amount];

@@ -7,6 +7,7 @@ namespace lantern {
 
 LANTERN_INDEX_KERNEL(BoxCopy);
 LANTERN_INDEX_KERNEL(Derive);
+LANTERN_INDEX_KERNEL(FillRayCells);
 LANTERN_INDEX_KERNEL(Integrate);
 
 }  // namespace lantern

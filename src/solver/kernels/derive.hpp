@@ -2,10 +2,11 @@
 #pragma once
 
 #include "solver/kernels/medium.hpp"
+#include "solver/rays/cell.hpp"
 
 namespace lantern {
 
-enum class Quantity { gas_component, pressure, temperature, light_energy, light_flux, heating, extinction, ray_source, signal_rate };
+enum class Quantity { gas_component, pressure, temperature, light_energy, light_flux, heating, signal_rate };
 
 /// The state between steps. The light's arrays hold one group after another.
 struct StateView {
@@ -18,9 +19,37 @@ struct StateView {
   const double* gas;    // may be null
   int groups;
 
-  LANTERN_INLINE State<double, 5> gas_at(const Cell& cell) const { return load_state<Gas::count>(cell, gas, geometry.layout.size); }
+  LANTERN_INLINE State<double, 5> gas_at(const Cell& cell) const {
+    return load_state<Gas::count>(cell, gas, geometry.layout.size);
+  }
   LANTERN_INLINE State<double, 4> light_at(const Cell& cell, int group) const {
-    return load_state<Light::count>(cell, light + group * Light::count * geometry.layout.size, geometry.layout.size);
+    return load_state<Light::count>(cell, light + group * Light::count * geometry.layout.size,
+                                    geometry.layout.size);
+  }
+  LANTERN_INLINE double extinction(const Cell& cell, int group) const {
+    return 1 / cell.load(light_system.free_path + group * geometry.layout.size);
+  }
+  LANTERN_INLINE double temperature(const Cell& cell) const {
+    const State<double, 5> state = gas_at(cell);
+    return state[energy] / (gas_system.physics.specific_heat * state[amount]);
+  }
+
+  /// What a group gains from the gas is c (emission - absorption E).
+  struct Rates {
+    double absorption, emission;
+  };
+
+  LANTERN_INLINE Rates rates(const Cell& cell, int group) const {
+    const std::int64_t offset = group * geometry.layout.size;
+    if (light_system.emission != nullptr) {
+      return {cell.load(light_system.absorption + offset), cell.load(light_system.emission + offset)};
+    }
+    const State<double, 4> own = light_at(cell, group);
+    const State<double, 5> state = gas_at(cell);
+    const GroupOptics optics(CellOpacity<Cell>(opacities, cell, state[amount]), group, temperature(cell),
+                             effective ? &light_system.physics : nullptr, own);
+    // Moving gas sees E - 2 v.F/c^2.
+    return {optics.absorption * (1 - 2 * dot(own, state) / light_speed), optics.emission};
   }
 };
 
@@ -38,28 +67,11 @@ struct Derive : StateView {
   }
 
  private:
-  LANTERN_INLINE double temperature(const Cell& cell) const {
-    const State<double, 5> state = gas_at(cell);
-    return state[energy] / (gas_system.physics.specific_heat * state[amount]);
-  }
-
-  /// Emission less absorption, over c.
-  LANTERN_INLINE double net_emission(const Cell& cell, int group) const {
-    const State<double, 4> own = light_at(cell, group);
-    const std::int64_t offset = group * geometry.layout.size;
-    if (light_system.emission != nullptr) {
-      return cell.load(light_system.emission + offset) - cell.load(light_system.absorption + offset) * own[amount];
-    }
-    const State<double, 5> state = gas_at(cell);
-    const GroupOptics optics(Medium<Cell>(opacities, cell, state[amount]), group, temperature(cell),
-                             effective ? &light_system.physics : nullptr, own);
-    return optics.emission - optics.absorption * own[amount] * (1 - 2 * dot(own, state) / light_speed);
-  }
-
   LANTERN_INLINE double value(const Cell& cell) const {
     const std::int64_t size = geometry.layout.size;
     if (quantity == Quantity::gas_component) return cell.load(gas + component * size);
-    if (quantity == Quantity::pressure) return (gas_system.physics.gamma - 1) * cell.load(gas + energy * size);
+    if (quantity == Quantity::pressure)
+      return (gas_system.physics.gamma - 1) * cell.load(gas + energy * size);
     if (quantity == Quantity::temperature) return temperature(cell);
 
     double sum = 0, light_energy = 0;
@@ -68,16 +80,31 @@ struct Derive : StateView {
       const double held = cell.load(own);
       light_energy += held;
       if (quantity == Quantity::light_flux) sum += light_speed * held * cell.load(own + component * size);
-      if (quantity == Quantity::heating) sum -= light_speed * net_emission(cell, group);
-      if (quantity < Quantity::extinction) continue;
-      const double extinction = 1 / cell.load(light_system.free_path + group * size);
-      sum += quantity == Quantity::extinction ? extinction : extinction * held;
-      if (quantity != Quantity::ray_source) continue;
-      const double source = light_system.source ? cell.load(light_system.source + group * size) : 0;
-      sum = larger(sum + net_emission(cell, group) + source, 0);
+      if (quantity == Quantity::signal_rate) sum += held * extinction(cell, group);
+      if (quantity != Quantity::heating) continue;
+      const Rates exchange = rates(cell, group);
+      sum += light_speed * (exchange.absorption * held - exchange.emission);
     }
-    if (quantity == Quantity::signal_rate) return gas_system.signal_rate(geometry, cell, gas_at(cell), light_energy, sum);
+    if (quantity == Quantity::signal_rate)
+      return gas_system.signal_rate(geometry, cell, gas_at(cell), light_energy, sum);
     return quantity == Quantity::light_energy ? light_energy : sum;
+  }
+};
+
+/// One group over the rank's box, as rays see it.
+struct FillRayCells : StateView {
+  int group;
+  bool equilibrium;
+  RayCell* out;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = cell_of(geometry.layout, geometry.layout.box(), index);
+    const Rates exchange = rates(cell, group);
+    const double source =
+        light_system.source ? cell.load(light_system.source + group * geometry.layout.size) : 0;
+    out[index] = ray_cell({exchange.absorption, extinction(cell, group), 0, exchange.emission + source,
+                           light_at(cell, group)[amount]},
+                          equilibrium);
   }
 };
 
@@ -93,8 +120,9 @@ struct Integrate : StateView {
     const std::int64_t run = index / cells[axis_z], rows = std::int64_t{cells[axis_r]} * cells[axis_theta];
     double total[sums] = {};
     for (std::int64_t row = rows * run / runs; row < rows * (run + 1) / runs; ++row) {
-      const Cell cell = Cell::in(geometry.layout, static_cast<int>(row % cells[axis_r]),
-                                 static_cast<int>(index % cells[axis_z]), static_cast<int>(row / cells[axis_r]));
+      const Cell cell =
+          Cell::in(geometry.layout, static_cast<int>(row % cells[axis_r]),
+                   static_cast<int>(index % cells[axis_z]), static_cast<int>(row / cells[axis_r]));
       const double volume = geometry.volume(cell), moment = volume / cell.radial(geometry.inverse_radius);
       if (gas != nullptr) {
         const State<double, 5> held = Gas::conserved(gas_at(cell));

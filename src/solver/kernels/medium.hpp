@@ -14,13 +14,16 @@ struct OpacityLaw {
   Coefficient pressure, h2o, co2, co, ch4, soot;
   OpacityTableView table;
 
-  LANTERN_INLINE bool is_fitted() const { return model != OpacityModel::field && model != OpacityModel::power_law; }
+  LANTERN_INLINE bool is_fitted() const {
+    return model != OpacityModel::field && model != OpacityModel::power_law;
+  }
   LANTERN_INLINE Mixture mixture(const Cell& cell) const {
     return {pressure(cell), h2o(cell), co2(cell), co(cell), ch4(cell), soot(cell)};
   }
 };
 
-LANTERN_OUTLINE Band<double> fitted_band(const OpacityLaw& law, Cell cell, int group, double density, double temperature) {
+LANTERN_OUTLINE Band<double> fitted_band(const OpacityLaw& law, Cell cell, int group, double density,
+                                         double temperature) {
   if (law.model == OpacityModel::table) return table_band(law.table, density, temperature);
   if (law.model == OpacityModel::flame) return flame_band(law.mixture(cell), temperature);
   return wsgg_band(law.mixture(cell), temperature, group);
@@ -30,14 +33,19 @@ struct Opacities {
   OpacityLaw absorption, scattering;
 };
 
-/// A cell's opacities as functions of its temperature alone. Without `fitted`, only for fields and power laws.
+/// A cell's opacities as functions of its temperature alone. Without `fitted`, only for fields and power
+/// laws.
 template <class Site, bool fitted = true>
-class Medium {
+class CellOpacity {
  public:
   using Real = typename Site::Real;
 
-  LANTERN_INLINE Medium(const Opacities& laws, const Site& cell, const Real& density)
-      : laws_(laws), cell_(cell), density_(density), absorbing_(cold_part(laws.absorption)), scattering_(cold_part(laws.scattering)) {}
+  LANTERN_INLINE CellOpacity(const Opacities& laws, const Site& cell, const Real& density)
+      : laws_(laws),
+        cell_(cell),
+        density_(density),
+        absorbing_(cold_part(laws.absorption)),
+        scattering_(cold_part(laws.scattering)) {}
 
   LANTERN_INLINE Band<Real> absorption(int group, const Real& temperature) const {
     return band(laws_.absorption, absorbing_, group, temperature);
@@ -52,8 +60,10 @@ class Medium {
     return law.value(cell_) * law.of_density(density_);
   }
 
-  LANTERN_INLINE Band<Real> band(const OpacityLaw& law, Real opacity, int group, const Real& temperature) const {
-    if (law.of_temperature.exponent() != 0) opacity = smaller(opacity * law.of_temperature(temperature), longest_path);
+  LANTERN_INLINE Band<Real> band(const OpacityLaw& law, Real opacity, int group,
+                                 const Real& temperature) const {
+    if (law.of_temperature.exponent() != 0)
+      opacity = smaller(opacity * law.of_temperature(temperature), longest_path);
     Band<Real> result{opacity, opacity, 1.0, law.of_temperature.exponent(), 0.0};
     if (fitted && law.is_fitted()) {
       cell_.each_lane(cell_.valid(), [&](const Cell& one, int i) {
@@ -83,8 +93,8 @@ struct GroupOptics {
   double absorption, extinction, emission, share;
 
   /// `light` is primitive; only effective means read it.
-  LANTERN_INLINE GroupOptics(const Medium<Cell>& medium, int group, double temperature, const Light* effective,
-                             const State<double, 4>& light) {
+  LANTERN_INLINE GroupOptics(const CellOpacity<Cell>& medium, int group, double temperature,
+                             const Light* effective, const State<double, 4>& light) {
     temperature = larger(temperature, coldest);
     const Band<double> band = medium.absorption(group, temperature);
     share = band.share;

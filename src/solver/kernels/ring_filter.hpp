@@ -1,5 +1,5 @@
-// The filter that lets narrow cells near the axis take a full-size step (see grid/rings.hpp). It replaces each
-// chunk of a ring, in place, by a smooth and bounded profile with the same totals.
+// The filter that lets narrow cells near the axis take a full-size step (see grid/rings.hpp). It replaces
+// each chunk of a ring, in place, by a smooth and bounded profile with the same totals.
 #pragma once
 
 #include "backend/launch.hpp"
@@ -20,13 +20,13 @@ struct RingFilter {
   Layout rings;  // of `values`, which holds whole rings
   Monitor monitor;
   double* values;
-  double* scratch;         // (chunk, row, z)
-  const int* first_chunk;  // by ring, and one past the last
-  const int* edges;        // chunk k of ring r begins at cell edges[first_chunk[r] + r + k]
-  const double* weights;   // (ring, theta, 2)
+  double* scratch;          // (chunk, row, z)
+  const int* first_chunk;   // by ring, and one past the last
+  const int* edges;         // chunk k of ring r begins at cell edges[first_chunk[r] + r + k]
+  const double* weights;    // (ring, theta, 2)
   const double* shrinkage;  // by ring: 1/sinc^2 - 1, the share of a swirl's motion that a chunk's mean hides
-  const Rotation* frames;  // by theta
-  Rotation seam;           // by the wedge's angle
+  const Rotation* frames;   // by theta
+  Rotation seam;            // by the wedge's angle
 
   LANTERN_INLINE const Layout& layout() const { return rings; }
   LANTERN_INLINE int chunks(int r) const { return first_chunk[r + 1] - first_chunk[r]; }
@@ -95,18 +95,21 @@ struct RingFilter {
     return result;
   }
 
-  /// One factor shrinks all of a chunk's deviations until every cell is admissible and in its neighbours' range.
+  /// One factor shrinks all of a chunk's deviations until every cell is admissible and in its neighbours'
+  /// range.
   template <class Site>
   LANTERN_INLINE void limit(const Site& ring, int chunk) const {
     using Real = typename Site::Real;
     Means<Site> mean = means(ring, chunk);
     const double hidden = shrinkage[ring.r];
-    const Real least = smaller(System::least_margin(mean.own, hidden),
-                               larger(smaller(System::least_margin(mean.before, hidden),
-                                              System::least_margin(mean.after, hidden)), 0.0));
+    const Real least = smaller(
+        System::least_margin(mean.own, hidden),
+        larger(smaller(System::least_margin(mean.before, hidden), System::least_margin(mean.after, hidden)),
+               0.0));
     const Real level = mean.own[amount];
     const Real rise = 1.01 * larger(level, larger(mean.before[amount], mean.after[amount])) - level;
-    const Real fall = level - 0.99 * larger(smaller(level, smaller(mean.before[amount], mean.after[amount])), 0.0);
+    const Real fall =
+        level - 0.99 * larger(smaller(level, smaller(mean.before[amount], mean.after[amount])), 0.0);
     mean.before.add(-1.0, mean.own);
     mean.after.add(-1.0, mean.own);
 

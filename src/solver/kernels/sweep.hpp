@@ -29,7 +29,8 @@ struct Blend {
     return total;
   }
 
-  LANTERN_INLINE void prefetch(const Layout& layout, const Cell& cell, int count, const double* except) const {
+  LANTERN_INLINE void prefetch(const Layout& layout, const Cell& cell, int count,
+                               const double* except) const {
     for (int n = 0; n < size; ++n) {
       if (terms[n].values != except) cell.prefetch(terms[n].values, count, layout.size);
     }
@@ -58,7 +59,8 @@ struct Fluxes {
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
 
-  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the face's.
+  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the
+  /// face's.
   template <int axis, class Site>
   LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
     const Values<Site> own = load_state<count>(cell, in, layout().size);
@@ -77,7 +79,8 @@ struct Fluxes {
       result.lower.add(-1.0, slope);
       result.upper.add(1.0, slope);
     }
-    if (axis == axis_theta) return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
+    if (axis == axis_theta)
+      return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
     return result;
   }
 };
@@ -99,11 +102,14 @@ struct Sweep : Fluxes<System> {
 
   /// The flux through the cell's lower face.
   template <int axis, class Site>
-  LANTERN_INLINE Values<Site> flux(const Site& cell, const Values<Site>& left, const Values<Site>& right) const {
+  LANTERN_INLINE Values<Site> flux(const Site& cell, const Values<Site>& left,
+                                   const Values<Site>& right) const {
     Values<Site> result = system.template riemann<axis>(geometry, cell, left, right);
     if constexpr (axis != axis_theta) {
-      const auto first = cell.is_at(axis, side_face[2 * axis]), last = cell.is_at(axis, side_face[2 * axis + 1]);
-      if (any(first)) result.replace(first, load_state<count>(cell, in - 2 * layout().step(axis), layout().size));
+      const auto first = cell.is_at(axis, side_face[2 * axis]),
+                 last = cell.is_at(axis, side_face[2 * axis + 1]);
+      if (any(first))
+        result.replace(first, load_state<count>(cell, in - 2 * layout().step(axis), layout().size));
       if (any(last)) result.replace(last, load_state<count>(cell, in + layout().step(axis), layout().size));
     }
     return result;
@@ -122,8 +128,8 @@ struct Sweep : Fluxes<System> {
   template <class Site>
   LANTERN_INLINE Values<Site> symmetric_change(const Site& cell) const {
     Values<Site> change = Values<Site>::zero();
-    change[along_r] =
-        system.physics.hoop_stress(load_state<count>(cell, in, layout().size)) * cell.radial(geometry.inverse_radius);
+    change[along_r] = system.physics.hoop_stress(load_state<count>(cell, in, layout().size)) *
+                      cell.radial(geometry.inverse_radius);
     return change;
   }
 

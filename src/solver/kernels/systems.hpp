@@ -1,5 +1,5 @@
-// Light and gas as the sweep sees them: the pointwise physics, joined to the arrays that it reads, and the last
-// step of a stage, which turns a conserved state into an admissible primitive one.
+// Light and gas as the sweep sees them: the pointwise physics, joined to the arrays that it reads, and the
+// last step of a stage, which turns a conserved state into an admissible primitive one.
 #pragma once
 
 #include "grid/geometry.hpp"
@@ -37,7 +37,8 @@ struct LightSystem {
   LANTERN_INLINE Values riemann(const Geometry& geometry, const Site& cell, const Values& left,
                                 const Values& right) const {
     const auto paths = cell.load(free_path) + cell.load(free_path - geometry.layout.step(axis));
-    const auto distance = axis == axis_z ? cell.axial(geometry.spacing[axis]) : cell.radial(geometry.spacing[axis]);
+    const auto distance =
+        axis == axis_z ? cell.axial(geometry.spacing[axis]) : cell.radial(geometry.spacing[axis]);
     return physics.flux<along_r + axis>(left, right, physics.transparency(paths, distance));
   }
 
@@ -77,7 +78,8 @@ struct LightSystem {
                                  const Real& light_energy) const {
     const auto negative = light_energy < -least_light;
     monitor.count(negative_energy, cell, negative);
-    Monitor::book(&monitor.report->floor_energy, cell, negative, -slowdown * light_energy * geometry.volume(cell));
+    Monitor::book(&monitor.report->floor_energy, cell, negative,
+                  -slowdown * light_energy * geometry.volume(cell));
   }
 
   /// The primitive state, with E > 0 and |F| <= cE.
@@ -103,7 +105,8 @@ struct LightSystem {
     return state;
   }
 
-  /// The least that the axis filter may leave of `margin`, and a cell's weight when it restores angular momentum.
+  /// The least that the axis filter may leave of `margin`, and a cell's weight when it restores angular
+  /// momentum.
   template <class Real>
   LANTERN_INLINE static Real least_margin(const State<Real, 4>& /*mean*/, double /*shrinkage*/) {
     return 0.0;
@@ -130,8 +133,8 @@ struct GasSystem {
   }
 
   template <class Site, class Values, class Real>
-  LANTERN_INLINE void add_sources(const Geometry& geometry, const Site& cell, const double* state, Values& change,
-                                  Tally<Real>& tally) const {
+  LANTERN_INLINE void add_sources(const Geometry& geometry, const Site& cell, const double* state,
+                                  Values& change, Tally<Real>& tally) const {
     if (!driven) return;
     const Values own = load_state<Gas::count>(cell, state, geometry.layout.size);
     const Real force_r = own[amount] * gravity_r(cell), force_z = own[amount] * gravity_z(cell);
@@ -148,9 +151,11 @@ struct GasSystem {
   template <class Site, class Real>
   LANTERN_INLINE Real signal_rate(const Geometry& geometry, const Site& cell, const State<Real, 5>& state,
                                   const Real& light_energy, const Real& light_per_metre) const {
-    const Real inverse_dz = cell.axial(geometry.inverse_dz), crossings = cell.radial(geometry.ring_rate) + inverse_dz;
+    const Real inverse_dz = cell.axial(geometry.inverse_dz),
+               crossings = cell.radial(geometry.ring_rate) + inverse_dz;
     Real stiffness = 0.0;
-    if (any(light_energy > 0.0)) stiffness = (4.0 / 9) * smaller(light_energy, light_per_metre * reciprocal(crossings));
+    if (any(light_energy > 0.0))
+      stiffness = (4.0 / 9) * smaller(light_energy, light_per_metre * reciprocal(crossings));
     Real rate = physics.sound_speed(state[amount], state[energy], stiffness) * crossings +
                 magnitude(state[along_r]) * cell.radial(geometry.face_area[1]) +
                 magnitude(state[along_z]) * inverse_dz +
@@ -159,7 +164,8 @@ struct GasSystem {
     // Gas at rest must not outrun the step by what it gains during it, nor be cooled past zero.
     rate = larger(rate, root((magnitude(gravity_r(cell)) + magnitude(gravity_z(cell))) * crossings + tiny));
     const Real power = heating(cell);
-    const Real cubed = 8 * physics.gamma * (physics.gamma - 1) * power * square(crossings) * reciprocal(state[amount]);
+    const Real cubed =
+        8 * physics.gamma * (physics.gamma - 1) * power * square(crossings) * reciprocal(state[amount]);
     const auto heated = cubed > rate * square(rate);
     if (any(heated)) rate = select(heated, exponential((1.0 / 3) * logarithm(cubed)), rate);
     return larger(rate, -2.0 * power * reciprocal(state[energy]));
@@ -185,17 +191,21 @@ struct GasSystem {
     const auto sound = held[amount] > 0.0 && state[energy] > 0.0 && held[amount] + held[energy] < huge;
     if (!any(cell.valid() && !sound)) return state;
 
-    const auto finite = magnitude(held[amount]) + magnitude(held[energy]) < huge && dot(held, held) < huge * huge;
+    const auto finite =
+        magnitude(held[amount]) + magnitude(held[energy]) < huge && dot(held, held) < huge * huge;
     monitor.fail(Fault::gas_not_finite, cell, !finite, State<Real, 4>::zero(), held, Real(0.0));
     monitor.count(gas_repairs, cell, finite && !sound);
     const auto slowed = held[amount] > 0.0 && held[energy] > 0.0;
     State<Real, 5> repaired = state;
     repaired[energy] = 1e-8 * held[energy];
     repaired.scale_vector(root((held[energy] - repaired[energy]) * reciprocal(held[energy] - state[energy])));
-    repaired.replace(!slowed, {{select(held[amount] > 0.0, held[amount], least_density), 0.0, 0.0, 0.0, least_energy}});
+    repaired.replace(
+        !slowed, {{select(held[amount] > 0.0, held[amount], least_density), 0.0, 0.0, 0.0, least_energy}});
     const Real volume = geometry.volume(cell);
-    Monitor::book(&monitor.report->floor_mass, cell, finite && !slowed, (repaired[amount] - held[amount]) * volume);
-    Monitor::book(&monitor.report->floor_energy, cell, finite && !slowed, (least_energy - held[energy]) * volume);
+    Monitor::book(&monitor.report->floor_mass, cell, finite && !slowed,
+                  (repaired[amount] - held[amount]) * volume);
+    Monitor::book(&monitor.report->floor_energy, cell, finite && !slowed,
+                  (least_energy - held[energy]) * volume);
     state.replace(finite && !sound, repaired);
     return state;
   }
@@ -204,7 +214,8 @@ struct GasSystem {
   template <class Real>
   LANTERN_INLINE static Real least_margin(const State<Real, 5>& mean, double shrinkage) {
     const Real apparent = Gas::margin(mean);
-    const Real hidden = 0.5 * shrinkage * (square(mean[along_r]) + square(mean[along_theta])) * reciprocal(mean[amount]);
+    const Real hidden =
+        0.5 * shrinkage * (square(mean[along_r]) + square(mean[along_theta])) * reciprocal(mean[amount]);
     return 0.99 * larger(apparent - hidden, 1e-4 * apparent);
   }
   template <class Real>
