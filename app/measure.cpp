@@ -8,7 +8,7 @@
 namespace lantern {
 namespace {
 
-WallLoad load_on(const Domain& domain, Side side, std::span<const double> flux) {
+WallLoad load_on(const Share& domain, Side side, std::span<const double> flux) {
   const Box box = domain.box();
   const Axis along = tangent_axis(side);
   double power = 0;
@@ -24,7 +24,7 @@ WallLoad load_on(const Domain& domain, Side side, std::span<const double> flux) 
 
 }  // namespace
 
-Performance measure_performance(const Domain& domain, const Device& device, double steps, double seconds,
+Performance measure_performance(const Share& domain, const Device& device, double steps, double seconds,
                                 const Readings& timings) {
   const World& world = domain.world;
   const Box whole = domain.problem.grid.box();
@@ -40,7 +40,7 @@ Performance measure_performance(const Domain& domain, const Device& device, doub
   return performance;
 }
 
-std::vector<WallReport> measure_walls(const Domain& domain, const std::vector<OutputArray>& arrays) {
+std::vector<WallReport> measure_walls(const Share& domain, const std::vector<OutputArray>& arrays) {
   std::vector<WallReport> walls;
   for (const Side side : all_sides) {
     const auto find = [&](const char* name) {

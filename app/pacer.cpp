@@ -28,7 +28,7 @@ void catch_signals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-Pacer::Pacer(const Arguments& arguments, const Domain& domain, Output& output)
+Pacer::Pacer(const Arguments& arguments, const Share& domain, Output& output)
     : arguments_(arguments),
       domain_(domain),
       output_(output),

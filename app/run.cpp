@@ -16,7 +16,7 @@ namespace {
 /// One launch's share of a run, from the first output to the summary.
 class Job {
  public:
-  Job(const Arguments& arguments, const Domain& domain, const Folder& folder, Simulation& simulation,
+  Job(const Arguments& arguments, const Share& domain, const Folder& folder, Simulation& simulation,
       Device& device)
       : arguments_(arguments),
         domain_(domain),
@@ -189,7 +189,7 @@ class Job {
   }
 
   const Arguments& arguments_;
-  Domain domain_;
+  Share domain_;
   const Case& problem_;
   const World& world_;
   const Folder& folder_;
@@ -218,7 +218,7 @@ Status run(const Arguments& arguments, const World& world) {
   Case problem;
   world.together([&] { problem = load_case(arguments.case_file, arguments.overrides); });
   const Decomposition split = choose_split(problem, world.size());
-  const Domain domain{problem, split, world};
+  const Share domain{problem, split, world};
   Folder folder(problem, world,
                 arguments.output.empty() ? problem.output.directory.string() : arguments.output,
                 arguments.reuse);

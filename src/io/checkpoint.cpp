@@ -76,7 +76,7 @@ class Reader {
 
 }  // namespace
 
-std::unique_ptr<SharedFile> start_checkpoint(const Domain& domain, const fs::path& folder,
+std::unique_ptr<SharedFile> start_checkpoint(const Share& domain, const fs::path& folder,
                                              Simulation& simulation, const RestartRecord& record,
                                              std::vector<fs::path> depends_on) {
   const std::vector<Dataset> datasets = datasets_to_write(domain, simulation.capture_state());
@@ -115,7 +115,7 @@ RestartRecord read_restart_record(const fs::path& path) {
   return *record;
 }
 
-void restore(const Domain& domain, const fs::path& path, const Readings& ledger, Simulation& simulation) {
+void restore(const Share& domain, const fs::path& path, const Readings& ledger, Simulation& simulation) {
   const std::vector<OutputArray> arrays = simulation.capture_state();
   std::optional<Reader> reader;
   domain.world.together([&] { reader.emplace(path); });

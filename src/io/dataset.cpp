@@ -37,7 +37,7 @@ Dataset view_dataset(const Grid& grid, const Box& box, const OutputArray& array)
   return view_rows(grid, box, array, 0);
 }
 
-std::vector<Dataset> datasets_to_write(const Domain& domain, const std::vector<OutputArray>& arrays) {
+std::vector<Dataset> datasets_to_write(const Share& domain, const std::vector<OutputArray>& arrays) {
   const Grid& grid = domain.problem.grid;
   std::vector<Dataset> datasets;
   for (OutputArray array : arrays) {

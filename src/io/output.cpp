@@ -30,7 +30,7 @@ class Output::Timed {
   Stopwatch watch_;
 };
 
-Output::Output(const Domain& domain, const Folder& folder, Simulation& simulation, Device& device)
+Output::Output(const Share& domain, const Folder& folder, Simulation& simulation, Device& device)
     : domain_(domain),
       folder_(folder.path()),
       simulation_(simulation),
