@@ -76,13 +76,30 @@ void read_constants(Section& top) {
   }
 }
 
+std::vector<std::string> constant_names(Node& root) {
+  std::vector<std::string> names;
+  if (const Node* section = root.find("constants")) {
+    for (const Node& constant : section->children) names.push_back(constant.key);
+  }
+  return names;
+}
+
+/// A misspelt `--set constants.NAME` would otherwise change nothing, in silence.
+void check_added_constants(Reading& reading, Node& root, const std::vector<std::string>& in_file) {
+  for (const std::string& name : constant_names(root)) {
+    if (reading.used_constants.contains(name) || std::ranges::count(in_file, name) > 0) continue;
+    reading.fail(0, "constants." + name,
+                 "no formula uses this; " + (in_file.empty() ? "remove it" : suggest(name, in_file)));
+  }
+}
+
 Error all_mistakes(std::vector<std::pair<int, std::string>> mistakes) {
-  constexpr std::size_t most = 50;
+  constexpr std::size_t most = limits::mistakes;
   std::ranges::stable_sort(mistakes, {}, &std::pair<int, std::string>::first);
   std::string message;
   for (std::size_t n = 0; n < std::min(mistakes.size(), most); ++n)
     message += (n > 0 ? "\n" : "") + mistakes[n].second;
-  if (mistakes.size() > most) message += fmt::format("\nand {} more mistakes", mistakes.size() - most);
+  if (mistakes.size() > most) message += "\nand more; mend these first";
   return input_error(message);
 }
 
@@ -92,6 +109,7 @@ Case read_case(const std::string& yaml, Reading reading, const std::vector<std::
     throw input_error(reading.file +
                       ":1: this is not a case; give the sections grid, initial, boundaries and time");
   }
+  const std::vector<std::string> file_constants = constant_names(root);
   for (const std::string& assignment : overrides) {
     try {
       apply_override(root, assignment);
@@ -109,6 +127,7 @@ Case read_case(const std::string& yaml, Reading reading, const std::vector<std::
   read_solver(top);
   read_output(top, physics);
   read_parallel(top);
+  if (reading.mistakes.empty()) check_added_constants(reading, root, file_constants);
   if (!reading.mistakes.empty()) throw all_mistakes(std::move(reading.mistakes));
   reading.result.resolved = emit_document(root);
   return std::move(reading.result);

@@ -19,10 +19,18 @@ constexpr std::string_view delimiters = ",;\t| ";  // a blank stands for any run
 constexpr std::string_view comment_marks = "#%!";
 constexpr std::size_t absent = std::string_view::npos;
 
+/// A row that starts with a spreadsheet's #N/A or #DIV/0! must not pass for a comment, and be lost.
+bool starts_with_error(std::string_view line) {
+  const std::size_t end = line.find_first_not_of("#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?\"");
+  if (end == absent || delimiters.find(line[end]) == absent || line[0] != '#') return false;
+  const std::size_t next = line.find_first_not_of(" \t\"", end + 1);
+  const bool word = is_letter(line[1]) || (line.starts_with("###") && line[end] != ' ');
+  return word && next != absent && std::string_view("0123456789+-.#").find(line[next]) != absent;
+}
+
 bool is_comment(std::string_view line) {
   const std::size_t start = line.find_first_not_of(" \t\"");
-  return start != absent && comment_marks.find(line[start]) != absent &&
-         !line.substr(start).starts_with("#N/A");
+  return start != absent && comment_marks.find(line[start]) != absent && !starts_with_error(line.substr(start));
 }
 
 /// Splits a line, dropping quotes, a trailing comment and trailing empty cells.
@@ -66,6 +74,13 @@ bool is_unit_of(std::string_view text, const Column& column) {
   return column.unit.empty() || unit.empty() || unit == "-" || plain(unit) == plain(column.unit);
 }
 
+bool is_like_thousands(std::string_view number, char mark) {
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  const std::size_t at = number.find(mark);
+  return at >= 1 && at <= 3 && number.size() == at + 4 && number[0] != '0' &&
+         std::ranges::all_of(number.substr(at + 1), is_digit);
+}
+
 /// 2 for the very name, 1 for another capitalisation or with the right unit after it, else 0.
 int likeness(std::string_view title, const Column& column) {
   if (title == column.name) return 2;
@@ -104,6 +119,7 @@ class Reader {
       any = true;
       read_row(header, columns);
     }
+    check_decimal_mark(header);
     return columns;
   }
 
@@ -200,14 +216,12 @@ class Reader {
   /// The names of what a header with these places lacks.
   std::optional<std::string> lacking(const std::vector<std::size_t>& places) const {
     std::string any_of;
-    bool found = false;
     for (std::size_t n = 0; n < wanted_.size(); ++n) {
       if (!wanted_[n].optional && places[n] == absent) return shown(wanted_[n].name);
-      found |= !wanted_[n].unit.empty() && wanted_[n].optional && places[n] != absent;
       if (wanted_[n].optional) any_of += (any_of.empty() ? "" : " or ") + shown(wanted_[n].name);
     }
-    const bool has_coordinate = std::ranges::count(wanted_, false, &Column::optional) > 1;
-    return found || has_coordinate || any_of.empty() ? std::nullopt : std::optional(any_of);
+    return std::ssize(places) - std::ranges::count(places, absent) >= 2 ? std::nullopt
+                                                                        : std::optional(any_of);
   }
 
   Error missing_column() {
@@ -279,7 +293,7 @@ class Reader {
     const auto value = parse_number(cell, mark);
     if (!value) {
       throw mistake(
-          fmt::format("{} in the column {} is not a finite number; give a plain one, or remove the row",
+          fmt::format("{} in the column {} is not a finite number; write one with no unit or thousands separator, or remove the row",
                       cell.empty() ? "an empty cell" : shown(cell), shown(column.name)));
     }
     if (cell.find(mark) == absent) return *value;
@@ -289,8 +303,20 @@ class Reader {
                       "thousands separators",
                       shown(cell), mark, mark_));
     }
+    if (mark_ == 0) first_marked_ = {number_, cell};
     mark_ = mark;
+    all_like_thousands_ = all_like_thousands_ && is_like_thousands(cell, mark);
     return *value;
+  }
+
+  /// 1,234 is a decimal only if another number shows it. Beside semicolons the same goes for 1.234.
+  void check_decimal_mark(const Header& header) {
+    if (mark_ == 0 || !all_like_thousands_ || (mark_ == '.' && header.delimiter != ';')) return;
+    number_ = first_marked_.first;
+    throw mistake(
+        fmt::format("the '{}' in {} may mark decimals or thousands; remove it if thousands, and "
+                    "otherwise add a 0 to the end of this number",
+                    mark_, shown(first_marked_.second)));
   }
 
   static constexpr std::size_t most_candidates = 32;
@@ -303,7 +329,9 @@ class Reader {
   std::vector<std::string_view> rests_;
   std::size_t likely_line_ = 1;
   bool likely_commented_ = true, numbers_begun_ = false;
-  char mark_ = 0;
+  char mark_ = 0;  // the decimal mark met so far
+  std::pair<std::size_t, std::string_view> first_marked_;
+  bool all_like_thousands_ = true;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ struct Column {
 /// One array for each wanted column, in their order; empty for an optional one that the file lacks.
 using Columns = std::vector<std::vector<double>>;
 
-/// Throws an input error that begins "name:line:". At least one optional column, if any, must be there.
+/// Throws an input error that begins "name:line:". The file must have at least two of the columns.
 Columns parse_csv(std::string_view text, const std::string& name, const std::vector<Column>& wanted);
 Columns read_csv(const std::filesystem::path& file, const std::vector<Column>& wanted);
 

@@ -159,6 +159,8 @@ std::string syntax_advice(const std::string& yaml, std::size_t line) {
   const std::vector<std::string> lines = split(yaml, '\n');
   const std::string text = line < lines.size() ? lines[line] : "";
   if (text.find('\t') < text.find_first_not_of(" \t")) return "indent with spaces, not tabs";
+  if (text.find("\xC2\xA0") != std::string::npos) return "replace the no-break space with an ordinary one";
+  if (text.starts_with("```")) return "remove the Markdown fence";
   if (text.find('\\') != std::string::npos) return "write paths with /";
   return "check the indentation and brackets, and put formulas in quotes";
 }
@@ -186,8 +188,9 @@ Node& descend(Node& node, const std::string& part) {
 }
 
 Node parse_value(std::string_view text) {
+  if (text.empty()) throw input_error("the value is empty; give one, or null to remove the key");
+  if (text == "null" || text == "~") return {.kind = Kind::removed};
   // A formula needs no second pair of quotes inside the shell's.
-  if (text.empty() || text == "null" || text == "~") return {};
   if (text.find_first_of("{[\"'") != 0) return {.kind = Kind::scalar, .text = std::string(text)};
   try {
     Node value = parse(std::string(text));
@@ -209,7 +212,7 @@ void assign(Node& root, std::string key, Node value) {
   Node* parent = &root;
   for (std::size_t n = 0; n + 1 < parts.size(); ++n) parent = &descend(*parent, parts[n]);
   Node& target = descend(*parent, parts.back());
-  if (value.kind == Kind::empty) {
+  if (value.kind == Kind::removed && target.line > 0) {
     parent->children.remove_if([&](const Node& child) { return &child == &target; });
     return;
   }

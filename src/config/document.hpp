@@ -8,7 +8,7 @@
 namespace lantern::config {
 
 struct Node {
-  enum class Kind { empty, scalar, list, map };
+  enum class Kind { empty, scalar, list, map, removed };  // `removed` stays so that its key can be checked
   Kind kind = Kind::empty;
   int line = 0;  // of its key in a map; 0 if it came from the command line
   std::string key{}, text{};

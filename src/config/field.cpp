@@ -22,7 +22,7 @@ std::string Range::text() const {
 std::string Range::complaint(double value) const {
   return fmt::format("{}{} is not allowed; make it {}{}{}",
                      value < 0 && low == 0 ? "the negative value " : "", value, text(),
-                     advice.empty() ? "" : ": ", advice);
+                     advice.empty() ? "" : ", as ", advice);
 }
 
 Lattice reduced(const Lattice& points, Variation variation) {

@@ -271,12 +271,12 @@ Formula parse_formula(std::string_view text, const Constants& constants, Variati
       formula.canonical += word;
     } else {
       const double value = constant->second;
-      formula.uses_nan |= std::isnan(value);
+      formula.constants.insert(*constant);
       formula.canonical += value < 0 ? fmt::format("({})", value) : fmt::format("{}", value);
     }
   }
   try {
-    formula.source = std::make_shared<Expression>(tokens, constants);
+    formula.source = std::make_shared<Expression>(tokens, formula.constants);
   } catch (const mu::ParserError& error) {
     throw input_error(shown(text) + " " + describe(error));
   }

@@ -20,7 +20,7 @@ bool is_reserved(const std::string& name);
 struct Formula {
   std::shared_ptr<Field::Source> source;
   std::string canonical;  // without blanks, and with the constants' values in place of their names
-  bool uses_nan = false;  // one of its constants is NaN
+  Constants constants;    // those that it uses
 };
 
 /// Throws an input error for a malformed formula, or one that varies with more than `allowed`.

@@ -25,8 +25,10 @@ std::optional<BoundaryType> read_type(Section& section) {
   return type;
 }
 
-Condition read_condition(Section& section, BoundaryType type, const Place& place, const Physics& physics,
-                         Serves serves) {
+Condition read_condition(Section& section, BoundaryType type, Side side, const std::vector<char>& used,
+                         const Physics& physics, Serves serves) {
+  Place place = on_side(section.reading().result.grid, side, type == BoundaryType::fixed);
+  place.used = used;
   Condition condition;
   condition.type = type;
   condition.emissivity = 1;
@@ -40,7 +42,7 @@ Condition read_condition(Section& section, BoundaryType type, const Place& place
   if (type == BoundaryType::wall) condition.emissivity = read_field(section, "emissivity", place).value_or(1);
   if (type == BoundaryType::open) condition.pressure = read_field(section, "pressure", place);
   if (type == BoundaryType::fixed) {
-    const Needs needs = serves.gas ? Needs::density : serves.light ? Needs::light : Needs::nothing;
+    const Needs needs = serves.gas ? Needs::everything : serves.light ? Needs::light : Needs::nothing;
     condition.outside = read_state(section, place, physics, needs);
   }
   return condition;
@@ -96,13 +98,13 @@ std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& phys
       read_field(section, "where", {});  // checked, though the last patch takes the rest whatever it says
     }
     const bool own_light = section.has("radiation");
-    patch.gas = patch.light =
-        read_condition(section, *type, place, physics, {physics.flows(), physics.radiation && !own_light});
+    patch.gas = patch.light = read_condition(section, *type, side, place.used, physics,
+                                             {physics.flows(), physics.radiation && !own_light});
     if (own_light && !physics.radiation)
       section.fail("radiation", "the case has no radiation; add that section, or remove this");
     if (auto light = section.section("radiation")) {
       if (const auto own = read_type(*light))
-        patch.light = read_condition(*light, *own, place, physics, {false, true});
+        patch.light = read_condition(*light, *own, side, place.used, physics, {false, true});
     }
     check_periodic(section, patch, side, sections.size() == 1);
     patches.push_back(std::move(patch));

@@ -59,6 +59,9 @@ Loaded read_file_field(Section& section, const Key& key, const Range& range) {
     const auto title = renamed ? renamed->text(axis) : std::nullopt;
     columns.push_back({title.value_or(axis), axis == axis_names[axis_theta] ? "rad" : "m", !title});
   }
+  if (!section.has("name") && std::ranges::count(columns, name, &Column::name) > 0) {
+    section.fail("name", fmt::format("missing; add it, since '{}' is a coordinate in the file", name));
+  }
   if (!file || reading.mistakes.size() > mistakes || !is_valid(reading.result.grid)) return {};
 
   return section.attempt("file", [&]() -> Loaded {
@@ -82,11 +85,13 @@ Place interior(const Grid& grid) {
   return {{thinned(grid, axis_r, 32), thinned(grid, axis_z, 32), thinned(grid, axis_theta, 8)}};
 }
 
-Place on_side(const Grid& grid, Side side) {
+Place on_side(const Grid& grid, Side side, bool ghosts) {
   if (!is_valid(grid)) return {.timed = true};
   Lattice points{thinned(grid, axis_r, 256), thinned(grid, axis_z, 256), thinned(grid, axis_theta, 16)};
-  const std::vector<double>& faces = grid.faces[normal_axis(side)];
-  (normal_axis(side) == axis_r ? points.r : points.z) = {is_upper(side) ? faces.back() : faces.front()};
+  const Axis normal = normal_axis(side);
+  const double face = is_upper(side) ? grid.faces[normal].back() : grid.faces[normal].front();
+  const double centre = grid.centre(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);
+  (normal == axis_r ? points.r : points.z) = {ghosts ? 2 * face - centre : face};
   return {points, {}, true};
 }
 

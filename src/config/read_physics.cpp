@@ -1,8 +1,11 @@
 // The sections gas, radiation and initial.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "config/file_sources.hpp"
 #include "config/readers.hpp"
+#include "config/text.hpp"
 
 namespace lantern::config {
 namespace {
@@ -50,8 +53,11 @@ Opacity read_opacity(Section& radiation, std::string_view name, const Place& pla
   Opacity opacity;
   Node* node = radiation.value(name);
   if (node == nullptr) return opacity;
-  const bool file_field =
-      node->find("file") != nullptr && node->find("model") == nullptr && node->find("units") == nullptr;
+  const auto names = [&](const std::string& key) {
+    return std::ranges::any_of(node->children,
+                               [&](const Node& child) { return nearest(child.key, {key}).has_value(); });
+  };
+  const bool file_field = names("file") && !names("model") && !names("units");
   if (node->kind != Node::Kind::map || file_field) {
     opacity.value = read_field(radiation, name, place).value_or(0);
     return opacity;
@@ -71,10 +77,6 @@ Opacity read_opacity(Section& radiation, std::string_view name, const Place& pla
     read_mixture(section, place, opacity);
   }
   return opacity;
-}
-
-bool uses_density(const Opacity& opacity) {
-  return opacity.model == OpacityModel::table || opacity.density_exponent != 0;
 }
 
 RadiationSettings read_radiation(Section& section, const Place& place) {
@@ -129,7 +131,7 @@ void check_gas_state(const Section& section, Needs needs) {
                  "temperature, density and pressure are all given; keep two, and the gas law sets the third");
   } else if (count == 2 || needs == Needs::nothing) {
     return;
-  } else if (needs == Needs::density) {
+  } else if (needs == Needs::everything) {
     section.fail("", "the gas's state is incomplete; give two of temperature, density and pressure");
   } else if (needs == Needs::temperature && !temperature) {
     section.fail("temperature", "missing; add it, or give both density and pressure");
@@ -146,7 +148,8 @@ StateFields read_state(Section& section, const Place& place, const Physics& phys
   section.keep_one_of("radiation_energy", "radiation_temperature");
   StateFields state;
   Range kelvin = section.key("temperature").range;
-  kelvin.excludes_low = needs == Needs::density || section.has("pressure");
+  kelvin.excludes_low = needs == Needs::everything || section.has("pressure") ||
+                        (needs == Needs::temperature && physics.cold_is_singular);
   state.temperature = read_field(section, "temperature", place, kelvin);
   state.density = read_field(section, "density", place);
   state.pressure = read_field(section, "pressure", place);
@@ -174,11 +177,14 @@ Physics read_physics(Section& top) {
   bool needs_density = physics.evolve.value_or(Evolve::none) != Evolve::none;
   if (auto section = top.section("radiation")) {
     result.radiation = read_radiation(*section, place);
-    needs_density |= uses_density(result.radiation->absorption) || uses_density(result.radiation->scattering);
+    for (const Opacity* opacity : {&result.radiation->absorption, &result.radiation->scattering}) {
+      needs_density |= opacity->model == OpacityModel::table || opacity->density_exponent != 0;
+      physics.cold_is_singular |= opacity->temperature_exponent < 0;
+    }
   }
   if (auto initial = top.section("initial")) {
     result.initial =
-        read_state(*initial, place, physics, needs_density ? Needs::density : Needs::temperature);
+        read_state(*initial, place, physics, needs_density ? Needs::everything : Needs::temperature);
   }
   return physics;
 }

@@ -13,7 +13,8 @@ struct Place {
 };
 
 Place interior(const Grid& grid);
-Place on_side(const Grid& grid, Side side);
+/// Face centres, or the centres of the ghost cells behind them.
+Place on_side(const Grid& grid, Side side, bool ghosts = false);
 
 /// `range` replaces the schema's where the rest of the case narrows it.
 std::optional<Field> read_field(Section& section, std::string_view name, const Place& place,
@@ -23,6 +24,7 @@ std::optional<Field> read_field(Section& section, std::string_view name, const P
 struct Physics {
   std::optional<Evolve> evolve;
   bool radiation = false;
+  bool cold_is_singular = false;  // an opacity has no value at 0 K
 
   bool flows() const { return evolve == Evolve::flow; }
   bool at_rest() const { return evolve && !flows(); }
@@ -32,7 +34,7 @@ struct Physics {
 Field read_flow_field(Section& section, std::string_view name, const Place& place, const Physics& physics);
 
 /// How much of the gas's state a section must give.
-enum class Needs { nothing, light, temperature, density };
+enum class Needs { nothing, light, temperature, everything };
 StateFields read_state(Section& section, const Place& place, const Physics& physics, Needs needs);
 
 void read_grid(Section& top);

@@ -21,13 +21,16 @@ void Reading::fail(int line, const std::string& key, const std::string& message)
   mistakes.emplace_back(line, message.starts_with(label) ? message : label + message);
 }
 
-std::optional<Formula> Reading::formula(const std::string& text, Variation allowed) const {
+std::optional<Formula> Reading::formula(const std::string& text, Variation allowed) {
   Formula formula = parse_formula(text, constants, allowed);
-  if (formula.uses_nan) return std::nullopt;
+  for (const auto& [name, value] : formula.constants) {
+    if (std::isnan(value)) return std::nullopt;
+    used_constants.insert(name);
+  }
   return formula;
 }
 
-std::optional<double> Reading::number(const std::string& text) const {
+std::optional<double> Reading::number(const std::string& text) {
   // In a case file 1.0-103 is a subtraction, not a number as Fortran prints it.
   const bool sum = text.find_first_of("+-", 1) < text.find_first_of("eEdD");
   if (const auto plain = parse_number(text); plain && !sum) return plain;
@@ -63,10 +66,14 @@ void Section::check_keys() {
   for (const Block* block : blocks_) {
     for (const Key& key : block->keys) known.emplace_back(key.name);
   }
+  std::erase_if(node_->children, [&](const Node& child) {
+    return child.kind == Kind::removed && std::ranges::count(known, child.key) > 0;
+  });
   std::set<std::string> present;
   for (const Node& child : node_->children) present.insert(child.key);
   std::map<std::string, int> seen;
   for (Node& child : node_->children) {
+    if (reading_->mistakes.size() > limits::mistakes) return;
     const std::string where = path(child.key);
     if (const auto [first, fresh] = seen.emplace(child.key, child.line); !fresh) {
       reading_->fail(child.line, where,
@@ -81,7 +88,7 @@ void Section::check_keys() {
       reading_->fail(child.line, where, "unknown key; " + suggest(child.key, known));
       // Reading on as if it were spelt right spares the user a second message, that the key is missing.
       const auto meant = nearest(child.key, known);
-      if (meant && present.insert(*meant).second) child.key = *meant;
+      if (meant && child.kind != Kind::removed && present.insert(*meant).second) child.key = *meant;
     }
   }
 }

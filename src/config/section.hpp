@@ -24,14 +24,15 @@ struct Reading {
   Constants constants = predefined_constants();
   std::vector<std::pair<int, std::string>> mistakes{};  // by line
   std::set<std::string> faulty{};                       // keys that already have a message
-  std::string timed_key{};                              // one whose formula uses the time
+  std::set<std::string> used_constants{};
+  std::string timed_key{};  // one whose formula uses the time
 
   std::string origin(int line) const;
   void fail(int line, const std::string& key, const std::string& message);
 
   /// Nothing, and no message, if the formula uses a constant that is itself wrong.
-  std::optional<Formula> formula(const std::string& text, Variation allowed) const;
-  std::optional<double> number(const std::string& text) const;
+  std::optional<Formula> formula(const std::string& text, Variation allowed);
+  std::optional<double> number(const std::string& text);
 };
 
 /// Getters write the schema's default into the document and the value into Case::settings. They give nothing
