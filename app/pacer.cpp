@@ -66,8 +66,7 @@ bool Pacer::carry_on(std::int64_t steps_taken) {
   if (signal > 0) stop_reason_ = signal == SIGUSR1 ? "SIGUSR1" : signal == SIGTERM ? "SIGTERM" : "SIGINT";
   if (!stop_reason_.empty()) return false;
 
-  if (writing > 0) return true;
-  output_.settle();
+  if (writing == 0) output_.settle();
   const OutputSettings& settings = domain_.problem.output;
   if (settings.checkpoints && now - last_checkpoint_ >= 60 * settings.checkpoint_minutes) {
     output_.checkpoint();

@@ -51,6 +51,8 @@ void Descriptor::sync() const {
   if (fsync(number_) != 0 && errno != EINVAL) fail("write");
 }
 
+void Descriptor::drop_cache() const { posix_fadvise(number_, 0, 0, POSIX_FADV_DONTNEED); }
+
 // Any other error means a file system without locks, which must not stop a run.
 bool Descriptor::try_lock() const { return flock(number_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 

@@ -22,6 +22,7 @@ class Descriptor {
   void truncate(std::int64_t length) const;
   /// Waits for the disk.
   void sync() const;
+  void drop_cache() const;
   /// Takes an exclusive lock until closed. False if another process has it.
   bool try_lock() const;
   /// Network file systems report a full disk only here.
@@ -36,7 +37,12 @@ class Descriptor {
 
 inline constexpr const char* partial_suffix = ".partial";
 
-/// The name that a file has until it is whole. What is still there at the end is removed.
+/// The name that a file has until it is whole.
+inline std::filesystem::path partial_path(const std::filesystem::path& path) {
+  return path.string() + partial_suffix;
+}
+
+/// Removes a partial file that was never committed.
 class PartialFile {
  public:
   explicit PartialFile(std::filesystem::path final_path) : final_(std::move(final_path)) {}
@@ -44,7 +50,7 @@ class PartialFile {
   PartialFile& operator=(const PartialFile&) = delete;
   ~PartialFile();
 
-  std::filesystem::path path() const { return final_.string() + partial_suffix; }
+  std::filesystem::path path() const { return partial_path(final_); }
   void commit() const { std::filesystem::rename(path(), final_); }
 
  private:

@@ -15,9 +15,8 @@ bool may_change(const std::string& key) {
   const auto under = [&](const char* prefix) { return key.starts_with(prefix); };
   // These fix the columns of the history and the fields of the series.
   if (under("output.probes") || key == "output.groups") return false;
-  // Files are compared by their contents, so that a run can move.
-  return under("output.") || under("parallel.") || key.ends_with(".file") || key == "time.end" ||
-         key == "time.steps" || key == "solver.steady_evaluations";
+  return under("output.") || under("parallel.") || key == "time.end" || key == "time.steps" ||
+         key == "solver.steady_evaluations";
 }
 
 std::string fingerprint(const std::filesystem::path& path) {

@@ -18,8 +18,8 @@ using hdf5::Handle;
 constexpr const char* refused = "HDF5 cannot describe an output file";
 
 /// Makes the file at its full length, and returns where each dataset begins.
-std::vector<std::int64_t> lay_out(const fs::path& path, const std::vector<Dataset>& datasets,
-                                  const std::function<void(hid_t)>& describe) {
+std::vector<std::uint64_t> lay_out(const fs::path& path, const std::vector<Dataset>& datasets,
+                                   const std::function<void(hid_t)>& describe) {
   const hdf5::Lock lock;
   const std::string failure = "cannot write " + path.string();
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), failure);
@@ -35,7 +35,7 @@ std::vector<std::int64_t> lay_out(const fs::path& path, const std::vector<Datase
   check(H5Pset_alloc_time(unfilled, H5D_ALLOC_TIME_EARLY), failure);
   check(H5Pset_fill_time(unfilled, H5D_FILL_TIME_NEVER), failure);
 
-  std::vector<std::int64_t> offsets;
+  std::vector<std::uint64_t> offsets;
   for (const Dataset& dataset : datasets) {
     const std::vector<hsize_t> shape(dataset.shape.begin(), dataset.shape.end());
     const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr), failure);
@@ -47,34 +47,6 @@ std::vector<std::int64_t> lay_out(const fs::path& path, const std::vector<Datase
   if (describe) describe(file);
   check(H5Fclose(file.release()), failure);
   return offsets;
-}
-
-struct Task {
-  const Dataset* dataset;
-  Piece piece;
-  std::int64_t offset;
-
-  std::span<const std::byte> bytes(std::vector<double>& scratch) const {
-    if (piece.values != nullptr) return std::as_bytes(std::span(piece.values, piece.count));
-    scratch.resize(piece.count);
-    dataset->generate(piece.first, scratch);
-    return std::as_bytes(std::span(scratch));
-  }
-};
-
-void read_back(const fs::path& path, const std::vector<Task>& tasks) {
-  const Descriptor file(path, O_RDONLY);
-  std::vector<double> scratch;
-  std::vector<std::byte> found;
-  for (const Task& task : tasks) {
-    const std::span<const std::byte> wanted = task.bytes(scratch);
-    found.resize(wanted.size());
-    if (file.read(task.offset, found) != found.size() ||
-        std::memcmp(found.data(), wanted.data(), found.size()) != 0) {
-      throw system_error(path.string() +
-                         " does not hold what was written to it; the file system is at fault");
-    }
-  }
 }
 
 }  // namespace
@@ -108,47 +80,51 @@ void Attributes::stamp(const Clock& clock) const {
   set("step", clock.step);
 }
 
+std::span<const std::byte> SharedFile::Task::bytes(std::vector<double>& scratch) const {
+  if (piece.values != nullptr) return std::as_bytes(std::span(piece.values, piece.count));
+  scratch.resize(piece.count);
+  dataset->generate(piece.first, scratch);
+  return std::as_bytes(std::span(scratch));
+}
+
 SharedFile::SharedFile(const World& world, fs::path path, std::vector<Dataset> datasets, Options options)
     : world_(world), path_(std::move(path)), datasets_(std::move(datasets)), options_(std::move(options)) {
-  std::vector<std::int64_t> offsets(datasets_.size());
+  std::vector<std::uint64_t> offsets(datasets_.size());
   world.together([&] {
     if (world.is_root()) offsets = lay_out(partial_.emplace(path_).path(), datasets_, options_.describe);
   });
-  const std::size_t length = offsets.size() * sizeof(std::int64_t);
-  const std::string shared = world.broadcast({reinterpret_cast<const char*>(offsets.data()), length});
-  std::memcpy(offsets.data(), shared.data(), length);
-  writing_ = std::async(std::launch::async,
-                        [this, offsets] { return write_pieces(path_.string() + partial_suffix, offsets); });
-}
-
-double SharedFile::write_pieces(const fs::path& path, const std::vector<std::int64_t>& offsets) const {
-  const Stopwatch watch;
-  std::vector<Task> tasks;
-  std::int64_t values = 0;
+  world.sum(offsets);  // they are zero on the other ranks
   for (std::size_t i = 0; i < datasets_.size(); ++i) {
     for (const Piece& piece : datasets_[i].pieces) {
-      tasks.push_back({&datasets_[i], piece, offsets[i] + piece.first * std::int64_t{sizeof(double)}});
-      values += piece.count;
+      tasks_.push_back(
+          {&datasets_[i], piece, static_cast<std::int64_t>(offsets[i] + piece.first * sizeof(double))});
     }
   }
+  writing_ = std::async(std::launch::async, &SharedFile::write_pieces, this);
+}
 
+double SharedFile::write_pieces() const {
+  const Stopwatch watch;
+  // NFS writes a cached page back whole, over what another node has put in its other half. So nothing of the
+  // file may be cached, and no rank reads it until all have written.
+  Descriptor(partial_path(path_), O_WRONLY).drop_cache();
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    // Write-only, or NFS would read pages that two nodes share and write them back whole.
-    Descriptor file(path, O_WRONLY);
+    Descriptor file(partial_path(path_), O_WRONLY);
     std::vector<double> scratch;
-    for (std::size_t i = next++; i < tasks.size(); i = next++)
-      file.write(tasks[i].offset, tasks[i].bytes(scratch));
+    for (std::size_t i = next++; i < tasks_.size(); i = next++)
+      file.write(tasks_[i].offset, tasks_[i].bytes(scratch));
     if (options_.durable) file.sync();
     file.close();
   };
-  // One thread copies about 1 GB/s into the page cache: take one more for each 64 MB, up to four in all.
+  // One more thread for each 64 MB, up to four in all.
+  std::int64_t values = 0;
+  for (const Task& task : tasks_) values += task.piece.count;
   std::vector<std::future<void>> helpers(std::min<std::int64_t>(values >> 23, 3));
   for (auto& helper : helpers) helper = std::async(std::launch::async, work);
   work();
   for (auto& helper : helpers) helper.get();
 
-  if (options_.durable) read_back(path, tasks);
   for (const fs::path& other : options_.depends_on) {
     // The user may have moved it away.
     if (fs::exists(other)) Descriptor(other, O_RDONLY).sync();
@@ -156,9 +132,25 @@ double SharedFile::write_pieces(const fs::path& path, const std::vector<std::int
   return watch.seconds();
 }
 
+void SharedFile::read_back() const {
+  const Descriptor file(partial_path(path_), O_RDONLY);
+  std::vector<double> scratch;
+  std::vector<std::byte> found;
+  for (const Task& task : tasks_) {
+    const std::span<const std::byte> wanted = task.bytes(scratch);
+    found.resize(wanted.size());
+    if (file.read(task.offset, found) != found.size() ||
+        std::memcmp(found.data(), wanted.data(), found.size()) != 0) {
+      throw system_error(path_.string() +
+                         " did not read back as it was written; the file system is at fault");
+    }
+  }
+}
+
 double SharedFile::finish() {
   double seconds = 0;
   world_.together([&] { seconds = writing_.get(); });
+  if (options_.durable) world_.together([&] { read_back(); });
   world_.together([&] {
     if (!partial_) return;
     const hdf5::Lock lock;

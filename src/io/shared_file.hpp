@@ -66,12 +66,22 @@ class SharedFile {
   double finish();
 
  private:
-  double write_pieces(const std::filesystem::path& path, const std::vector<std::int64_t>& offsets) const;
+  struct Task {
+    const Dataset* dataset;
+    Piece piece;
+    std::int64_t offset;  // in the file
+
+    std::span<const std::byte> bytes(std::vector<double>& scratch) const;
+  };
+
+  double write_pieces() const;
+  void read_back() const;
 
   const World& world_;
   std::filesystem::path path_;
   std::vector<Dataset> datasets_;
   Options options_;
+  std::vector<Task> tasks_;
   std::optional<PartialFile> partial_;  // on the first rank
   std::future<double> writing_;         // last, so that it is waited for first
 };
