@@ -207,7 +207,7 @@ class Exchange {
   /// Solves for the velocity and every group's flux together, and returns the gain in kinetic energy.
   LANTERN_INLINE Real find_velocity() {
     using Vector = State<Real, 4>;
-    const Real mobility = settings_.slowdown / square(light_speed) * reciprocal(start_[amount]);
+    const Real mobility = settings_.slowdown * (1 / (light_speed * light_speed)) * reciprocal(start_[amount]);
     Vector beta{{0.0, start_[along_r], start_[along_z], start_[along_theta]}};
     beta.scale_vector(1 / light_speed);
 

@@ -27,17 +27,17 @@ struct State {
   }
 
   /// this += weight * other
-  LANTERN_INLINE void add(const Real& weight, const State& other) {
+  LANTERN_INLINE void add(Real weight, const State& other) {
     LANTERN_UNROLL
     for (int n = 0; n < count; ++n) values[n] = values[n] + weight * other[n];
   }
 
-  LANTERN_INLINE void scale(const Real& factor) {
+  LANTERN_INLINE void scale(Real factor) {
     LANTERN_UNROLL
     for (int n = 0; n < count; ++n) values[n] = values[n] * factor;
   }
 
-  LANTERN_INLINE void scale_vector(const Real& factor) {
+  LANTERN_INLINE void scale_vector(Real factor) {
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) values[n] = values[n] * factor;
   }
