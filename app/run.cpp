@@ -60,7 +60,7 @@ class Job {
     while (!at_end(problem_.time, clock_)) {
       const std::int64_t from = clock_.step, row = next_history_step(problem_, from);
       const std::int64_t to = std::min({from + pacer.batch(), row, problem_.time.steps.value_or(row)});
-      const double until = next_stop(problem_, clock_.time);
+      const double until = next_stop(problem_, clock_.time, output_.last_snapshot_time());
       simulation_.advance(to - from, until);
       if (at_end(problem_.time, clock_)) break;
       if (clock_.step == row || clock_.time >= until) output_.history_row();

@@ -14,13 +14,15 @@ inline bool at_end(const TimeSettings& time, const Clock& clock) {
   return (time.end && clock.time >= *time.end) || (time.steps && clock.step >= *time.steps);
 }
 
-/// The time of the next snapshot, or of the end. Times that differ by round-off count as one.
-inline double next_stop(const Case& problem, double time) {
+/// The time of the next snapshot, or of the end. One that is within round-off of the last, or of the end, is
+/// left out.
+inline double next_stop(const Case& problem, double time, double last_snapshot) {
   const double end = problem.time.end.value_or(std::numeric_limits<double>::infinity());
   if (!problem.output.every) return end;
-  const double every = *problem.output.every;
-  const double next = (std::floor(time / every * (1 + 1e-12)) + 1) * every;
-  return next < end * (1 - 1e-12) ? next : end;
+  const double every = *problem.output.every, after = std::max(time, last_snapshot * (1 + 1e-12));
+  double count = std::floor(after / every);
+  while (count * every <= after) ++count;
+  return count * every < end * (1 - 1e-12) ? count * every : end;
 }
 
 /// The step of the next history row: 64 rows for each doubling of the step count. A row costs about as much

@@ -92,9 +92,9 @@ void require_feasible_steps(const Case& problem, const Clock& clock) {
   if (steps < 1e12) return;
   const bool by_output = problem.time.end && problem.output.every && *problem.output.every < clock.step_size;
   const char* key = by_output ? "output.every" : problem.time.end ? "time.end" : "time.steps";
-  const char* fix = by_output           ? "write snapshots less often"
-                    : problem.radiation ? "end sooner, use `end: steady`, or lower radiation.speed_factor"
-                                        : "end sooner";
+  const char* fix = "end sooner";
+  if (problem.radiation) fix = "end sooner, use `end: steady`, or lower radiation.speed_factor";
+  if (by_output) fix = "write snapshots less often";
   throw input_error(fmt::format("{}: the run would take {:.2g} steps of {:.3g} s and never finish; {}",
                                 problem.locate(key), steps,
                                 by_output ? *problem.output.every : clock.step_size, fix));

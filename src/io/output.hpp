@@ -36,6 +36,9 @@ class Output {
   /// The same, and brings the XDMF series up to date.
   void flush();
 
+  double last_snapshot_time() const {
+    return record_.series.snapshot_times.empty() ? 0 : record_.series.snapshot_times.back();
+  }
   /// How long the solver has been held up.
   double seconds() const { return seconds_; }
   /// The longest that this rank has taken to write a file.
