@@ -30,7 +30,8 @@ bool starts_with_error(std::string_view line) {
 
 bool is_comment(std::string_view line) {
   const std::size_t start = line.find_first_not_of(" \t\"");
-  return start != absent && comment_marks.find(line[start]) != absent && !starts_with_error(line.substr(start));
+  return start != absent && comment_marks.find(line[start]) != absent &&
+         !starts_with_error(line.substr(start));
 }
 
 /// Splits a line, dropping quotes, a trailing comment and trailing empty cells.
@@ -293,7 +294,8 @@ class Reader {
     const auto value = parse_number(cell, mark);
     if (!value) {
       throw mistake(
-          fmt::format("{} in the column {} is not a finite number; write one with no unit or thousands separator, or remove the row",
+          fmt::format("{} in the column {} is not a finite number; write one with no unit or thousands "
+                      "separator, or remove the row",
                       cell.empty() ? "an empty cell" : shown(cell), shown(column.name)));
     }
     if (cell.find(mark) == absent) return *value;

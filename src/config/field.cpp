@@ -25,7 +25,12 @@ std::string Range::complaint(double value) const {
                      advice.empty() ? "" : ", as ", advice);
 }
 
-Lattice reduced(const Lattice& points, Variation variation) {
+}  // namespace config
+
+namespace {
+
+/// `points` with one point left on each axis that is not in `variation`.
+Lattice reduced(const Lattice& points, config::Variation variation) {
   Lattice fewer = points;
   if (!variation[axis_r]) fewer.r.resize(1);
   if (!variation[axis_z]) fewer.z.resize(1);
@@ -33,25 +38,20 @@ Lattice reduced(const Lattice& points, Variation variation) {
   return fewer;
 }
 
-Strides::Strides(const Lattice& points, Variation variation) : z(variation[axis_z] ? 1 : 0) {
-  const std::size_t row = variation[axis_z] ? points.z.size() : 1;
-  r = variation[axis_r] ? row : 0;
-  theta = variation[axis_theta] ? row * (variation[axis_r] ? points.r.size() : 1) : 0;
-}
-
-}  // namespace config
-
-namespace {
-
-std::vector<double> broadcast(std::vector<double> values, const Lattice& points,
-                              config::Variation variation) {
+/// Repeats values on the lattice `fewer` along the axes where it has one point.
+std::vector<double> broadcast(std::vector<double> values, const Lattice& fewer, const Lattice& points) {
   if (values.size() == points.size()) return values;
-  const config::Strides from(points, variation);
-  std::vector<double> all(points.size());
-  std::size_t n = 0;
+  std::vector<double> all;
+  all.reserve(points.size());
   for (std::size_t k = 0; k < points.theta.size(); ++k) {
     for (std::size_t i = 0; i < points.r.size(); ++i) {
-      for (std::size_t j = 0; j < points.z.size(); ++j) all[n++] = values[from.at(k, i, j)];
+      const double* row =
+          &values[(k % fewer.theta.size() * fewer.r.size() + i % fewer.r.size()) * fewer.z.size()];
+      if (fewer.z.size() == 1) {
+        all.insert(all.end(), points.z.size(), *row);
+      } else {
+        all.insert(all.end(), row, row + points.z.size());
+      }
     }
   }
   return all;
@@ -81,8 +81,8 @@ std::vector<double> Field::sample(const Lattice& points, std::span<const char> u
     std::vector<double> uniform(points.size(), value_);
     return uniform;
   }
-  const config::Variation variation = source_->variation;
-  auto values = broadcast(source_->evaluate(config::reduced(points, variation)), points, variation);
+  const Lattice fewer = reduced(points, source_->variation);
+  auto values = broadcast(source_->evaluate(fewer), fewer, points);
   const config::Range range = source_->range;
   for (std::size_t n = 0; n < values.size(); ++n) {
     if (!range.holds(values[n]) && (used.empty() || used[n] != 0))

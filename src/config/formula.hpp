@@ -1,16 +1,11 @@
-// Formulas, parsed and evaluated by muparser.
+// Formulas: the names that they may use, and the messages for those that they may not.
 #pragma once
 
-#include <map>
-#include <memory>
-#include <string>
 #include <string_view>
 
-#include "config/source.hpp"
+#include "config/expression.hpp"
 
 namespace lantern::config {
-
-using Constants = std::map<std::string, double>;
 
 Constants predefined_constants();
 

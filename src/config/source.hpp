@@ -28,16 +28,6 @@ struct Range {
 using Variation = std::bitset<4>;
 inline constexpr int with_time = 3;
 
-/// `points` with one point left on each axis that is not in `variation`.
-Lattice reduced(const Lattice& points, Variation variation);
-
-/// Where the values for (theta k, r i, z j) lie in an array on the reduced lattice.
-struct Strides {
-  Strides(const Lattice& points, Variation variation);
-  std::size_t at(std::size_t k, std::size_t i, std::size_t j) const { return k * theta + i * r + j * z; }
-  std::size_t z, r, theta;
-};
-
 /// Smaller lattices are not worth waking threads for.
 inline constexpr std::size_t threaded_points = 20'000;
 
@@ -50,7 +40,7 @@ class Field::Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
-  /// Unchecked values, on a lattice that is already reduced.
+  /// Unchecked values, on a lattice with one point on each axis that is not in `variation`.
   virtual std::vector<double> evaluate(const Lattice& points) const = 0;
 
   /// Why the value at this single point is not a finite number, and what to do.
