@@ -34,6 +34,13 @@ bool is_comment(std::string_view line) {
          !starts_with_error(line.substr(start));
 }
 
+/// After a number, or standing alone, a # starts a comment. In a label like "run #2" it does not.
+bool starts_comment(std::string_view line, std::size_t at) {
+  if (line[at] != '#' || at == 0 || !is_blank(line[at - 1])) return false;
+  const std::size_t before = line.find_last_not_of(" \t", at - 1);
+  return line.substr(at).starts_with("# ") || (before != absent && is_digit(line[before]));
+}
+
 /// Splits a line, dropping quotes, a trailing comment and trailing empty cells.
 void split_cells(std::string_view line, char delimiter, Cells& cells) {
   const auto ends_cell = [&](char c) { return c == delimiter || (delimiter == ' ' && c == '\t'); };
@@ -46,15 +53,13 @@ void split_cells(std::string_view line, char delimiter, Cells& cells) {
         at = std::min(line.find('"', at + 1), line.size() - 1) + 1;
       } while (at < line.size() && line[at] == '"');
     }
-    while (at < line.size() && !ends_cell(line[at]) && line[at] != '#') ++at;
-    const bool comment = at < line.size() && line[at] == '#' && at > 0 && is_blank(line[at - 1]);
-    while (!comment && at < line.size() && !ends_cell(line[at])) ++at;
+    while (at < line.size() && !ends_cell(line[at]) && !starts_comment(line, at)) ++at;
     std::string_view cell = trim(line.substr(start, at - start));
     if (cell.size() >= 2 && cell.front() == cell.back() && (cell.front() == '"' || cell.front() == '\'')) {
       cell = trim(cell.substr(1, cell.size() - 2));
     }
     cells.push_back(cell);
-    at = comment ? line.size() : at + 1;
+    at = at < line.size() && line[at] == '#' ? line.size() : at + 1;
   }
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
 }
