@@ -241,6 +241,7 @@ RayScene Outputs::ray_scene(double time) const {
     RaySide& own = scene.sides[side];
     own.kind.assign(faces, problem.periodic(normal_axis(side)) ? FaceKind::periodic : FaceKind::mirror);
     own.emissivity.assign(faces, 1);
+    own.reduced_flux.resize(faces);
     own.emissive_power = own.net_flux = std::vector(problem.groups(), std::vector(faces, 0.0));
     if (!light_crosses(problem, side)) continue;
 
@@ -255,9 +256,10 @@ RayScene Outputs::ray_scene(double time) const {
         own.kind[face] = FaceKind::surface;
         double power = 0.25 * table(SideFaces::level, face);
         if (rule == FaceRule::fixed) {
-          // Rays cannot follow a beam, so what the outside state sends in counts as diffuse.
           auto outside = load_state<Light::count>(Cell{0, 0, 0, face},
                                                   table.table + SideFaces::outside * faces, table.faces);
+          if (outside[amount] > 0)
+            own.reduced_flux[face] = {outside[along_r], outside[along_z], outside[along_theta]};
           if (is_upper(side)) outside.scale_vector(-1);
           power = lantern::wall_flux(Light{1, 0, 0}, outside, along_r + int{normal_axis(side)}, {1, 0}, 0,
                                      0)[amount];

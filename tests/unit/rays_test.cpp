@@ -383,7 +383,7 @@ TEST(Rays, ASourceShinesInAVacuum) {
   // All of a uniform source's power reaches the wall of an infinite cylinder: half its radius times the
   // source.
   Enclosure scene{cylinder(3, 4, 1), [](const Vector&) {
-                    return ray_cell({0, 0, 0, 10 / light_speed, 0}, false);
+                    return ray_cell({0, 0, 10 / light_speed, 0}, false);
                   }};
   scene.walls[z_min] = scene.walls[z_max] = mirror;
   EXPECT_NEAR(scene.trace().net_flux[r_max][0], 5, 0.05);

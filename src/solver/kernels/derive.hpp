@@ -102,7 +102,7 @@ struct FillRayCells : StateView {
     const Rates exchange = rates(cell, group);
     const double source =
         light_system.source ? cell.load(light_system.source + group * geometry.layout.size) : 0;
-    out[index] = ray_cell({exchange.absorption, extinction(cell, group), 0, exchange.emission + source,
+    out[index] = ray_cell({exchange.absorption, extinction(cell, group), exchange.emission + source,
                            light_at(cell, group)[amount]},
                           equilibrium);
   }

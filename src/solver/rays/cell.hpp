@@ -17,15 +17,15 @@ struct alignas(32) RayCell {
 
 /// One group's coefficients, as the moment equations have them.
 struct RayCoefficients {
-  double absorption, drag, scattering;  // 1/m: sigma_E, sigma_F and sigma_s
-  double emission;                      // J/m^4: sigma_P share a T^4 + volume source / c
-  double energy;                        // J/m^3
+  double absorption, drag;  // 1/m: sigma_E, and sigma_F + sigma_s
+  double emission;          // J/m^4: sigma_P share a T^4 + volume source / c
+  double energy;            // J/m^3
 };
 
 /// `equilibrium` says that the gas gives back to this group all that it absorbs, as grey gas does when its
 /// temperature has come to a steady state. Drag beyond the absorption acts on a ray as scattering.
 LANTERN_INLINE RayCell ray_cell(const RayCoefficients& gas, bool equilibrium) {
-  const double extinction = (equilibrium ? gas.drag : std::max(gas.absorption, gas.drag)) + gas.scattering;
+  const double extinction = equilibrium ? gas.drag : std::max(gas.absorption, gas.drag);
   const double returned = extinction - gas.absorption;
   const double floored = std::max(extinction, 1e-40);  // lets a source shine in a vacuum
   return {floored, 0.25 * light_speed * (gas.emission + returned * gas.energy) / floored,

@@ -66,10 +66,7 @@ class Tracer {
   double emissive_power(const Face& face, int group) const {
     return scene_.sides[face.side].emissive_power[group][face.local];
   }
-  Vector reduced_flux(const Face& face) const {
-    const std::vector<Vector>& fluxes = scene_.sides[face.side].reduced_flux;
-    return fluxes.empty() ? Vector{} : fluxes[face.local];
-  }
+  Vector reduced_flux(const Face& face) const { return scene_.sides[face.side].reduced_flux[face.local]; }
   double radiosity_under(const Face& face, int group, double irradiation) const {
     const double diffuse = (1 - beam_share(face.side, reduced_flux(face))) * emissive_power(face, group);
     return emissivity(face) * diffuse + (1 - emissivity(face)) * irradiation;

@@ -17,9 +17,8 @@ namespace lantern {
 /// is not on that side.
 struct RaySide {
   std::vector<FaceKind> kind;
-  std::vector<double> emissivity;  // 1 for open and fixed
-  std::vector<Vector>
-      reduced_flux;  // F / cE outside a fixed face, else 0; may be empty if it is 0 everywhere
+  std::vector<double> emissivity;    // 1 for open and fixed
+  std::vector<Vector> reduced_flux;  // F / cE outside a fixed face, else 0
   // By group, in W/m^2. Only the entries of surfaces are read.
   std::vector<std::vector<double>> emissive_power;  // of a black body at the temperature outside
   std::vector<std::vector<double>> net_flux;        // leaving the domain, as the moment solution has it
