@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The set-up that scripts/run and scripts/test share: installs what is missing, then builds.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd -P "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${LANTERN_BUILD:-$root/build}
 # shellcheck source=scripts/environment.sh
 source "$root/scripts/environment.sh"

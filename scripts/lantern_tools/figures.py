@@ -1,6 +1,7 @@
 """Draws slices, profiles and wall fluxes of a snapshot on Matplotlib axes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,14 @@ def new_figure(width: float, height: float) -> Figure:
 def literal(text: object) -> str:
     """Keeps Matplotlib from reading a user's text as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def rank_axis(axes: Axes, ranks: Sequence[int], name: str) -> None:
+    axes.set(xscale="log", xlabel=name)
+    axes.set_xticks(ranks, [str(number) for number in ranks])
+    axes.set_xticks([], minor=True)
+    axes.grid(True, alpha=0.3)
+    axes.legend(fontsize="small")
 
 
 def label(snapshot: Snapshot, name: str) -> str:

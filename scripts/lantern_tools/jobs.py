@@ -62,6 +62,10 @@ def visible_gpus() -> list[str]:
     return [str(index) for index in range(sum(line.startswith("GPU ") for line in listing.splitlines()))]
 
 
+def uses_gpu(device: str) -> bool:
+    return device == "cuda" or (device == "auto" and bool(visible_gpus()))
+
+
 def unused_folder(path: Path) -> Path:
     """The first of path, path-2, path-3, ... that does not exist."""
     numbered = (Path(f"{path}-{number}") for number in itertools.count(2))
@@ -170,7 +174,9 @@ def execute(job: Job, slurm: str | None = None, variables: dict[str, str] | None
     return Outcome(job, done.returncode, seconds)
 
 
-def execute_all(jobs: Sequence[Job], at_once: int | None = None, slurm: str | None = None) -> list[Outcome]:
+def execute_all(
+    jobs: Sequence[Job], at_once: int | None = None, slurm: str | None = None, quiet: bool = False
+) -> list[Outcome]:
     """Runs `at_once` jobs at a time, sharing out the cores and GPUs, and reports each as it ends."""
     at_once = min(at_once or (1 if slurm is None else MOST_QUEUED), len(jobs))
     gpus = visible_gpus() if slurm is None and at_once > 1 else []
@@ -189,7 +195,8 @@ def execute_all(jobs: Sequence[Job], at_once: int | None = None, slurm: str | No
             outcome = execute(job, slurm, variables)
         finally:
             slots.put(slot)
-        print(f"{job.folder.name}: {outcome.report()}\n", end="", flush=True)
+        if not quiet:
+            print(f"{job.folder.name}: {outcome.report()}\n", end="", flush=True)
         return outcome
 
     pool = ThreadPoolExecutor(at_once)

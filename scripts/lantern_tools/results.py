@@ -44,13 +44,13 @@ class Snapshot:
         return math.isclose(np.ptp(self.faces["theta"]), math.tau)
 
     def read(self, name: str, index: Any = ()) -> np.ndarray:
-        if name not in self.units:
-            raise UsageError(f"{self.path} has no '{name}'; its fields are {', '.join(self.fields)}")
         with h5py.File(self.path) as file:
             return file[name][index]
 
     def cut(self, field: str, **cells: int) -> np.ndarray:
         """The field with the named axes fixed at the given cells."""
+        if field not in self.fields:
+            raise UsageError(f"{self.path} has no field '{field}'; its fields are {', '.join(self.fields)}")
         return self.read(field, tuple(cells.get(axis, slice(None)) for axis in AXES))
 
     def cell_at(self, axis: str, position: float) -> int:
