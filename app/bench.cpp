@@ -18,6 +18,7 @@ grid:
   r: {{min: 0, max: 1, cells: {}}}
   z: {{min: 0, max: 2, cells: {}}}
   theta: {{cells: {}}}
+output: {{snapshots: false, checkpoints: false}}
 boundaries: {{r_max: {wall}, z_min: {wall}, z_max: {wall}}}
 )";
 

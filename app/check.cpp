@@ -39,9 +39,8 @@ std::string plan_text(const Arguments& arguments, int ranks) {
   const double available = ranks == 1 ? machine_bytes() : std::max(machine_bytes(), 1e12);
   const char* where =
       ranks == 1 ? "on this machine (--ranks plans for a cluster)" : "for a rank on the largest nodes";
-  require_memory(problem, least_bytes_per_rank(problem, split), available, where);
+  require_memory(problem, bytes_with_output(problem, split), available, where);
   const Plan plan = make_plan(problem, split);
-  require_memory(problem, plan.bytes_per_rank, available, where);
   const Clock start{.step_size = plan.step_size, .substeps = plan.substeps};
   require_feasible_steps(problem, start);
 

@@ -7,9 +7,9 @@
 namespace lantern {
 
 /// `steps` took this rank `seconds`, and `timings` are its own.
-Performance measure_performance(const Share& domain, const Device& device, double steps, double seconds,
+Performance measure_performance(const Share& share, const Device& device, double steps, double seconds,
                                 const Readings& timings);
 
-std::vector<WallReport> measure_walls(const Share& domain, const std::vector<OutputArray>& arrays);
+std::vector<WallReport> measure_walls(const Share& share, const std::vector<OutputArray>& arrays);
 
 }  // namespace lantern

@@ -28,11 +28,11 @@ void catch_signals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-Pacer::Pacer(const Arguments& arguments, const Share& domain, Output& output)
+Pacer::Pacer(const Arguments& arguments, const Share& share, Output& output)
     : arguments_(arguments),
-      domain_(domain),
+      share_(share),
       output_(output),
-      started_(domain.world.max(arguments.launch.seconds())),
+      started_(share.world.max(arguments.launch.seconds())),
       last_batch_(arguments.launch.seconds()),
       last_checkpoint_(started_),
       last_progress_(started_),
@@ -42,8 +42,7 @@ Pacer::Pacer(const Arguments& arguments, const Share& domain, Output& output)
 bool Pacer::out_of_time(double now, double last_batch_seconds) const {
   if (!arguments_.walltime) return false;
   constexpr double slow_disk = 100e6;  // bytes a second for each rank
-  const double state_bytes =
-      state_bytes_per_cell(domain_.problem) * static_cast<double>(domain_.box().cells());
+  const double state_bytes = state_bytes_per_cell(share_.problem) * static_cast<double>(share_.box().cells());
   const double writing = 2 * std::max(output_.longest_write(), state_bytes / slow_disk);
   const double spare = std::min(0.05 * *arguments_.walltime, 60.0);
   return now + 2 * std::max(last_batch_seconds, batch_seconds) + writing + spare >= *arguments_.walltime;
@@ -56,7 +55,7 @@ bool Pacer::carry_on(std::int64_t steps_taken) {
   output_seconds_ = output_.seconds();
   std::array<double, 5> votes{mine, worked, static_cast<double>(caught_signal),
                               out_of_time(mine, worked) ? 1.0 : 0.0, output_.busy() ? 1.0 : 0.0};
-  domain_.world.max(votes);
+  share_.world.max(votes);
   const auto [now, seconds, signal, late, writing] = votes;
 
   const double fitting = batch_seconds * static_cast<double>(steps_taken) / std::max(seconds, 1e-9);
@@ -67,7 +66,7 @@ bool Pacer::carry_on(std::int64_t steps_taken) {
   if (!stop_reason_.empty()) return false;
 
   if (writing == 0) output_.settle();
-  const OutputSettings& settings = domain_.problem.output;
+  const OutputSettings& settings = share_.problem.output;
   if (settings.checkpoints && now - last_checkpoint_ >= 60 * settings.checkpoint_minutes) {
     output_.checkpoint();
     last_checkpoint_ = now;

@@ -15,7 +15,7 @@ void catch_signals();
 
 class Pacer {
  public:
-  Pacer(const Arguments& arguments, const Share& domain, Output& output);
+  Pacer(const Arguments& arguments, const Share& share, Output& output);
 
   /// Collective, once after each batch of work: finishes files, and starts a checkpoint if one is due.
   /// Returns false if the run should stop.
@@ -31,7 +31,7 @@ class Pacer {
   bool out_of_time(double now, double last_batch_seconds) const;
 
   const Arguments& arguments_;
-  Share domain_;
+  Share share_;
   Output& output_;
   std::int64_t batch_ = 1;
   double started_, last_batch_, last_checkpoint_, last_progress_;  // seconds since launch

@@ -16,19 +16,19 @@ namespace {
 /// One launch's share of a run, from the first output to the summary.
 class Job {
  public:
-  Job(const Arguments& arguments, const Share& domain, const Folder& folder, Simulation& simulation,
+  Job(const Arguments& arguments, const Share& share, const Folder& folder, Simulation& simulation,
       Device& device)
       : arguments_(arguments),
-        domain_(domain),
-        problem_(domain.problem),
-        world_(domain.world),
+        share_(share),
+        problem_(share.problem),
+        world_(share.world),
         folder_(folder),
         simulation_(simulation),
         device_(device),
         clock_(simulation.clock()),
         first_(clock_),
         setup_seconds_(arguments.launch.seconds()),
-        output_(domain, folder, simulation, device) {
+        output_(share, folder, simulation, device) {
     summary_.name = problem_.name;
   }
 
@@ -48,7 +48,7 @@ class Job {
       if (!problem_.time.steady) output_.history_row();
       output_.snapshot();
     }
-    Pacer pacer(arguments_, domain_, output_);
+    Pacer pacer(arguments_, share_, output_);
     solving_ = {};
     const bool done = problem_.time.steady ? converge(pacer) : march(pacer);
     solve_seconds_ = solving_.seconds();
@@ -73,12 +73,12 @@ class Job {
 
   std::string progress_text() const {
     const double left = steps_left(problem_, clock_), taken = static_cast<double>(clock_.step - first_.step);
-    const double share = problem_.time.end
-                             ? clock_.time / *problem_.time.end
-                             : static_cast<double>(clock_.step) / (static_cast<double>(clock_.step) + left);
+    const double done = problem_.time.end
+                            ? clock_.time / *problem_.time.end
+                            : static_cast<double>(clock_.step) / (static_cast<double>(clock_.step) + left);
     const double rate = taken / solving_.seconds();
     return fmt::format("{:5.1f}%  step {}  time {:.5g} s  dt {:.3g} s  {:.4g} M cell-steps/s  {} left",
-                       100 * share, clock_.step, clock_.time, clock_.step_size,
+                       100 * done, clock_.step, clock_.time, clock_.step_size,
                        rate * static_cast<double>(problem_.grid.box().cells()) / 1e6,
                        duration_text(left / rate));
   }
@@ -116,7 +116,7 @@ class Job {
       summary_.radiometers = simulation_.trace_rays();
       ray_seconds_ = watch.seconds();
     }
-    summary_.walls = measure_walls(domain_, output_.last_snapshot());
+    summary_.walls = measure_walls(share_, output_.last_snapshot());
     if (problem_.output.checkpoints) output_.checkpoint();
     conclude(problem_.time.steady ? "steady" : "finished");
     const std::string reached =
@@ -177,7 +177,7 @@ class Job {
     // A step has two stages, each with one residual.
     const double steps = summary_.steady ? 0.5 * static_cast<double>(summary_.steady->evaluations)
                                          : static_cast<double>(clock_.step - first_.step);
-    summary_.performance = measure_performance(domain_, device_, steps, solve_seconds_, timings);
+    summary_.performance = measure_performance(share_, device_, steps, solve_seconds_, timings);
     summary_.totals = simulation_.totals();
     summary_.emission_out_of_range = simulation_.emission_out_of_range();
   }
@@ -189,7 +189,7 @@ class Job {
   }
 
   const Arguments& arguments_;
-  Share domain_;
+  Share share_;
   const Case& problem_;
   const World& world_;
   const Folder& folder_;
@@ -218,7 +218,7 @@ Status run(const Arguments& arguments, const World& world) {
   Case problem;
   world.together([&] { problem = load_case(arguments.case_file, arguments.overrides); });
   const Decomposition split = choose_split(problem, world.size());
-  const Share domain{problem, split, world};
+  const Share share{problem, split, world};
   Folder folder(problem, world,
                 arguments.output.empty() ? problem.output.directory.string() : arguments.output,
                 arguments.reuse);
@@ -230,7 +230,7 @@ Status run(const Arguments& arguments, const World& world) {
   const Binding binding = bind_device(world, arguments.device);
   require_room(problem, split, world, *binding.device);
   Simulation simulation(problem, split, world, *binding.device);
-  if (!folder.checkpoint().empty()) restore(domain, folder.checkpoint(), folder.record().ledger, simulation);
+  if (!folder.checkpoint().empty()) restore(share, folder.checkpoint(), folder.record().ledger, simulation);
   const Clock& clock = simulation.clock();
   require_end_ahead(problem, clock);
   require_feasible_steps(problem, clock);
@@ -245,7 +245,7 @@ Status run(const Arguments& arguments, const World& world) {
   if (!problem.time.steady) {
     say(world, fmt::format("About {:.0f} steps of {}", steps_left(problem, clock), step_text(clock)));
   }
-  return Job(arguments, domain, folder, simulation, *binding.device).run();
+  return Job(arguments, share, folder, simulation, *binding.device).run();
 }
 
 }  // namespace lantern

@@ -42,14 +42,10 @@ double state_bytes_per_cell(const Case& problem) {
   return 8.0 * (gas + 4 * problem.groups());
 }
 
-double most_cells_per_rank(const Decomposition& split, const Grid& grid) {
-  double cells = 1;
-  for (int axis = 0; axis < 3; ++axis) cells *= std::ceil(1.0 * grid.cells(axis) / split.ranks()[axis]);
-  return cells;
-}
-
-double least_bytes_per_rank(const Case& problem, const Decomposition& split) {
-  return 2 * state_bytes_per_cell(problem) * most_cells_per_rank(split, problem.grid);
+double bytes_with_output(const Case& problem, const Decomposition& split) {
+  const auto cells = static_cast<double>(split.box(split.rank_count() - 1).cells());
+  const bool copies = problem.output.snapshots || problem.output.checkpoints;
+  return bytes_per_rank(problem, split) + (copies ? state_bytes_per_cell(problem) * cells : 0);
 }
 
 double machine_bytes() {
@@ -67,11 +63,12 @@ void require_memory(const Case& problem, double needed, double available, const 
 
 void require_room(const Case& problem, const Decomposition& split, const World& world, const Device& device) {
   world.together([&] {
-    const double needed = least_bytes_per_rank(problem, split);
     if (device.is_gpu()) {
-      require_memory(problem, needed, static_cast<double>(device.free_bytes()), "free on the GPU");
+      require_memory(problem, bytes_per_rank(problem, split), static_cast<double>(device.free_bytes()),
+                     "free on the GPU");
     } else {
-      require_memory(problem, needed * world.node_size(), machine_bytes(), "on this node");
+      require_memory(problem, bytes_with_output(problem, split) * world.node_size(), machine_bytes(),
+                     "on this node");
     }
   });
 }

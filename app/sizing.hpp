@@ -9,9 +9,8 @@ Decomposition choose_split(const Case& problem, int ranks);
 
 /// The evolved variables, once.
 double state_bytes_per_cell(const Case& problem);
-double most_cells_per_rank(const Decomposition& split, const Grid& grid);
-/// Less than any rank needs on its device, by arithmetic alone.
-double least_bytes_per_rank(const Case& problem, const Decomposition& split);
+/// What the largest rank needs on a CPU, where the copy that is being written shares the solver's memory.
+double bytes_with_output(const Case& problem, const Decomposition& split);
 double machine_bytes();
 /// `where` ends the sentence "... but there are only N GB".
 void require_memory(const Case& problem, double needed, double available, const std::string& where);

@@ -76,13 +76,13 @@ class Reader {
 
 }  // namespace
 
-std::unique_ptr<SharedFile> start_checkpoint(const Share& domain, const fs::path& folder,
+std::unique_ptr<SharedFile> start_checkpoint(const Share& share, const fs::path& folder,
                                              Simulation& simulation, const RestartRecord& record,
                                              std::vector<fs::path> depends_on) {
-  const std::vector<Dataset> datasets = datasets_to_write(domain, simulation.capture_state());
+  const std::vector<Dataset> datasets = datasets_to_write(share, simulation.capture_state());
   std::vector<std::uint64_t> sums(datasets.size());
   std::ranges::transform(datasets, sums.begin(), [](const Dataset& dataset) { return checksum(dataset); });
-  domain.world.sum(sums);
+  share.world.sum(sums);
 
   const auto describe = [&](hid_t file) {
     const Attributes root(file, "/");
@@ -96,7 +96,7 @@ std::unique_ptr<SharedFile> start_checkpoint(const Share& domain, const fs::path
       Attributes(file, datasets[i].path).set("checksum", sums[i]);
   };
   return std::make_unique<SharedFile>(
-      domain.world, folder / names::checkpoint, datasets,
+      share.world, folder / names::checkpoint, datasets,
       SharedFile::Options{describe, true, std::move(depends_on), folder / names::previous_checkpoint});
 }
 
@@ -115,20 +115,20 @@ RestartRecord read_restart_record(const fs::path& path) {
   return *record;
 }
 
-void restore(const Share& domain, const fs::path& path, const Readings& ledger, Simulation& simulation) {
+void restore(const Share& share, const fs::path& path, const Readings& ledger, Simulation& simulation) {
   const std::vector<OutputArray> arrays = simulation.capture_state();
   std::optional<Reader> reader;
-  domain.world.together([&] { reader.emplace(path); });
+  share.world.together([&] { reader.emplace(path); });
   simulation.restore(ledger, [&](const std::string& name, std::span<double> values) {
     OutputArray array = *std::ranges::find(arrays, name, &OutputArray::path);
     array.values = values;
     std::uint64_t stored = 0;
-    domain.world.together([&] {
+    share.world.together([&] {
       stored = reader->integer(name, "checksum");
-      reader->read(domain.box(), array, values);
+      reader->read(share.box(), array, values);
     });
-    std::uint64_t sum = checksum(view_dataset(domain.problem.grid, domain.box(), array));
-    domain.world.sum(std::span(&sum, 1));
+    std::uint64_t sum = checksum(view_dataset(share.problem.grid, share.box(), array));
+    share.world.sum(std::span(&sum, 1));
     if (sum != stored) throw reader->damaged(name + " fails its checksum");
   });
 }

@@ -9,14 +9,14 @@
 namespace lantern {
 
 /// Collective. `depends_on` are the files that the record counts as written.
-std::unique_ptr<SharedFile> start_checkpoint(const Share& domain, const std::filesystem::path& folder,
+std::unique_ptr<SharedFile> start_checkpoint(const Share& share, const std::filesystem::path& folder,
                                              Simulation& simulation, const RestartRecord& record,
                                              std::vector<std::filesystem::path> depends_on);
 
 /// These throw an input error if the file is damaged.
 RestartRecord read_restart_record(const std::filesystem::path& path);
 /// Collective.
-void restore(const Share& domain, const std::filesystem::path& path, const Readings& ledger,
+void restore(const Share& share, const std::filesystem::path& path, const Readings& ledger,
              Simulation& simulation);
 
 }  // namespace lantern

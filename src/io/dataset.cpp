@@ -37,18 +37,18 @@ Dataset view_dataset(const Grid& grid, const Box& box, const OutputArray& array)
   return view_rows(grid, box, array, 0);
 }
 
-std::vector<Dataset> datasets_to_write(const Share& domain, const std::vector<OutputArray>& arrays) {
-  const Grid& grid = domain.problem.grid;
+std::vector<Dataset> datasets_to_write(const Share& share, const std::vector<OutputArray>& arrays) {
+  const Grid& grid = share.problem.grid;
   std::vector<Dataset> datasets;
   for (OutputArray array : arrays) {
-    if (domain.split.ranks()[axis_z] == 1 || array.axes.back() != axis_z || array.values.empty()) {
-      datasets.push_back(view_dataset(grid, domain.box(), array));
+    if (share.split.ranks()[axis_z] == 1 || array.axes.back() != axis_z || array.values.empty()) {
+      datasets.push_back(view_dataset(grid, share.box(), array));
       continue;
     }
-    WholeRows rows = join_rows(domain.world, domain.split, array.values);
+    WholeRows rows = join_rows(share.world, share.split, array.values);
     const auto storage = std::make_shared<const std::vector<double>>(std::move(rows.values));
     array.values = *storage;
-    datasets.push_back(view_rows(grid, domain.box().with(axis_z, 0, grid.cells(axis_z)), array, rows.first));
+    datasets.push_back(view_rows(grid, share.box().with(axis_z, 0, grid.cells(axis_z)), array, rows.first));
     datasets.back().storage = storage;
   }
   return datasets;

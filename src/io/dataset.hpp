@@ -40,7 +40,7 @@ struct Share {
 Dataset view_dataset(const Grid& grid, const Box& box, const OutputArray& array);
 
 /// Collective. The same, but a split in z is first traded for whole rows, so that every write is long.
-std::vector<Dataset> datasets_to_write(const Share& domain, const std::vector<OutputArray>& arrays);
+std::vector<Dataset> datasets_to_write(const Share& share, const std::vector<OutputArray>& arrays);
 
 /// This rank's share of the dataset's checksum.
 std::uint64_t checksum(const Dataset& dataset);

@@ -30,8 +30,8 @@ class Output::Timed {
   Stopwatch watch_;
 };
 
-Output::Output(const Share& domain, const Folder& folder, Simulation& simulation, Device& device)
-    : domain_(domain),
+Output::Output(const Share& share, const Folder& folder, Simulation& simulation, Device& device)
+    : share_(share),
       folder_(folder.path()),
       simulation_(simulation),
       device_(device),
@@ -40,15 +40,15 @@ Output::Output(const Share& domain, const Folder& folder, Simulation& simulation
     history_.emplace(folder_ / names::history, record_.series.history_rows);
     has_mesh_ = std::filesystem::exists(folder_ / names::mesh);
   });
-  has_mesh_ = domain.world.max(has_mesh_ ? 1 : 0) > 0;
+  has_mesh_ = share.world.max(has_mesh_ ? 1 : 0) > 0;
   flush();
 }
 
 Output::~Output() = default;
 
 void Output::on_root(const std::function<void()>& work) const {
-  domain_.world.together([&] {
-    if (domain_.world.is_root()) work();
+  share_.world.together([&] {
+    if (share_.world.is_root()) work();
   });
 }
 
@@ -64,12 +64,12 @@ void Output::history_row() {
 }
 
 void Output::snapshot() {
-  if (domain_.problem.output.snapshots) add_snapshot();
+  if (share_.problem.output.snapshots) add_snapshot();
 }
 
 std::vector<OutputArray> Output::last_snapshot() {
   settle();
-  const OutputSettings& settings = domain_.problem.output;
+  const OutputSettings& settings = share_.problem.output;
   if (!settings.snapshots) return settings.rays > 0 ? simulation_.capture() : std::vector<OutputArray>();
   std::vector<double>& times = record_.series.snapshot_times;
   if (times.size() > 1 && times.back() == simulation_.clock().time) times.pop_back();
@@ -82,13 +82,13 @@ std::vector<OutputArray> Output::add_snapshot() {
   std::vector<OutputArray> arrays = simulation_.capture();
   if (!std::exchange(has_mesh_, true)) {
     unsynced_.push_back(folder_ / names::mesh);
-    writing_.push_back(std::make_unique<SharedFile>(domain_.world, unsynced_.back(),
-                                                    mesh_datasets(domain_.problem.grid, domain_.world),
+    writing_.push_back(std::make_unique<SharedFile>(share_.world, unsynced_.back(),
+                                                    mesh_datasets(share_.problem.grid, share_.world),
                                                     SharedFile::Options{}));
   }
   Series& series = record_.series;
   unsynced_.push_back(folder_ / names::snapshot(series.snapshot_times.size()));
-  writing_.push_back(start_snapshot(domain_, unsynced_.back(), simulation_.clock(), arrays));
+  writing_.push_back(start_snapshot(share_, unsynced_.back(), simulation_.clock(), arrays));
   series.snapshot_times.push_back(simulation_.clock().time);
   series.fields.clear();
   for (const OutputArray& array : arrays) {
@@ -101,14 +101,14 @@ void Output::checkpoint() {
   const Timed timed(*this, "checkpoint");
   settle();
   record_.ledger = simulation_.ledger();
-  if (domain_.world.is_root()) unsynced_.push_back(folder_ / names::history);
-  writing_.push_back(start_checkpoint(domain_, folder_, simulation_, record_, std::exchange(unsynced_, {})));
+  if (share_.world.is_root()) unsynced_.push_back(folder_ / names::history);
+  writing_.push_back(start_checkpoint(share_, folder_, simulation_, record_, std::exchange(unsynced_, {})));
 }
 
 void Output::failure() {
   flush();
   writing_.push_back(
-      start_snapshot(domain_, folder_ / names::failure, simulation_.clock(), simulation_.capture()));
+      start_snapshot(share_, folder_ / names::failure, simulation_.clock(), simulation_.capture()));
   settle();
 }
 
@@ -132,7 +132,7 @@ void Output::flush() {
 
 void Output::list_snapshots() {
   const Series& series = record_.series;
-  on_root([&] { write_series(folder_, domain_.problem.grid, series.fields, series.snapshot_times); });
+  on_root([&] { write_series(folder_, share_.problem.grid, series.fields, series.snapshot_times); });
   listed_ = series.snapshot_times.size();
 }
 

@@ -16,7 +16,7 @@ class SharedFile;
 class Output {
  public:
   /// The folder must have been claimed.
-  Output(const Share& domain, const Folder& folder, Simulation& simulation, Device& device);
+  Output(const Share& share, const Folder& folder, Simulation& simulation, Device& device);
   ~Output();
 
   /// Adds a row to the history, unless this step has one.
@@ -51,7 +51,7 @@ class Output {
   void list_snapshots();
   void on_root(const std::function<void()>& work) const;
 
-  Share domain_;
+  Share share_;
   std::filesystem::path folder_;
   Simulation& simulation_;
   Device& device_;

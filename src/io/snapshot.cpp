@@ -39,10 +39,10 @@ void describe(hid_t file, const Case& problem, const Clock& clock, const std::ve
 
 }  // namespace
 
-std::unique_ptr<SharedFile> start_snapshot(const Share& domain, const std::filesystem::path& path,
+std::unique_ptr<SharedFile> start_snapshot(const Share& share, const std::filesystem::path& path,
                                            const Clock& clock, const std::vector<OutputArray>& arrays) {
-  SharedFile::Options options{.describe = [&](hid_t file) { describe(file, domain.problem, clock, arrays); }};
-  return std::make_unique<SharedFile>(domain.world, path, datasets_to_write(domain, arrays),
+  SharedFile::Options options{.describe = [&](hid_t file) { describe(file, share.problem, clock, arrays); }};
+  return std::make_unique<SharedFile>(share.world, path, datasets_to_write(share, arrays),
                                       std::move(options));
 }
 

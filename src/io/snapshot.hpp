@@ -8,7 +8,7 @@
 namespace lantern {
 
 /// Collective.
-std::unique_ptr<SharedFile> start_snapshot(const Share& domain, const std::filesystem::path& path,
+std::unique_ptr<SharedFile> start_snapshot(const Share& share, const std::filesystem::path& path,
                                            const Clock& clock, const std::vector<OutputArray>& arrays);
 
 }  // namespace lantern

@@ -108,7 +108,7 @@ void write_series(const std::filesystem::path& folder, const Grid& grid,
                   const std::vector<std::string>& fields, const std::vector<double>& times) {
   std::string text = R"(<?xml version="1.0"?>
 <Xdmf Version="2.0">
-<Share>
+<Domain>
 <Grid Name="snapshots" GridType="Collection" CollectionType="Temporal">
 )";
   for (std::size_t index = 0; index < times.size(); ++index) {
@@ -118,7 +118,7 @@ void write_series(const std::filesystem::path& folder, const Grid& grid,
     if (!superseded && std::filesystem::exists(folder / file))
       text += snapshot_grid(grid, fields, file, times[index]);
   }
-  write_text(folder / names::series, text + "</Grid>\n</Share>\n</Xdmf>\n");
+  write_text(folder / names::series, text + "</Grid>\n</Domain>\n</Xdmf>\n");
 }
 
 }  // namespace lantern
