@@ -44,8 +44,9 @@ std::string dimensions(const Grid& grid, int extra) {
 
 std::string data_item(const std::string& shape, const std::string& file, const std::string& path) {
   return fmt::format(
-      R"(<DataItem Dimensions="{}" NumberType="Float" Precision="8" Format="HDF">{}:/{}</DataItem>)", shape,
-      file, path);
+      "\n  "
+      R"(<DataItem Dimensions="{}" NumberType="Float" Precision="8" Format="HDF">{}:/{}</DataItem>)",
+      shape, file, path);
 }
 
 std::string attribute(const std::string& name, const char* type, const std::string& item) {
@@ -53,16 +54,21 @@ std::string attribute(const std::string& name, const char* type, const std::stri
                      type, item);
 }
 
-/// The vector whose components are `name`_r, _theta and _z, in (x, y, z).
+std::string function_item(const std::string& shape, const char* function, const std::string& arguments) {
+  return fmt::format(R"(<DataItem ItemType="Function" Dimensions="{}" Function="{}">{}</DataItem>)", shape,
+                     function, arguments);
+}
+
+/// The vector whose components are `name`_r, _theta and _z, in (x, y, z). VTK misreads arithmetic inside a
+/// JOIN.
 std::string cartesian_vector(const std::string& shape, const std::string& file, const std::string& name) {
-  std::string item = fmt::format(
-      R"xml(<DataItem ItemType="Function" Dimensions="{} 3" Function="JOIN(($0*$3)-($1*$4), ($0*$4)+($1*$3), $2)">)xml",
-      shape);
-  for (const char* component : {"_r", "_theta", "_z"})
-    item += "\n  " + data_item(shape, file, name + component);
-  for (const char* factor : {"cos_theta", "sin_theta"})
-    item += "\n  " + data_item(shape, names::mesh, factor);
-  return attribute(name, "Vector", item + "\n</DataItem>");
+  const std::string polar = data_item(shape, file, name + "_r") + data_item(shape, file, name + "_theta") +
+                            data_item(shape, names::mesh, "cos_theta") +
+                            data_item(shape, names::mesh, "sin_theta");
+  const std::string components = function_item(shape, "($0 * $2) - ($1 * $3)", polar) +
+                                 function_item(shape, "($0 * $3) + ($1 * $2)", polar) +
+                                 data_item(shape, file, name + "_z");
+  return attribute(name, "Vector", function_item(shape + " 3", "JOIN($0, $1, $2)", components));
 }
 
 std::string snapshot_grid(const Grid& grid, const std::vector<std::string>& fields, const std::string& file,
