@@ -48,6 +48,7 @@ Probe read_point(Section& section, std::set<std::string>& names) {
   Probe point;
   if (const auto name = section.text("name")) {
     point.name = *name;
+    if (!is_utf8(*name)) section.fail("name", "has letters in another encoding; save the case as UTF-8");
     if (!names.insert(*name).second)
       section.fail("name", shown(*name) + " is used twice; give each its own name");
   }

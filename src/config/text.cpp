@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <fstream>
@@ -100,6 +101,16 @@ std::optional<double> parse_number(std::string_view text, char decimal_mark) {
     plain[size++] = c;
   }
   return parse_plain({plain.data(), size});
+}
+
+bool is_utf8(std::string_view text) {
+  int owed = 0;  // bytes that the current letter still needs
+  for (const unsigned char byte : text) {
+    const int ones = std::countl_one(byte);
+    if ((ones == 1) != (owed > 0) || ones > 4) return false;
+    owed = ones == 1 ? owed - 1 : std::max(ones - 1, 0);
+  }
+  return owed == 0;
 }
 
 std::string_view trim(std::string_view text) {

@@ -23,6 +23,7 @@ std::string read_text(const std::filesystem::path& path, std::size_t most_mebiby
 /// A finite number and nothing else; Fortran's `1.0d-3` and `1.0-103` are numbers too.
 std::optional<double> parse_number(std::string_view text, char decimal_mark = '.');
 
+bool is_utf8(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);

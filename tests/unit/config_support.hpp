@@ -76,6 +76,7 @@ struct Scratch {
 
   std::filesystem::path write(const std::string& name, const std::string& text) const {
     std::filesystem::create_directories((folder / name).parent_path());
+    std::filesystem::remove(folder / name);  // truncating a file waits for the disk
     std::ofstream(folder / name, std::ios::binary) << text;
     return folder / name;
   }
