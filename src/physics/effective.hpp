@@ -15,14 +15,16 @@ LANTERN_INLINE Real radiation_temperature(const Real& light_energy) {
   return root(root(light_energy * (1 / radiation_constant)));
 }
 
+/// G_E and G_F grow without bound in a beam, so they see no larger f than this.
+inline constexpr double hardest_flux = 1 - 1e-6;
+
 template <class Real>
 struct Hardening {
   Real energy, flux;              // G_E and G_F
   Real energy_slope, flux_slope;  // their logarithms' derivatives in f
 
   LANTERN_INLINE Hardening(const Light& light, const Real& reduced_flux) {
-    constexpr double cap = 1 - 1e-6;  // both grow without bound in a beam
-    const Real f = light.beaming * smaller(reduced_flux, cap);
+    const Real f = light.beaming * smaller(reduced_flux, hardest_flux);
     const Real s = root(4.0 - 3.0 * square(f));
     const Real per_gap =
         (1.0 + s) * reciprocal(3.0 * (1.0 - f) * (1.0 + f));  // 1/(s - 1), without cancellation
@@ -31,7 +33,7 @@ struct Hardening {
     energy = (4.0 - s) * (2.0 + s) * common;
     flux = (8.0 + s) * common;
     const Real per_product = reciprocal(s * (4.0 - s) * (8.0 + s));
-    const Real ds = select(reduced_flux < cap, -3.0 * f * (4.0 - s) * (8.0 + s) * per_product, 0.0);
+    const Real ds = -3.0 * f * (4.0 - s) * (8.0 + s) * per_product;
     energy_slope = ds * (0.5 * square(per_root) - s * (8.0 + s) * per_product - 0.25 * per_gap);
     flux_slope = ds * (s * (4.0 - s) * per_product - 0.5 * square(per_root) - 0.25 * per_gap);
   }

@@ -33,6 +33,7 @@ class Exchange {
   struct Group {
     State<Real, 4> before, after;  // conserved
     Real absorption, extinction;   // k_E and k_t
+    Real slope;  // dln k_E/dlnT
     Real kept, sensitivity;        // 1/(1 + path k_E), and dE/dlnT
     Real work, next_work;          // the beta.G0 term's gift to E
   };
@@ -59,7 +60,7 @@ class Exchange {
     ceiling_ = 2.0 * (Gas::conserved(start)[energy] + settings.slowdown * light_energy) * per_capacity;
     if (is_effective()) {
       colour_ = radiation_temperature(light_energy);
-      reduced_flux_ = smaller(root(dot(light[0], light[0]) + tiny) * reciprocal(light_energy), 1.0);
+      reduced_flux_ = smaller(root(dot(light[0], light[0]) + tiny) * reciprocal(light_energy), hardest_flux);
     }
 
     // A lane that has converged keeps its inputs, so further passes for its neighbours give it the same bits.
@@ -137,6 +138,7 @@ class Exchange {
         own.extinction = per_kelvin * flux_colour_;
         absorption_slope = absorption_slope - 1.0;
       }
+      own.slope = absorption_slope;
       own.kept = reciprocal(1.0 + settings_.path * own.absorption);
       const Real taken = settings_.path * own.absorption * own.kept;
       const Real glow = settings_.path * band.planck * own.kept * black_body, emitted = glow * band.share;
@@ -183,7 +185,10 @@ class Exchange {
       if (any(far && !balanced_)) next = select(far, leap(sums, low, high, iteration), next);
       temperature_ = select(balanced_, temperature_, next);
     }
-    warm_by(select(balanced_, step, 0.0));
+    step = select(balanced_, step, 0.0);
+    warm_by(step);
+    // The drag must follow as the absorption has, or a beam would come out with |F| > cE.
+    for (int g = 0; g < groups; ++g) group[g].extinction = group[g].extinction * (1.0 + step * group[g].slope);
   }
 
   /// Far from the root both sums are near power laws, so Newton's method works on their logarithms. Bisection
@@ -309,7 +314,7 @@ class Exchange {
                                    Real& next_colour, Real& next_flux) {
     const Group& own = group[0];
     const Real light_energy = larger(own.after[amount], least_light);
-    const Real f = smaller(root(dot(own.after, own.after) + tiny) * reciprocal(light_energy), 1.0);
+    const Real f = smaller(root(dot(own.after, own.after) + tiny) * reciprocal(light_energy), hardest_flux);
     const Real colour = radiation_temperature(light_energy);
     const Real colour_error = colour * reciprocal(colour_) - 1.0, flux_error = f - reduced_flux_;
 
@@ -320,16 +325,17 @@ class Exchange {
     const Real drag =
         settings_.path * (own.extinction - scattering) * reciprocal(1.0 + settings_.path * own.extinction);
     const Real a11 = 1.0 + 0.25 * drain, a12 = 0.25 * drain * energy_slope;
-    const Real a21 = f * (drag - drain), a22 = 1.0 + f * (drag * flux_slope - drain * energy_slope);
+    const Real free_f = select(f < hardest_flux, f, 0.0);
+    const Real a21 = free_f * (drag - drain), a22 = 1.0 + free_f * (drag * flux_slope - drain * energy_slope);
     const Real determinant = a11 * a22 - a12 * a21, per_determinant = reciprocal(determinant);
     const Real flux_step = (a11 * flux_error - a21 * colour_error) * per_determinant;
 
-    // Far from the root the plain iteration is safer, and gains at least a factor of three a pass.
-    const Mask near = magnitude(colour_error) < 0.1 && determinant > 0.5 && f < 1.0 &&
-                      magnitude(flux_step) < 0.25 * (1.0 - reduced_flux_);
-    next_colour =
-        select(near, colour_ + colour_ * (a22 * colour_error - a12 * flux_error) * per_determinant, colour);
-    next_flux = select(near, larger(reduced_flux_ + flux_step, 0.0), f);
+    // Far from the root plain iteration is safer. Near a beam it overshoots, so 1 - f goes halfway, in logarithms.
+    const Mask near = magnitude(colour_error) < 0.1 && determinant > 0.5 &&
+                      magnitude(flux_error) < 0.25 * (1.0 - reduced_flux_);
+    next_colour = select(near, colour_ + colour_ * (a22 * colour_error - a12 * flux_error) * per_determinant, colour);
+    next_flux = smaller(larger(reduced_flux_ + flux_step, 0.0), hardest_flux);
+    if (any(!near)) next_flux = select(near, next_flux, 1.0 - root((1.0 - reduced_flux_) * (1.0 - f)));
     const Real error = magnitude(colour_error) + magnitude(flux_error);
     const Real effect = select(error < 0.1, larger(absorbed, drag) * error, error);
     residual = larger(residual, effect);
