@@ -40,6 +40,12 @@ inline std::string last_cause() {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep, &cause);
+  // The system's own words, where HDF5 quotes them, say more than its dump of the call.
+  const std::string quote = "error message = '";
+  if (const std::size_t at = cause.find(quote); at != std::string::npos) {
+    cause.erase(0, at + quote.size());
+    return cause.substr(0, cause.find('\''));
+  }
   return cause.substr(0, cause.find('\n'));
 }
 

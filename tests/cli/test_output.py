@@ -1,6 +1,7 @@
 """What a run writes, opened with the readers that people use."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -75,6 +76,16 @@ def test_files_do_not_depend_on_the_split(series, lantern, split):
 def test_fewer_rows_than_ranks(lantern):
     case = glowing(grid=grid(1, 9, 1))
     assert_same_arrays(lantern.run(case, ranks=3).last, lantern.run(case).last)
+
+
+def test_a_snapshot_large_enough_for_several_writing_threads(lantern):
+    case = glowing(grid=grid(101, 127, 113), time={"steps": 0}, output={"checkpoints": False})
+    result = lantern.run(case)
+    angle, radius, height = np.ix_(*(result.last[axis] for axis in ("theta", "r", "z")))
+    given = 1000 + 300 * radius * np.cos(angle) + 100 * height
+    assert abs(result.last["temperature"] / given - 1).max() < 1e-14
+    assert abs(result.last["radiation_energy"] / (7.565733e-16 * given**4) - 1).max() < 1e-6
+    shutil.rmtree(result.directory)
 
 
 def read_xdmf(directory):

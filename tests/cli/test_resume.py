@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -104,6 +105,17 @@ def test_stopped_on_four_ranks_and_resumed_on_three(lantern):
     assert_resumes_as_if_unbroken(lantern, case_file, ranks=3)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("first, second", [("cuda", "cpu"), ("cpu", "cuda")])
+def test_resumed_on_the_other_device(lantern, first, second):
+    begun = lantern.run(coupled(), "--set", "time.steps=5", "--device", first)
+    resumed = lantern.run(begun.case_file, "--output", begun.directory, "--resume", "--device", second)
+    unbroken = lantern.run(begun.case_file, "--device", first)
+    assert (resumed.summary["device"], resumed.summary["steps"]) == (second, 12)
+    for name in ("density", "temperature", "radiation_energy"):
+        np.testing.assert_allclose(resumed.last[name], unbroken.last[name], rtol=1e-11)
+
+
 def test_killed_at_twenty_moments(lantern):
     case_file = frequent_output(lantern)
     chance = random.Random(5)
@@ -130,7 +142,7 @@ def test_a_full_disk_leaves_earlier_files_whole(lantern, ranks):
         job.wait_for("checkpoint_previous.h5")
         resource.prlimit(job.rank_ids()[-1], resource.RLIMIT_FSIZE, (10_000, 10_000))
         job.end(4)
-    assert "cannot write" in the_error(job)
+    assert re.search("cannot write .*: File too large", the_error(job))
     assert json.loads((job.directory / "summary.json").read_text())["status"] == "failed"
     assert not list(job.directory.glob("*.partial"))
     assert_resumes_as_if_unbroken(lantern, case_file)
