@@ -15,6 +15,10 @@ namespace fs = std::filesystem;
 using hdf5::check;
 using hdf5::Handle;
 
+// Started after MPI, a parallel HDF5 would clean up in MPI_Finalize, and crash on a file that a full disk
+// left open.
+[[maybe_unused]] const bool started_before_mpi = (hdf5::Lock(), true);
+
 constexpr const char* refused = "HDF5 cannot describe an output file";
 
 /// Makes the file at its full length, and returns where each dataset begins.
