@@ -22,7 +22,7 @@ from .results import show, write_table
 SIDES = {"small": (24, 64), "large": (64, 256)}  # of the cube, on a CPU and on a GPU
 COLUMNS = ["feature", "cells", "steps", "rate", "vs_plain", "per_stage", "whole_rate"]
 COLUMNS += ["first_step_s", "output_s", "rays_s", "total_s"]
-LEGEND = """Rates are in millions of cell-steps a second: `rate` while solving, `whole_rate` from launch to exit.
+LEGEND = """Millions of cell-steps a second: `rate` while solving, `whole_rate` from launch to exit.
 `per_stage` is `vs_plain` with a step's extra stages, groups and substeps allowed for."""
 
 

@@ -176,7 +176,13 @@ def draw_history(options: argparse.Namespace) -> Figure:
     return figure
 
 
+def require_ending(output: Path, endings: list[str]) -> None:
+    if output.suffix[1:] not in endings:
+        raise UsageError(f"{output} must end in one of .{', .'.join(endings)}")
+
+
 def animate(options: argparse.Namespace, output: Path) -> None:
+    require_ending(output, ["gif", "mp4", "webm"])
     writer = "pillow" if output.suffix == ".gif" else "ffmpeg"
     if not animation.writers.is_available(writer):
         raise UsageError(f"{output} needs {writer}; install it, or ask for a .gif")
@@ -245,9 +251,7 @@ def main(arguments: list[str]) -> int:
     output = options.output or folder_of(options.results[0]) / (stem + (".png" if draw else ".gif"))
     if draw:
         figure = draw(options)
-        formats = figure.canvas.get_supported_filetypes()
-        if output.suffix[1:].lower() not in formats:
-            raise UsageError(f"{output} must end in one of .{', .'.join(formats)}")
+        require_ending(output, ["png", "pdf", "svg", "eps", "jpg"])
         figure.savefig(output)
     else:
         animate(options, output)
