@@ -20,6 +20,8 @@ from .jobs import Job, Outcome, add_job_options, execute, uses_gpu
 from .results import show, write_table
 
 SIDES = {"small": (24, 64), "large": (64, 256)}  # of the cube, on a CPU and on a GPU
+USUAL_RATES = (2e7, 5e9)  # a first guess, likewise
+SHORTEST_STEP = 50e-6  # seconds; launches bind small grids
 COLUMNS = ["feature", "cells", "steps", "rate", "vs_plain", "per_stage", "whole_rate"]
 COLUMNS += ["first_step_s", "output_s", "rays_s", "total_s"]
 LEGEND = """Millions of cell-steps a second: `rate` while solving, `whole_rate` from launch to exit.
@@ -119,11 +121,11 @@ FEATURES = [
 
 
 class Series:
-    """The features at one size. Short plain runs tell how many steps fill the time asked for."""
+    """The features at one size. The plain case comes first, and tells how many steps fill the time."""
 
     def __init__(self, side: int, options: argparse.Namespace, folder: Path) -> None:
         self.side, self.options, self.folder = side, options, folder
-        self.plain = self.launch(FEATURES[0], 10).require()
+        self.plain = {"cell_steps_per_second": USUAL_RATES[uses_gpu(options.device)]}
 
     def launch(self, feature: Feature, steps: int) -> Outcome:
         cells, options = feature.grid(self.side), self.options
@@ -143,16 +145,15 @@ class Series:
 
     def measure(self, feature: Feature) -> dict[str, Any]:
         cells = feature.grid(self.side)
-        # A small grid is bound by launches, and its steps are not cheaper in proportion.
-        cost = max(cells.total, self.side**3 / 50) * feature.work
-        steps = max(4, round(self.options.seconds * self.plain["cell_steps_per_second"] / cost))
+        step_seconds = max(cells.total / self.plain["cell_steps_per_second"], SHORTEST_STEP) * feature.work
+        steps = max(4, round(self.options.seconds / step_seconds))
         outcome = self.launch(feature, steps)
         row: dict[str, Any] = {"feature": feature.name, "cells": str(cells), "total_s": outcome.seconds}
+        if feature is FEATURES[0]:
+            self.plain = outcome.require()
         if outcome.status != 0:
             return row | {"error": outcome.report()}
         summary = outcome.summary
-        if feature is FEATURES[0]:
-            self.plain = summary
         if STEADY in feature.settings:
             steps = summary["evaluations"] // 2  # as many residuals as that many steps
         ratio = summary["cell_steps_per_second"] / self.plain["cell_steps_per_second"]
@@ -221,9 +222,10 @@ def main(arguments: list[str]) -> int:
                 break
             if feature is FEATURES[0]:
                 series = Series(side, options, Path(scratch) / "case")
+            rows.append({"size": side} | series.measure(feature))
+            if feature is FEATURES[0]:
                 print(f"\n{side} cubed, on {series.plain['hardware']}")
                 print_row(COLUMNS)
-            rows.append({"size": side} | series.measure(feature))
             print_row([show(rows[-1].get(column)) for column in COLUMNS])
             if "error" in rows[-1]:
                 print("  " + rows[-1]["error"])

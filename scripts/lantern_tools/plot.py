@@ -105,7 +105,7 @@ def slice_of(snapshot: Snapshot, options: argparse.Namespace) -> Plane:
 
 
 def plane_figure(snapshot: Snapshot, name: str, plane: Plane, style: dict[str, Any]) -> tuple[Figure, Any]:
-    figure = new_figure(max(panel_width(plane), 4), PANEL_HEIGHT)
+    figure = new_figure(max(panel_width(plane) + 0.4, 4), PANEL_HEIGHT)
     figure.suptitle(heading(snapshot))
     return figure, plane.draw(figure.subplots(), label(snapshot, name), style)
 
@@ -252,7 +252,7 @@ def main(arguments: list[str]) -> int:
     if draw:
         figure = draw(options)
         require_ending(output, ["png", "pdf", "svg", "eps", "jpg"])
-        figure.savefig(output)
+        figure.savefig(output, bbox_inches="tight")
     else:
         animate(options, output)
     print(f"Picture: {output}")

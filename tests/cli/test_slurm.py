@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from small_cases import assert_same_arrays, glowing
@@ -103,20 +104,22 @@ def slurm(tmp_path_factory, monkeypatch):
 @pytest.mark.large
 def test_slurm_warns_of_the_time_limit_and_the_job_requeues_itself(lantern, slurm):
     case, log = lantern.write(ENDLESS), lantern.folder / "log"
-    # Slurm sends the five minutes' notice within the first minute.
-    submit = "sbatch", "--parsable", "--ntasks=2", "--time=6", f"--output={log}"
-    job = lantern.execute(
-        [*submit, lantern.root / "scripts/job.slurm", case, "--output", "out"]
-    ).stdout.strip()
-    wait_for(lambda: log.exists() and "requeueing" in log.read_text())
-    steps = json.loads((lantern.folder / "out/summary.json").read_text())["steps"] + 10
-    lantern.write(glowing(time={"steps": steps})).replace(case)
-
-    def state():
-        return lantern.execute(["scontrol", "show", "job", job]).stdout
-
-    wait_for(lambda: "JobState=COMPLETED" in state())
-    assert "Restarts=1" in state()
+    # With five minutes' notice of a five-minute limit, the signal comes at Slurm's next look at the clock.
+    command = (
+        "sbatch",
+        "--wait",
+        "--ntasks=2",
+        "--time=5",
+        f"--output={log}",
+        lantern.root / "scripts/job.slurm",
+    )
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(lantern.execute, [*command, case, "--output", "out"])
+        wait_for(lambda: job.done() or (log.exists() and "requeueing" in log.read_text()))
+        steps = json.loads((lantern.folder / "out/summary.json").read_text())["steps"] + 10
+        lantern.write(glowing(time={"steps": steps})).replace(case)
+        job.result()
+    assert "Restarts=1" in lantern.execute(["scontrol", "show", "job"]).stdout
     assert all(word in log.read_text() for word in ("Interrupted", "Resuming", "Finished"))
     assert_same_arrays(lantern.read(lantern.folder / "out/snapshot_00001.h5"), lantern.run(case).last)
 
