@@ -159,7 +159,12 @@ std::string syntax_advice(const std::string& yaml, std::size_t line) {
   const std::vector<std::string> lines = split(yaml, '\n');
   const std::string text = line < lines.size() ? lines[line] : "";
   if (text.find('\t') < text.find_first_not_of(" \t")) return "indent with spaces, not tabs";
-  if (text.find("\xC2\xA0") != std::string::npos) return "replace the no-break space with an ordinary one";
+  // A no-break space after a colon is noticed only on a later line.
+  for (std::size_t n = 0; n <= line && n < lines.size(); ++n) {
+    if (lines[n].find(":\xC2\xA0") != std::string::npos || lines[n].starts_with("\xC2\xA0")) {
+      return fmt::format("replace the no-break space on line {} with an ordinary one", n + 1);
+    }
+  }
   if (text.starts_with("```")) return "remove the Markdown fence";
   if (text.find('\\') != std::string::npos) return "write paths with /";
   return "check the indentation and brackets, and put formulas in quotes";
