@@ -27,9 +27,9 @@ struct OpacityTable {
 
 struct Opacity {
   OpacityModel model{};
-  Field value;                                                   // field
+  Field value;                                                       // field
   double coefficient{}, density_exponent{}, temperature_exponent{};  // power_law
-  Field pressure, h2o, co2, co, ch4, soot;                       // flame and wsgg
+  Field pressure, h2o, co2, co, ch4, soot;                           // flame and wsgg
   OpacityTable table;
 };
 
@@ -107,7 +107,7 @@ struct OutputSettings {
 struct ParallelSettings {
   Triple ranks{};  // 0 leaves an axis free
   std::optional<bool> gpu_aware_mpi;
-  bool synchronous{};  // wait after every launch
+  bool synchronous{};    // wait after every launch
   bool self_messages{};  // send periodic halos through MPI even to the same rank
 };
 
@@ -123,10 +123,10 @@ struct Case {
   OutputSettings output;
   ParallelSettings parallel;
 
-  std::string resolved;                           // the whole case as YAML, with overrides and defaults
-  std::map<std::string, std::string> settings;    // the same by dotted key, with constants worked out
-  std::vector<std::filesystem::path> inputs;      // the case file, then every file that it reads
-  std::map<std::string, std::string> origins;     // dotted key to "file:line"
+  std::string resolved;                         // the whole case as YAML, with overrides and defaults
+  std::map<std::string, std::string> settings;  // the same by dotted key, with constants worked out
+  std::vector<std::filesystem::path> inputs;    // the case file, then every file that it reads
+  std::map<std::string, std::string> origins;   // dotted key to "file:line"
 
   /// "file:line: key", to begin a message about that key.
   std::string locate(const std::string& key) const;
@@ -143,7 +143,8 @@ struct Case {
 
 /// Reads and validates a case; `overrides` are KEY=VALUE. One input error lists everything that is wrong.
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
-Case parse_case(const std::string& yaml, const std::string& name, const std::vector<std::string>& overrides = {});
+Case parse_case(const std::string& yaml, const std::string& name,
+                const std::vector<std::string>& overrides = {});
 
 /// Every key with its meaning and default, as Markdown.
 std::string key_reference();
