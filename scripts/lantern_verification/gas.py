@@ -154,7 +154,7 @@ def noh(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
     return report
 
 
-def equilibria(run: Run, sizes: Sequence[int] = (16, 32, 64)) -> Report:
+def equilibria(run: Run, sizes: Sequence[int] = (32, 64)) -> Report:
     """Gas turns as a solid body for half a turn, held by its pressure, with the rim at Mach 0.8; and an
     isothermal atmosphere stands under gravity along r and z. The error is the mean change in velocity, over
     300 m/s."""
@@ -167,7 +167,7 @@ def equilibria(run: Run, sizes: Sequence[int] = (16, 32, 64)) -> Report:
     report = Report([graph])
     for label, state, vessels in (
         ("Rotation", rotation, [cylinder(span(n), span(1)) for n in sizes]),
-        ("Rotation with θ resolved", rotation, [cylinder(span(n), span(1), n // 2) for n in sizes]),
+        ("Rotation with θ resolved", rotation, [cylinder(span(n), span(1), 2 * n) for n in sizes]),
         (
             "Atmosphere, stretched grid",
             atmosphere,

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.integrate import solve_ivp
+from scipy.interpolate import CubicSpline
 
 from .cases import A_RAD, ATOMIC, OPEN, PERIODIC, R_GAS, C, cylinder, fixed, merged, span, table, tube, wall
 from .measures import front, integral, l1, meridian, series, worst
@@ -22,27 +23,30 @@ def density_for(ratio: float) -> float:
     return 4 * A_RAD * WARM**3 / (ratio * 1.5 * R_GAS / ATOMIC)
 
 
-def su_olson(run: Run, report: Report, name: str, ratio: float, drive: Case) -> None:
+def su_olson(run: Run, report: Report, name: str, ratio: float, drive: Case, depth: float = 0) -> None:
+    """The grid ends a little past the front, and has a face at the `depth` of a source."""
     answers = table(name)
     graph = Graph("z (m)", f"radiation energy over the drive's, ε = {ratio:g}")
     report.panels.append(graph)
     for tau in np.unique(answers["tau"]):
-        exact = answers[answers["tau"] == tau]
+        end = tau / (ratio * C * SU_OLSON_OPACITY)
+        edge = depth + C * end / np.sqrt(3)
+        rows = answers[(answers["tau"] == tau) & (answers["z"] < edge)]
+        reach = 1.25 * rows["z"][-1]
         case = merged(
-            tube(1024, 0, exact["z"][0] + exact["z"][-1]),
+            tube(1024, 0, depth * 2 ** np.ceil(np.log2(reach / depth)) if depth else reach),
             gas=PLASMA,
             radiation={"closure": "eddington", "absorption": SU_OLSON_OPACITY},
             initial={"temperature": WARM, "density": density_for(ratio)},
-            time={"end": tau / (ratio * C * SU_OLSON_OPACITY)},
+            time={"end": end},
         )
         last = run(merged(case, **drive)).last
-        energies = {"radiation": last["radiation_energy"], "gas": A_RAD * last["temperature"] ** 4}
-        rise = {
-            part: np.interp(exact["z"], last["z"], energy.ravel() / WARM_ENERGY - 1) / DRIVE
-            for part, energy in energies.items()
-        }
-        graph.add(f"τ = {tau:.3g}", exact["z"], rise["radiation"], exact["radiation"])
-        error = max(l1(rise[part], exact[part]) for part in rise)
+        z, energies = last["z"], np.stack([last["radiation_energy"], A_RAD * last["temperature"] ** 4])
+        rise = (energies.reshape(2, -1) / WARM_ENERGY - 1) / DRIVE
+        spline = CubicSpline(rows["z"], [rows["radiation"], rows["gas"]], axis=1)
+        exact = np.where(z < min(edge, 2 * rows["z"][-1] - rows["z"][-2]), spline(z), 0)
+        graph.add(f"τ = {tau:.3g}", z, rise[0], exact[0])
+        error = max(map(l1, rise, exact))
         report.check(f"ε = {ratio:g}, τ = {tau:.3g}: L1 error, the worse of E and aT⁴", error, 0.01)
 
 
@@ -60,7 +64,7 @@ def slab_source(run: Run) -> Report:
     """A source of light half a mean free path thick (Su and Olson 1997), treated in the same way."""
     report = Report([])
     source = f"z < 0.005 ? {DRIVE * C * SU_OLSON_OPACITY * WARM_ENERGY} : 0"
-    su_olson(run, report, "slab_source", 1, {"radiation": {"source": source}})
+    su_olson(run, report, "slab_source", 1, {"radiation": {"source": source}}, depth=0.005)
     return report
 
 

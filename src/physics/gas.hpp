@@ -10,6 +10,8 @@ struct Gas {
   template <class Real>
   using Values = State<Real, count>;
 
+  static constexpr bool sharp_slopes = true;  // for shocks and contacts
+
   double gamma;
   double specific_heat;  // at constant volume, J/(kg K)
 
@@ -44,7 +46,7 @@ struct Gas {
   /// The squared differences below which slopes are not limited.
   template <class Real>
   LANTERN_INLINE static Values<Real> quiet(const Values<Real>& state) {
-    constexpr double share = 1e-5;
+    constexpr double share = 1e-7;
     const Real internal = share * state[energy];
     const Real speed = internal * reciprocal(state[amount]);
     return {{share * square(state[amount]), speed, speed, speed, internal * state[energy]}};
@@ -64,6 +66,12 @@ struct Gas {
     const Real allowed = room * speed + 0.5 * sound_speed(state[amount], state[energy], Real(0.0));
     const Real excess = larger(steepness * speed * reciprocal(allowed), root(stirring * per_energy + tiny));
     slope.scale(select(steep && excess > 1.0, reciprocal(excess), 1.0));
+  }
+
+  /// What the slopes start from.
+  template <int normal, class Real>
+  LANTERN_INLINE static Values<Real> middle(const Values<Real>& state, const Values<Real>& /*slope*/) {
+    return state;
   }
 
   /// HLLC (Toro, Spruce and Speares 1994), written as the upwind side's flux plus its star state's

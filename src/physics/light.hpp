@@ -21,6 +21,8 @@ struct Light {
   template <class Real>
   using Values = State<Real, count>;
 
+  static constexpr bool sharp_slopes = false;  // or steady states would stall
+
   double beaming;  // 1 for Levermore's M1 closure, 0 for P = E/3
   /// E's upwind dissipation is divided by 1 + linear tau + quadratic tau^2, or it would swamp real diffusion.
   double thick_linear, thick_quadratic;
@@ -63,6 +65,15 @@ struct Light {
     const Real allowed = room * state[amount];
     const auto steep = outflow > allowed;
     if (any(steep)) slope.scale(select(steep, allowed * reciprocal(outflow), 1.0));
+  }
+
+  /// What the slopes start from. The Eddington closure is linear in F = E f, so the product of the two slopes
+  /// is taken out of its faces' F. M1 keeps it, and with it |f| <= 1.
+  template <int normal, class Real>
+  LANTERN_INLINE Values<Real> middle(Values<Real> state, const Values<Real>& slope) const {
+    if (beaming == 0)
+      state[normal] = state[normal] - slope[normal] * slope[amount] * reciprocal(state[amount]);
+    return state;
   }
 
   /// The share of E's dissipation kept at a face, from its two cells' mean free paths, so that tau is a

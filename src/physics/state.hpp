@@ -69,16 +69,16 @@ struct Rotation {
   }
 };
 
-/// Half of van Albada's slope, from the differences below and above a cell. Differences much smaller than
-/// sqrt(quiet) pass unlimited, which keeps smooth extrema at second order and lets steady states converge.
-/// The result never exceeds 0.61 of the smaller difference by more than sqrt(quiet)/2, so amounts stay
-/// positive.
-template <class Real>
+/// Half of van Albada's slope, from the differences below and above a cell; or, if `sharp`, of a smooth
+/// likeness of the monotonized central one. Differences much smaller than sqrt(quiet) pass unlimited, which
+/// keeps smooth extrema at second order and lets steady states converge. The result never exceeds 0.61 of the
+/// smaller difference (0.92 if sharp) by more than sqrt(quiet), so amounts stay positive.
+template <bool sharp = false, class Real>
 LANTERN_INLINE Real half_slope(const Real& below, const Real& above, const Real& quiet) {
   const Real agreement = below * above + quiet;
-  const Real gap = above - below;
-  return (agreement + magnitude(agreement)) * reciprocal(square(gap) + 2.0 * agreement) *
-         (0.25 * (below + above));
+  const Real twice = agreement + magnitude(agreement);
+  const Real trust = twice * reciprocal((sharp ? 1.1 : 1.0) * square(above - below) + twice);
+  return (sharp ? trust * (2.0 - trust) : trust) * (0.25 * (below + above));
 }
 
 }  // namespace lantern

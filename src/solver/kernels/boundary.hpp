@@ -108,6 +108,7 @@ struct Boundary : Fluxes<System> {
       if constexpr (is_light) inner.store(free_path, cell.load(free_path));
     } else if (rule == FaceRule::mirror) {
       ghost[along_r + axis] = -ghost[along_r + axis];
+      if constexpr (!is_light) lean_on_wall(axis, cell, out, ghost);
     } else if constexpr (is_light) {
       // A one-sided slope, held to what keeps E positive at the wall.
       const double own = ghost[amount];
@@ -116,6 +117,21 @@ struct Boundary : Fluxes<System> {
       ghost[amount] = larger(ghost[amount], -0.6 * own);
     }
     write(inner, ghost);
+  }
+
+  /// Beyond a wall, gas goes on in balance with gravity and its own swirl, which turns as a solid body. A
+  /// plain mirror image would flatten the last cell's slopes, and stir gas that should stay put.
+  LANTERN_INLINE void lean_on_wall(int axis, const Cell& cell, int out, Values& ghost) const {
+    const double step = out * geometry.width[axis][axis == axis_r ? cell.r : cell.z];
+    double pull = axis == axis_r ? system.gravity_r(cell) : system.gravity_z(cell);
+    if (axis == axis_r) {
+      pull += square(ghost[along_theta]) * geometry.inverse_radius[cell.r];
+      ghost[along_theta] *= 1 + step * geometry.inverse_radius[cell.r];
+    }
+    const double heights = step * pull * ghost[amount] / ((system.physics.gamma - 1) * ghost[energy]);
+    const double rise = std::exp(larger(smaller(heights, 1.0), -1.0));
+    ghost[amount] *= rise;
+    ghost[energy] *= rise;
   }
 
   template <int axis>

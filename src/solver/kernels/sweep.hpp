@@ -74,8 +74,10 @@ struct Fluxes {
       }
       Values<Site> slope = Physics::quiet(own);
       LANTERN_UNROLL
-      for (int n = 0; n < count; ++n) slope[n] = half_slope(own[n] - below[n], above[n] - own[n], slope[n]);
+      for (int n = 0; n < count; ++n)
+        slope[n] = half_slope<Physics::sharp_slopes>(own[n] - below[n], above[n] - own[n], slope[n]);
       system.physics.template restrain<along_r + axis>(own, slope, room);
+      result.lower = result.upper = system.physics.template middle<along_r + axis>(own, slope);
       result.lower.add(-1.0, slope);
       result.upper.add(1.0, slope);
     }
