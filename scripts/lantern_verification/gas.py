@@ -8,7 +8,7 @@ from scipy.interpolate import interpn
 from scipy.optimize import brentq
 
 from .cases import cylinder, fixed, merged, span, table, tube
-from .measures import integral, l1, meridian, shock_radii, vector, volumes
+from .measures import integral, l1, meridian, series, shock_radii, vector, volumes
 from .problem import Array, Case, Graph, Problem, Report, Run, Snapshot, convergence_graph, order
 
 GAMMA = 1.4
@@ -154,10 +154,15 @@ def noh(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
     return report
 
 
+def mean_change(first: Snapshot, later: Snapshot) -> float:
+    change = np.linalg.norm(vector(later, "velocity") - vector(first, "velocity"), axis=0)
+    return np.average(change, weights=volumes(first))
+
+
 def equilibria(run: Run, sizes: Sequence[int] = (32, 64)) -> Report:
     """Gas turns as a solid body for half a turn, held by its pressure, with the rim at Mach 0.8; and an
-    isothermal atmosphere stands under gravity along r and z. The error is the mean change in velocity, over
-    300 m/s."""
+    isothermal atmosphere stands under gravity along r and z. The error is the mean change in velocity over
+    300 m/s, at the worst of ten times."""
     rotation = {"initial": {"density": 1, "pressure": "1e5 + 300^2*r^2/2", "velocity_theta": "300*r"}}
     atmosphere = {
         "gas": {"gravity": {"r": "-2e5*r", "z": -1e5}},
@@ -176,11 +181,9 @@ def equilibria(run: Run, sizes: Sequence[int] = (32, 64)) -> Report:
     ):
         errors = []
         for vessel in vessels:
-            output = run(merged(merged(vessel, gas=FLOW, time={"end": np.pi / 300}), **state))
-            change = np.linalg.norm(
-                vector(output.last, "velocity") - vector(output.first, "velocity"), axis=0
-            )
-            errors.append(np.average(change, weights=volumes(output.last)) / 300)
+            case = merged(vessel, gas=FLOW, time={"end": np.pi / 300}, output={"every": np.pi / 3000})
+            first, *later = series(run(merged(case, **state)))
+            errors.append(max(mean_change(first, snapshot) for snapshot in later) / 300)
         graph.add(label, sizes, errors)
         report.check(f"{label}: error at {sizes[-1]} radial cells", errors[-1])
         report.check(f"{label}: order", order(sizes, errors), at_least=1.8)
