@@ -103,7 +103,13 @@ World::World() {
   if (std::getenv("OMP_NUM_THREADS") == nullptr) omp_set_num_threads(threads);
 }
 
+const World& World::alone() {
+  static const World world{Alone{}};
+  return world;
+}
+
 World::~World() {
+  if (is_alone_) return;
   MPI_Comm_free(&failures);
   MPI_Finalize();
 }

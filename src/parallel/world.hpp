@@ -22,6 +22,9 @@ class World {
   World(const World&) = delete;
   World& operator=(const World&) = delete;
 
+  /// This rank by itself, for a grid of which every rank keeps a copy. It has no collective calls.
+  static const World& alone();
+
   int rank() const { return rank_; }
   int size() const { return size_; }
   int node_rank() const { return node_rank_; }
@@ -50,7 +53,11 @@ class World {
   Status fail(const Error& error) const;
 
  private:
+  struct Alone {};
+  explicit World(Alone /*tag*/) : is_alone_(true) {}
+
   int rank_ = 0, size_ = 1, node_rank_ = 0, node_size_ = 1;
+  bool is_alone_ = false;
 };
 
 }  // namespace lantern
