@@ -7,6 +7,7 @@
 #include "base/stopwatch.hpp"
 #include "solver/books.hpp"
 #include "solver/outputs.hpp"
+#include "solver/steady/steady.hpp"
 #include "solver/step_size.hpp"
 
 namespace lantern {
@@ -133,26 +134,10 @@ void Simulation::advance(std::int64_t steps, double until) {
 
 SteadyProgress Simulation::solve_steady(const std::function<bool(const SteadyProgress&)>& carry_on) {
   Parts& parts = *parts_;
-  const Case& problem = parts.domain.problem;
-  const OutputField light_energy{"", "", Quantity::light_energy, 0, 0, problem.groups()};
-  const Box all = parts.domain.layout.box();
-  SteadyProgress progress;
-  do {
-    advance(200, huge);
-    const std::vector<double> before = parts.outputs.values(light_energy, all);
-    advance(1, huge);
-    const std::vector<double> after = parts.outputs.values(light_energy, all);
-    double change = 0;
-    for (std::int64_t i = 0; i < all.cells(); ++i) {
-      const Cell cell = cell_of({}, parts.domain.box, i);
-      change += std::abs(after[i] - before[i]) * problem.grid.volume(cell.r, cell.z) / parts.clock.step_size;
-    }
-    progress.evaluations += 402;
-    progress.imbalance = parts.domain.world.sum(change) / (std::abs(totals().radiated_power) + tiny);
-    progress.converged = progress.imbalance <= problem.solver.steady_tolerance;
-  } while (!progress.converged && progress.evaluations < problem.solver.steady_evaluations &&
-           carry_on(progress));
-  return progress;
+  const Timed timed(parts.busy_seconds);
+  parts.traced.reset();
+  return find_steady_state(parts.domain, parts.fields, *parts.stepper.light, parts.books, parts.clock,
+                           carry_on);
 }
 
 Readings Simulation::trace_rays() {

@@ -1,0 +1,18 @@
+#include "backend/target.hpp"
+#include "solver/kernels/steady_gas.hpp"
+#include "solver/kernels/steady_grids.hpp"
+
+namespace lantern {
+
+LANTERN_BOX_KERNEL(Defect);
+LANTERN_BOX_KERNEL(Force);
+LANTERN_BOX_KERNEL(Relax);
+LANTERN_BOX_KERNEL(Adopt);
+LANTERN_INDEX_KERNEL(Leak);
+LANTERN_INDEX_KERNEL(Resample);
+LANTERN_INDEX_KERNEL(Mix);
+LANTERN_INDEX_KERNEL(ExactSum<Products>);
+LANTERN_INDEX_KERNEL(ExactSum<Budget>);
+LANTERN_INDEX_KERNEL(Refresh);
+
+}  // namespace lantern

@@ -1,0 +1,328 @@
+// The steady solver's work in each cell of one grid. The sweep leaves the transport term L(U) in `change`;
+// these add the sources S(U), and move the state towards L + S = 0. Rates are per metre that light travels.
+#pragma once
+
+#include "solver/kernels/boundary.hpp"
+
+namespace lantern {
+
+/// Turns a proposed conserved state into an admissible primitive one, with E no less than `least`.
+template <class Real>
+LANTERN_INLINE State<Real, 4> realizable(State<Real, 4> held, const Real& least) {
+  constexpr double fastest = 1 - 1e-13;
+  held[amount] = larger(held[amount], larger(least, least_light));
+  const Real most = square(held[amount]), flux_squared = dot(held, held) * (1 / (fastest * fastest));
+  held.scale_vector(inverse_root(larger(flux_squared, most)));
+  return held;
+}
+
+/// No single step takes E below this share of what it was.
+inline constexpr double least_kept = 0.3;
+
+/// The matter on one grid. Arrays hold one group after another.
+struct Matter {
+  Geometry geometry;
+  Monitor monitor;
+  Light physics;
+  int groups;
+  const double *free_path, *absorption, *emission;
+  /// Null unless gas in equilibrium gives back what it absorbs, which the groups share in proportion to this.
+  const double* glow;
+
+  LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
+  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
+
+  template <class Site>
+  LANTERN_INLINE auto of_group(const double* values, const Site& cell, int group) const {
+    return cell.load(values + group * layout().size);
+  }
+  template <class Site>
+  LANTERN_INLINE auto light(const double* values, const Site& cell, int group) const {
+    return load_state<Light::count>(cell, values + group * Light::count * layout().size, layout().size);
+  }
+  template <class Site, class Real>
+  LANTERN_INLINE void put(double* values, const Site& cell, int group, const State<Real, 4>& state) const {
+    store_state(cell, values + group * Light::count * layout().size, layout().size, state);
+  }
+
+  /// What the gas gives back, per unit of glow.
+  template <class Site, class Real = typename Site::Real>
+  LANTERN_INLINE Real recycled(const double* state, const Site& cell) const {
+    if (glow == nullptr) return 0.0;
+    Real absorbed = 0.0, total = tiny;
+    for (int g = 0; g < groups; ++g) {
+      absorbed = absorbed + of_group(absorption, cell, g) * of_group(state, cell, g * Light::count);
+      total = total + of_group(glow, cell, g);
+    }
+    return absorbed * reciprocal(total);
+  }
+
+  template <class Site, class Real>
+  LANTERN_INLINE State<Real, 4> sources(const Site& cell, int group, const State<Real, 4>& held,
+                                        const Real& given_back) const {
+    State<Real, 4> result = held;
+    result.scale_vector(-reciprocal(of_group(free_path, cell, group)));
+    result[amount] = of_group(emission, cell, group) - of_group(absorption, cell, group) * held[amount];
+    if (glow != nullptr) result[amount] = result[amount] + given_back * of_group(glow, cell, group);
+    return result;
+  }
+};
+
+/// The whole residual L + S, in place of L, and the state in conserved form.
+struct Defect : Matter {
+  using Loop = EachCell;
+
+  const double* state;
+  double *change, *held;
+
+  template <class Site, class Real>
+  LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
+    const Real given_back = recycled(state, cell);
+    for (int g = 0; g < groups; ++g) {
+      const State<Real, 4> own = light(state, cell, g), conserved = Light::conserved(own);
+      State<Real, 4> defect = light(change, cell, g);
+      defect.add(1.0, sources(cell, g, conserved, given_back));
+      // A push beyond |F| = cE is never answered, and must not be handed to a coarser grid.
+      const Real beyond = select(dot(own, own) > 0.998, larger(dot(own, defect) - defect[amount], 0.0), 0.0);
+      for (int n = along_r; n <= along_theta; ++n) defect[n] = defect[n] - beyond * own[n];
+      put(change, cell, g, defect);
+      put(held, cell, g, conserved);
+    }
+  }
+};
+
+/// Turns the finer grid's residual, in `forcing`, into the term that makes it this grid's residual too.
+struct Force : Matter {
+  using Loop = EachCell;
+
+  const double* state;
+  double *change, *forcing, *held;
+
+  template <class Site, class Real>
+  LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
+    const Real given_back = recycled(state, cell);
+    for (int g = 0; g < groups; ++g) {
+      const State<Real, 4> conserved = Light::conserved(light(state, cell, g));
+      State<Real, 4> wanted = light(forcing, cell, g);
+      wanted.add(-1.0, sources(cell, g, conserved, given_back));
+      const State<Real, 4> transport = light(change, cell, g);
+      put(change, cell, g, wanted);
+      wanted.add(-1.0, transport);
+      put(forcing, cell, g, wanted);
+      put(held, cell, g, conserved);
+    }
+  }
+};
+
+/// Crossings per metre of travel, which set each cell's own pseudo-time step.
+struct Crossings {
+  double radial_share;  // 0 for a single ring between mirrors, where only F_r feels its width
+  double finest;        // cells narrower than this in theta count as this wide; see RingSpread
+  double least;         // for the flux, so that its step is finite
+
+  template <class Site, class Real = typename Site::Real>
+  LANTERN_INLINE Real turning(const Geometry& geometry, const Site& cell) const {
+    return geometry.layout.active[axis_theta] ? geometry.turn_scalar * cell.radial(geometry.inverse_radius)
+                                              : Real(0.0);
+  }
+  /// By component of the flux; the amount's place holds their sum.
+  template <class Site, class Real = typename Site::Real>
+  LANTERN_INLINE State<Real, 4> operator()(const Geometry& geometry, const Site& cell) const {
+    State<Real, 4> rate{{0.0, radial_share * cell.radial(geometry.face_area[1]),
+                         cell.axial(geometry.inverse_dz), smaller(turning(geometry, cell), 1 / finest)}};
+    rate[amount] = rate[along_r] + rate[along_z] + rate[along_theta] + least;
+    return rate;
+  }
+};
+
+/// The crossings that E feels, which are fewer where opaque cells or shiny walls hold it in.
+struct Leak : Matter {
+  Crossings crossings;
+  SideFaces sides[4];
+  double least;
+  double thick, wall_thick;
+  double* out;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = cell_of(layout(), layout().box(), index);
+    const State<double, 4> rate = crossings(geometry, cell);
+    for (int g = 0; g < groups; ++g) {
+      double sum = least;
+      for (int axis = 0; axis < 3; ++axis) {
+        if (rate[along_r + axis] == 0) continue;
+        sum += 0.5 * rate[along_r + axis] *
+               (openness(cell, g, axis, -1, rate[along_r + axis]) +
+                openness(cell, g, axis, 1, rate[along_r + axis]));
+      }
+      cell.store(out + g * layout().size, sum);
+    }
+  }
+
+ private:
+  LANTERN_INLINE double openness(const Cell& cell, int group, int axis, int toward, double rate) const {
+    const double own = of_group(free_path, cell, group);
+    const double width =
+        axis == axis_theta ? 1 / rate : geometry.width[axis][axis == axis_r ? cell.r : cell.z];
+    const int next = (axis == axis_r ? cell.r : cell.z) + toward;
+    if (axis != axis_theta && (next < 0 || next == layout().cells[axis])) {
+      const SideFaces& side = sides[2 * axis + (toward > 0)];
+      const std::int64_t face =
+          std::int64_t{cell.theta} * layout().cells[1 - axis] + (axis == axis_r ? cell.z : cell.r);
+      const bool is_axis = axis == axis_r && geometry.face_area[0][cell.r] == 0 && toward < 0;
+      if (is_axis || side.table != nullptr) {
+        double absorbed = 1;
+        if (layout().cells[axis] == 1 && !is_axis &&
+            side(SideFaces::rule, face) != static_cast<int>(FaceRule::fixed))
+          absorbed = side(SideFaces::emissivity, face);
+        if (layout().cells[axis] == 1 && is_axis) absorbed = 0;
+        return absorbed * own / (own + absorbed * wall_thick * width);
+      }
+    }
+    const double paths = own + of_group(free_path, cell.moved(layout(), axis, toward), group);
+    return paths / (paths + 2 * thick * width);
+  }
+};
+
+/// Near the axis, a cell's own step would be as short as the cell is narrow, and r and z would hardly be
+/// smoothed. There each wave round the ring gets the step that suits it: the cell takes its own short one,
+/// and the rest of a full step is spread along the ring.
+struct RingSpread {
+  Layout layout;  // of `values`, whose rings reach past the rank's own cells
+  double* values = nullptr;
+  const double* weights;  // (distance, thin or thick, ring)
+  const int* reach;       // by ring, never rising
+  std::int64_t pitch;
+
+  template <class Site>
+  LANTERN_INLINE Site place(Site cell, int turned) const {
+    cell.at = layout.at(cell.r, cell.z, cell.theta + turned);
+    return cell;
+  }
+  LANTERN_INLINE double* group(int g) const { return values + g * Light::count * layout.size; }
+
+  template <class Site, class Real>
+  LANTERN_INLINE State<Real, 4> operator()(const Site& cell, int g, const Real& thinness) const {
+    auto sum = State<Real, 4>::zero();
+    for (int turned = -reach[cell.r]; turned <= reach[cell.r]; ++turned) {
+      const double* row = weights + 2 * pitch * (turned < 0 ? -turned : turned);
+      const Real thin = cell.radial(row), thick = cell.radial(row + pitch);
+      const auto other = load_state<Light::count>(place(cell, turned), group(g), layout.size);
+      sum[amount] = sum[amount] + (thick + thinness * (thin - thick)) * other[amount];
+      for (int n = along_r; n <= along_theta; ++n) sum[n] = sum[n] + thin * other[n];
+    }
+    return sum;
+  }
+};
+
+/// One stage of the smoother: a step from `state` of `size` crossing times, implicit in the sources.
+struct Relax : Matter {
+  using Loop = EachCell;
+  enum class Part { wide_rings, before_spreading, narrow_rings };
+
+  Part part;
+  Crossings crossings;
+  RingSpread spread;
+  double size;
+  const double *leak, *state, *change;
+  double* out;
+
+  template <class Site, class Real>
+  LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
+    const Real given_back = recycled(state, cell);
+    Real more_given_back = 0.0;
+    if (glow != nullptr && part != Part::before_spreading) {
+      // The groups are joined by a matrix of rank one.
+      Real absorbed = 0.0, escaping = tiny;
+      for (int g = 0; g < groups; ++g) {
+        const Step<Real> own = step(cell, g, given_back);
+        absorbed = absorbed + of_group(absorption, cell, g) * own.length[amount] * own.residual[amount];
+        escaping = escaping + of_group(glow, cell, g) * own.length[amount] * own.outflow;
+      }
+      more_given_back = absorbed * reciprocal(escaping);
+    }
+
+    for (int g = 0; g < groups; ++g) {
+      Step<Real> own = step(cell, g, given_back);
+      if (part == Part::before_spreading) {
+        for (int n = 0; n < Light::count; ++n) own.residual[n] = own.residual[n] * own.root_of_rest[n];
+        store_state(spread.place(cell, 0), spread.group(g), spread.layout.size, own.residual);
+        continue;
+      }
+      if (glow != nullptr)
+        own.residual[amount] = own.residual[amount] + more_given_back * of_group(glow, cell, g);
+      const Real least = least_kept * own.held[amount] * own.length[amount] * own.outflow;
+      for (int n = 0; n < Light::count; ++n) own.held[n] = own.held[n] + own.length[n] * own.residual[n];
+      if (part == Part::narrow_rings) {
+        const State<Real, 4> rest = spread(cell, g, own.thinness);
+        for (int n = 0; n < Light::count; ++n) own.held[n] = own.held[n] + own.root_of_rest[n] * rest[n];
+      }
+      put(out, cell, g, realizable(own.held, least));
+    }
+  }
+
+ private:
+  template <class Real>
+  struct Step {
+    State<Real, 4> held, residual, length, root_of_rest;
+    Real outflow, thinness;  // 1/length without the sources, for E; and that over the same for the flux
+  };
+
+  template <class Site, class Real>
+  LANTERN_INLINE Step<Real> step(const Site& cell, int group, const Real& given_back) const {
+    Step<Real> own;
+    const State<Real, 4> primitive = light(state, cell, group), rate = crossings(geometry, cell);
+    own.held = Light::conserved(primitive);
+    own.residual = light(change, cell, group);
+    own.residual.add(1.0, sources(cell, group, own.held, given_back));
+
+    const Real b = 3.0 * reciprocal(2.0 + physics.isotropy(dot(primitive, primitive)));
+    Real waves = crossings.least, drift = 0.0;
+    for (int n = along_r; n <= along_theta; ++n) {
+      const Real along = magnitude(primitive[n]);
+      waves = waves + rate[n] * larger(larger(smaller(Light::speed_bound(b, along), 1.0), along), 0.59);
+      drift = drift + rate[n] * along;
+    }
+    own.thinness = larger(of_group(leak, cell, group) * reciprocal(rate[amount]), drift * reciprocal(waves));
+    own.outflow = own.thinness * waves * (1 / size);
+    const Real drag = reciprocal(of_group(free_path, cell, group)) + waves * (1 / size);
+    State<Real, 4> stiffness{{own.outflow + of_group(absorption, cell, group), drag, drag, drag}};
+    stiffness[along_r] = drag + (1 - crossings.radial_share) / size * cell.radial(geometry.face_area[1]);
+
+    own.root_of_rest = State<Real, 4>::zero();
+    if (part == Part::wide_rings) {
+      for (int n = 0; n < Light::count; ++n) own.length[n] = reciprocal(stiffness[n]);
+      return own;
+    }
+    const Real turning = crossings.turning(geometry, cell), narrowness = turning * crossings.finest;
+    const Real extra =
+        larger(turning - 1 / crossings.finest, 0.0) * (2 / size) * waves * reciprocal(rate[amount]);
+    const Real open = smaller(own.thinness, 1.0) * narrowness;
+    const Real extra_outflow = extra * open * reciprocal(1.0 + open - smaller(own.thinness, 1.0));
+    own.outflow = own.outflow + extra_outflow;
+    for (int n = 0; n < Light::count; ++n) {
+      const Real added = n == amount ? extra_outflow : extra;
+      own.length[n] = reciprocal(stiffness[n] + added);
+      own.root_of_rest[n] = root(added * own.length[n] * reciprocal(stiffness[n]) + tiny);
+    }
+    return own;
+  }
+};
+
+/// Takes a proposed conserved state in place of the present one, as far as it is admissible.
+struct Adopt : Matter {
+  using Loop = EachCell;
+
+  const double* proposed;
+  double* state;
+  bool guards;  // whether `state` holds one to stay near
+
+  template <class Site, class Real>
+  LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
+    for (int g = 0; g < groups; ++g) {
+      const Real least = guards ? least_kept * of_group(state, cell, g * Light::count) : Real(0.0);
+      put(state, cell, g, realizable(light(proposed, cell, g), least));
+    }
+  }
+};
+
+}  // namespace lantern

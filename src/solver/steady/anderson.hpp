@@ -1,0 +1,38 @@
+// Anderson acceleration: the next state is the mixture of the last few results whose steps most nearly
+// cancel.
+#pragma once
+
+#include <deque>
+
+#include "solver/steady/level.hpp"
+#include "solver/steady/sums.hpp"
+
+namespace lantern {
+
+class Anderson {
+ public:
+  /// `passenger`, if not null, is one more component that is mixed alike, but has no say.
+  Anderson(Level& level, double* passenger);
+
+  /// Notes the state from which an iteration starts.
+  void begin();
+  /// Takes the state as that iteration's result, and replaces it by the mixture. Collective.
+  void mix();
+  void forget() { held_.clear(); }
+
+ private:
+  struct Record {
+    Array result, step;
+  };
+
+  std::vector<double> weights() const;
+
+  Level& level_;
+  double* passenger_;
+  Summer<Products> sum_;
+  std::vector<Record> records_;
+  std::deque<int> held_;  // the records in use, newest first
+  std::array<std::array<double, Products::count>, Products::count> products_{};  // of their steps
+};
+
+}  // namespace lantern

@@ -1,0 +1,14 @@
+// The steady state of light in gas at rest (docs/steady.md).
+#pragma once
+
+#include "solver/books.hpp"
+
+namespace lantern {
+
+/// Iterates from the fields' state, and leaves the result there. The clock's step counts evaluations of the
+/// residual. Collective.
+SteadyProgress find_steady_state(Domain& domain, Fields& fields, Transport<LightSystem>& transport,
+                                 Books& books, Clock& clock,
+                                 const std::function<bool(const SteadyProgress&)>& carry_on);
+
+}  // namespace lantern
