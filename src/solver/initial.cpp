@@ -88,6 +88,8 @@ void survey_slab(const Case& problem, const Geometry& geometry, const GasSystem&
         row.sums[Survey::heat] += volume * state[energy];
         row.sums[Survey::extinction] += volume * extinction;
         row.sums[Survey::volume] += volume;
+        const double black_body = radiation_constant * square(square(slab.gas.temperature[cell.at]));
+        row.sums[Survey::glow] += volume * std::max(light_energy, black_body);
         const double depth = extinction / (geometry.ring_rate[cell.r] + geometry.inverse_dz[cell.z]);
         raise(row, Survey::cell_depth, depth);
         note_flow(row, gas, state,
@@ -116,6 +118,17 @@ void survey_sides(const Case& problem, const Box& box, const Geometry& geometry,
       note_flow(survey, gas, state, gas.signal_rate(geometry, cell_of({}, cells, face), state, 0.0, 0.0));
     }
   }
+}
+
+/// Slowed light has a larger heat capacity. Where it cannot leave, that may add a tenth to the gas's.
+double least_factor_if_trapped(const Case& problem, const Survey& whole) {
+  for (const auto& side : problem.boundaries) {
+    for (const Patch& patch : side) {
+      if (patch.light.type != BoundaryType::reflect && patch.light.type != BoundaryType::periodic) return 0;
+    }
+  }
+  const double capacity = 4 * whole.sums[Survey::glow];
+  return capacity / (capacity + 0.1 * whole.sums[Survey::heat]);
 }
 
 }  // namespace
@@ -154,14 +167,20 @@ void check_speed_factor(const Case& problem, const Survey& whole) {
   }
   const double depth = std::max(length * whole.sums[Survey::extinction] / whole.sums[Survey::volume],
                                 whole.peaks[Survey::cell_depth]);
-  const double safe = std::min(10 * whole.peaks[Survey::speed] * std::max(depth, 1.0) / light_speed, 1.0);
+  const double outrunning = 10 * whole.peaks[Survey::speed] * std::max(depth, 1.0) / light_speed;
+  const double trapped = least_factor_if_trapped(problem, whole);
+  const double safe = std::min(std::max(outrunning, trapped), 1.0);
   if (problem.radiation->speed_factor >= safe) return;
+  const std::string cause =
+      trapped > outrunning
+          ? "since the light cannot leave and would take heat from the gas"
+          : fmt::format("with signals in the gas at {:.3g} m/s and an optical depth of {:.3g}",
+                        whole.peaks[Survey::speed], depth);
   throw input_error(
-      fmt::format("{}: {:g} would change the answer, with signals in the gas at {:.3g} m/s and an optical "
-                  "depth of {:.3g}; the "
-                  "smallest safe value is {:.3g}, or set radiation.accept_speed_factor: true",
-                  problem.locate("radiation.speed_factor"), problem.radiation->speed_factor,
-                  whole.peaks[Survey::speed], depth, std::min(1.005 * safe, 1.0)));
+      fmt::format("{}: {:g} would change the answer, {}; the smallest safe value is {:.3g}, or set "
+                  "radiation.accept_speed_factor: true",
+                  problem.locate("radiation.speed_factor"), problem.radiation->speed_factor, cause,
+                  std::min(1.005 * safe, 1.0)));
 }
 
 }  // namespace lantern

@@ -15,7 +15,7 @@ struct InitialSlab {
 /// Extremes and sums over a box. Those of several boxes combine by `max` and by `sum`.
 struct Survey {
   enum Peak : int { signal_rate, speed, cell_depth, inverse_density, inverse_heat, peak_count };
-  enum Sum : int { mass, heat, power, extinction, volume, sum_count };
+  enum Sum : int { mass, heat, power, extinction, volume, glow, sum_count };
 
   std::array<double, peak_count> peaks{};
   std::array<double, sum_count> sums{};
