@@ -1,0 +1,146 @@
+"""Forces, boundaries and extremes of flowing gas."""
+
+import numpy as np
+import pytest
+
+from lantern_verification import coupled
+from lantern_verification.cases import OPEN, PERIODIC, C, along_x, cylinder, fixed, merged, span, tube
+from lantern_verification.gas import FLOW, GAMMA, Side, riemann_density
+from lantern_verification.measures import conserved, integral, l1, worst
+from lantern_verification.modes import SOUND
+
+STILL = {"density": 1, "pressure": 1e5}
+
+
+def test_gas_falls_freely_and_is_heated(lantern):
+    case = merged(
+        cylinder(span(4), span(8), 5, z_min=PERIODIC, z_max=PERIODIC),
+        gas=FLOW | {"gravity": {"z": -1e4}, "heating": 1e7},
+        initial=STILL | {"density": 2},
+        time={"end": 0.01},
+    )
+    result = lantern.run(case)
+    assert worst(result.last["velocity_z"], -100) < 1e-12
+    assert worst(result.last["pressure"], 1e5 + (GAMMA - 1) * 1e5) < 1e-10
+    assert abs(result.summary["energy_error"]) < 1e-12
+
+
+def test_a_boundary_that_varies_in_time_sends_out_its_wave_at_second_order(lantern):
+    signal = f"sin(2*pi*({SOUND}*t - z))"
+    wave = {"density": f"1 + 1e-6*{signal}", "velocity_z": f"{1e-6 * SOUND}*{signal}"}
+    wave["pressure"] = f"1e5*(1 + {1e-6 * GAMMA}*{signal})"
+    errors = []
+    for cells in (64, 128):
+        case = merged(
+            tube(cells, 0, 2, z_min=fixed(wave)), gas=FLOW, initial=STILL, time={"end": 1.7 / SOUND}
+        )
+        last = lantern.run(case).last
+        near = last["z"] < 1
+        errors.append(
+            l1(1e6 * (last["density"].ravel() - 1)[near], np.sin(2 * np.pi * (1.7 - last["z"][near])))
+        )
+    assert errors[1] < min(0.01, errors[0] / 2**1.8)
+
+
+def test_a_nozzle_feeds_its_own_mass_flow_and_the_wall_round_it_none(lantern):
+    nozzle = fixed({"density": 2, "pressure": 1e5, "velocity_z": 2000}) | {"where": "r < 0.25 && x > 0"}
+    case = merged(
+        cylinder(span(16), span(24), 8, z_min=[nozzle, {"type": "wall", "temperature": 300}]),
+        gas=FLOW,
+        initial={"density": 0.01, "pressure": 1e3},
+        time={"end": 2e-4},
+    )
+    result = lantern.run(case)
+    gained = integral(result.last, result.last["density"] - result.first["density"])
+    assert gained == pytest.approx(2 * 2000 * 2e-4 * np.pi * 0.25**2 / 2, rel=0.01)
+
+
+def test_a_shock_leaves_through_an_open_end(lantern):
+    behind = {"density": 1.4 * 216 / 41, "velocity_z": 175 / 36, "pressure": 251 / 6}  # Mach 6
+    case = merged(
+        tube(64, z_min=fixed(behind), z_max=OPEN),
+        gas=FLOW,
+        initial={"density": 1.4, "pressure": 1},
+        time={"end": 1},
+    )
+    last = lantern.run(case).last
+    assert max(worst(last[name], value) for name, value in behind.items()) < 1e-3
+
+
+def test_an_open_end_holds_its_pressure(lantern):
+    case = merged(tube(256, z_max=OPEN | {"pressure": 7e4}), gas=FLOW, initial=STILL, time={"end": 2e-3})
+    last = lantern.run(case).last
+    inside = Side(1, 0, 1e5)
+    outside = Side(1, -inside.velocity_behind(7e4), 7e4)
+    assert (
+        l1(last["density"].ravel(), riemann_density(inside, outside, (last["z"] - 1) / 2e-3)) < 0.005
+    )  # as for Sod's tube
+    assert last["velocity_z"].ravel()[-1] == pytest.approx(outside.velocity_z, rel=0.01)
+
+
+def assert_conserved(result, gamma, speed_factor=1):
+    first, last = (conserved(snapshot, gamma, speed_factor) for snapshot in (result.first, result.last))
+    assert last == pytest.approx(first, rel=1e-12, abs=0)
+    assert abs(result.summary["energy_error"]) < 1e-12
+
+
+def test_gas_alone_keeps_its_totals_through_shocks(lantern):
+    state = {"density": "1 + 0.5*y", "pressure": "x > 0.3 && z < 0.4 ? 1e7 : 1e5", "velocity_theta": "500*r"}
+    case = merged(cylinder(span(8, stretch=2), span(8), 22), gas=FLOW, initial=state, time={"steps": 1000})
+    assert_conserved(lantern.run(case), GAMMA)
+
+
+def test_slowed_light_keeps_the_weighted_totals(lantern):
+    case = merged(
+        coupled.swirling_case(cylinder(span(6), span(8), 7)),
+        radiation={"speed_factor": 0.5, "accept_speed_factor": True},
+        time={"steps": 50},
+    )
+    assert_conserved(lantern.run(case), coupled.GAMMA, 0.5)
+
+
+BALL = "(x - 0.3)^2 + y^2 + (z - 0.5)^2 < 0.06"
+
+
+@pytest.mark.parametrize(
+    ("state", "end"),
+    [
+        ({"density": f"{BALL} ? 1 : 1e-10", "pressure": f"{BALL} ? 1e5 : 1e-5"}, 1.5e-3),
+        (
+            STILL
+            | {"density": f"{BALL} ? 1 : 1e-10", "pressure": f"{BALL} ? 1e5 : 1e-7"}
+            | along_x("velocity", -1e3),
+            1e-3,
+        ),
+        (STILL | {"density": f"{BALL} ? 10 : 1"} | along_x("velocity", -100 * SOUND), 5e-5),
+        (STILL | {"velocity_r": 100 * SOUND, "velocity_theta": f"{100 * SOUND}*r"}, 5e-5),
+    ],
+    ids=["vacuum", "thrown_through_vacuum", "mach_100", "mach_100_off_the_axis"],
+)
+def test_extreme_flows_cross_the_axis_on_default_settings(lantern, state, end):
+    result = lantern.run(merged(cylinder(span(12), span(16), 24), gas=FLOW, initial=state, time={"end": end}))
+    assert result.last["time"] == end
+    assert min(result.last["density"].min(), result.last["pressure"].min()) > 0
+    first, last = conserved(result.first, GAMMA), conserved(result.last, GAMMA)
+    assert (last["mass"], last["energy"]) == pytest.approx((first["mass"], first["energy"]), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("opacity", [0.1, 10, 1e4])
+@pytest.mark.parametrize("thinning", [1, 1e-10])
+def test_light_at_ten_thousand_times_the_gas_pressure_drives_a_flow(lantern, opacity, thinning):
+    medium = coupled.Medium(3e4, 3e3, opacity)
+    law = {"model": "power_law", "coefficient": opacity / medium.density, "density_exponent": 1}
+    case = merged(
+        medium.case(cylinder(span(8), span(8), 12)),
+        radiation={"absorption": law | {"temperature_exponent": 0}},
+        initial={
+            "density": f"{medium.density}*(x > -0.2 ? 1 : {thinning})",
+            "temperature": f"{medium.temperature}*({BALL} ? 1.5 : 1)",
+        },
+        time={"end": 10 / C},
+    )
+    result = lantern.run(case)
+    assert np.abs(result.last["velocity_r"]).max() > 0.1 * medium.sound
+    assert min(result.last["pressure"].min(), result.last["radiation_energy"].min()) > 0
+    first, last = conserved(result.first, coupled.GAMMA), conserved(result.last, coupled.GAMMA)
+    assert (last["mass"], last["energy"]) == pytest.approx((first["mass"], first["energy"]), rel=1e-12, abs=0)
