@@ -353,6 +353,13 @@ TEST(Rays, ConcentricGreyCylindersExchangeTheTextbookFlux) {
   EXPECT_NEAR(traced.net_flux[r_max][0] / flux, 0.5, 0.005);
 }
 
+TEST(Rays, ACoarserSetCarriesReflectionsWhenRaysAreManySlow) {
+  Enclosure scene{cylinder(1, 100, 1), [](const Vector&) { return absorber(1, 1); }};
+  scene.walls = {mirror, Wall{FaceKind::surface, 0.3}, mirror, mirror};
+  scene.rays = (1 << 21) + 1;
+  EXPECT_NEAR(scene.trace().net_flux[r_max][0] * (1 / 0.3 + 1 / cylinder_emissivity.at(1) - 1), 1, 1e-3);
+}
+
 TEST(Rays, RadiometersReadTheViewFactorOfAHotDisc) {
   Enclosure scene{{{spaced(0, 1, 4), spaced(0, 2, 4), spaced(0, 2 * pi, 5)}}};
   scene.rays = 256;
