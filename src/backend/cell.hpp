@@ -21,8 +21,13 @@ struct Cell {
             theta + (axis == axis_theta ? by : 0), at + by * layout.step(axis)};
   }
 
-  LANTERN_INLINE double load(const double* field) const { return field[at]; }
-  LANTERN_INLINE void store(double* field, double value) const { field[at] = value; }
+  /// In the `n`th of some arrays that lie `spacing` apart.
+  LANTERN_INLINE double load(const double* first, int n = 0, std::int64_t spacing = 0) const {
+    return *find(first, n, spacing);
+  }
+  LANTERN_INLINE void store(double* first, double value, int n = 0, std::int64_t spacing = 0) const {
+    *find(first, n, spacing) = value;
+  }
   /// From an array with one value per ring, or per z.
   LANTERN_INLINE double radial(const double* values) const { return values[r]; }
   LANTERN_INLINE double axial(const double* values) const { return values[z]; }
@@ -42,6 +47,21 @@ struct Cell {
   LANTERN_INLINE void each_lane(bool mask, const Visit& visit) const {
     if (mask) visit(*this, 0);
   }
+
+ private:
+  template <class Value>
+  LANTERN_INLINE Value* find(Value* first, int n, std::int64_t spacing) const {
+#if defined(__CUDA_ARCH__) && !defined(NO_WIDE)
+    // One instruction, where 64-bit sums take two. No card has room for arrays that would overflow it.
+    if (n != 0) {
+      Value* address = first + at;
+      asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(address) : "r"(static_cast<unsigned>(spacing)), "r"(8 * n));
+      __builtin_assume(__isGlobal(address));
+      return address;
+    }
+#endif
+    return first + n * spacing + at;
+  }
 };
 
 /// The cell at a position in a dense walk through a box.
@@ -59,7 +79,7 @@ LANTERN_INLINE State<typename Site::Real, count> load_state(const Site& cell, co
                                                             std::int64_t spacing) {
   State<typename Site::Real, count> state;
   LANTERN_UNROLL
-  for (int n = 0; n < count; ++n) state[n] = cell.load(first + n * spacing);
+  for (int n = 0; n < count; ++n) state[n] = cell.load(first, n, spacing);
   return state;
 }
 
@@ -67,7 +87,7 @@ template <int count, class Site>
 LANTERN_INLINE void store_state(const Site& cell, double* first, std::int64_t spacing,
                                 const State<typename Site::Real, count>& state) {
   LANTERN_UNROLL
-  for (int n = 0; n < count; ++n) cell.store(first + n * spacing, state[n]);
+  for (int n = 0; n < count; ++n) cell.store(first, state[n], n, spacing);
 }
 
 /// What a thread gathers over its cells; the loop hands the sum and the peak to the kernel's monitor.

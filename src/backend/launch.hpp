@@ -15,9 +15,20 @@ struct EachCell {};
 /// The fused finite-volume update of the box: kernel.faces, flux, enter, leave and finish (see
 /// solver/kernels/sweep.hpp).
 struct Stencil {};
-/// Calls kernel.phase<p>(cell, item) for each (r, z) of the box and item < kernel.items(r, p), one phase
+/// Calls kernel.phase<p>(cell, item, tally) for each (r, z) of the box and item < kernel.items(r, p), one phase
 /// after another.
 struct EachRing {};
+
+/// Arrays that the GPU's sweep asks for ahead of time; any more than fit are simply read when needed.
+struct Reads {
+  static constexpr int most = 13;
+  const double* arrays[most];
+  int size = 0;
+
+  void add(const double* first, int count = 1, std::int64_t spacing = 0) {
+    for (int n = 0; n < count && size < most; ++n) arrays[size++] = first + n * spacing;
+  }
+};
 
 template <Target target, class Kernel>
 void each_index_on(Device& device, const Kernel& kernel, std::int64_t count);

@@ -23,6 +23,11 @@ constexpr int part_begin(int count, int parts, int index) {
   return static_cast<int>(std::int64_t{count} * index / parts);
 }
 
+/// The part that an item falls in.
+constexpr int part_holding(int count, int parts, int item) {
+  return static_cast<int>(((item + std::int64_t{1}) * parts - 1) / count);
+}
+
 /// The cells with begin <= index < end on each axis.
 struct Box {
   Triple begin{}, end{};

@@ -64,9 +64,7 @@ Box Decomposition::box(int rank) const {
 
 int Decomposition::owner(const Triple& cell) const {
   Triple at{};
-  for (int axis = 0; axis < 3; ++axis) {
-    at[axis] = static_cast<int>(((cell[axis] + std::int64_t{1}) * ranks_[axis] - 1) / cells_[axis]);
-  }
+  for (int axis = 0; axis < 3; ++axis) at[axis] = part_holding(cells_[axis], ranks_[axis], cell[axis]);
   return rank_at(at);
 }
 

@@ -48,7 +48,7 @@ struct Gas {
   LANTERN_INLINE static Values<Real> quiet(const Values<Real>& state) {
     constexpr double share = 1e-7;
     const Real internal = share * state[energy];
-    const Real speed = internal * reciprocal(state[amount]);
+    const Real speed = rough_quotient(internal, state[amount]);
     return {{share * square(state[amount]), speed, speed, speed, internal * state[energy]}};
   }
 
@@ -106,8 +106,8 @@ struct Gas {
 
     // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares
     // slip lines.
-    const Real viscosity = swept_left * per_swept * swept_right * magnitude(jump) *
-                           reciprocal(magnitude(jump) + 1e-3 * (gamma - 1) * (left[energy] + right[energy]));
+    const Real viscosity = rough_quotient(swept_left * per_swept * swept_right * magnitude(jump),
+                                          magnitude(jump) + 1e-3 * (gamma - 1) * (left[energy] + right[energy]));
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) {
       if (n == normal) continue;

@@ -34,10 +34,10 @@ struct Light {
     return result;
   }
 
-  /// The s = sqrt(4 - 3 f^2) of M1: 2 in isotropic light, 1 in a beam.
+  /// The s = sqrt(4 - 3 f^2) of M1: 2 in isotropic light, 1 in a beam. A face's f may pass 1 by a little.
   template <class Real>
   LANTERN_INLINE Real isotropy(const Real& f_squared) const {
-    return root(larger(4.0 - 3 * beaming * f_squared, 1.0));
+    return root(1.0 + 3.0 * magnitude(1.0 - beaming * f_squared));
   }
 
   template <class Real>
@@ -72,7 +72,7 @@ struct Light {
   template <int normal, class Real>
   LANTERN_INLINE Values<Real> middle(Values<Real> state, const Values<Real>& slope) const {
     if (beaming == 0)
-      state[normal] = state[normal] - slope[normal] * slope[amount] * reciprocal(state[amount]);
+      state[normal] = state[normal] - slope[normal] * rough_quotient(slope[amount], state[amount]);
     return state;
   }
 
@@ -80,10 +80,15 @@ struct Light {
   /// harmonic mean.
   template <class Real>
   LANTERN_INLINE Real transparency(const Real& path_sum, const Real& distance) const {
-    const Real depth = 2.0 * distance;
-    Real opaque = thick_linear * depth;
-    if (thick_quadratic != 0) opaque = opaque + thick_quadratic * square(depth) * reciprocal(path_sum);
-    return path_sum * reciprocal(path_sum + opaque);
+    Real sum = path_sum + 2 * thick_linear * distance;
+    if (thick_quadratic != 0) sum = sum + rough_quotient(4 * thick_quadratic * square(distance), path_sum);
+    return rough_quotient(path_sum, sum);
+  }
+
+  /// No wave along a normal is faster than |f_n| plus this, which is tight for isotropic light and for beams.
+  template <class Real>
+  LANTERN_INLINE static Real spread(const Real& normal_f) {
+    return 0.59 * magnitude(1.0 - normal_f);
   }
 
   /// Rusanov's flux, written as two one-way currents so that round-off cannot drain an empty cell.
@@ -91,29 +96,19 @@ struct Light {
   LANTERN_INLINE Values<Real> flux(const Values<Real>& left, const Values<Real>& right,
                                    const Real& transparency) const {
     const Real s_left = isotropy(dot(left, left)), s_right = isotropy(dot(right, right));
-    const Real both = 3.0 * reciprocal((2.0 + s_left) * (2.0 + s_right));
-    const Real b_left = both * (2.0 + s_right), b_right = both * (2.0 + s_left);
+    const Real both = 3 * beaming * reciprocal((2.0 + s_left) * (2.0 + s_right));
     const Real drift = larger(magnitude(left[normal]), magnitude(right[normal]));
-    const Real speed =
-        larger(smaller(larger(speed_bound(b_left, drift), speed_bound(b_right, drift)), 1.0), drift);
-    const Real energy_speed = larger(transparency * speed, drift);
+    const Real speed = drift + spread(drift), energy_speed = drift + transparency * spread(drift);
 
     const Real half_left = 0.5 * left[amount], half_right = 0.5 * right[amount];
-    const Real from_left = half_left * (beaming * b_left * left[normal] + speed);
-    const Real from_right = half_right * (beaming * b_right * right[normal] - speed);
+    const Real from_left = half_left * (both * (2.0 + s_right) * left[normal] + speed);
+    const Real from_right = half_right * (both * (2.0 + s_left) * right[normal] - speed);
     Values<Real> result;
     result[amount] = half_left * (left[normal] + energy_speed) + half_right * (right[normal] - energy_speed);
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) result[n] = from_left * left[n] + from_right * right[n];
     result[normal] = result[normal] + (1.0 / 3) * (half_left * (s_left - 1.0) + half_right * (s_right - 1.0));
     return result;
-  }
-
-  /// No M1 wave along a normal is faster than this, with b = 3/(2 + s). It is 0.59 in isotropic light and
-  /// 0.34 across a beam, and needs no second square root.
-  template <class Real>
-  LANTERN_INLINE static Real speed_bound(const Real& b, const Real& normal_f) {
-    return (1.34 - normal_f) + b * (2.0 * normal_f - 1.0);
   }
 
   /// Positive where a conserved state is realizable, with some slack for beams, which sit on the edge.

@@ -59,7 +59,7 @@ AxisFilter::AxisFilter(Domain& domain, int count) : domain_(domain), layout_(dom
 }
 
 template <class System>
-void AxisFilter::apply(double* values, const Monitor& monitor) {
+void AxisFilter::apply(double* values, const System& system, const Monitor& monitor, bool settles) {
   if (rings_ == 0) return;
   const ProfilerRange range(domain_.device, "axis filter");
   constexpr int count = System::Physics::count;
@@ -74,13 +74,13 @@ void AxisFilter::apply(double* values, const Monitor& monitor) {
                                   weights_.data(),
                                   shrinkage_.data(),
                                   frames_.data(),
-                                  {std::cos(angle), std::sin(angle)}};
+                                  {std::cos(angle), std::sin(angle)}, settles, domain_.geometry, system};
   if (gather_) gather_->run({{values, domain_.layout, gathered_[0], layout_, count}}, domain_.halo_seconds);
   launch(domain_.device, filter, whole_);
   if (scatter_) scatter_->run({{gathered_[0], layout_, values, domain_.layout, count}}, domain_.halo_seconds);
 }
 
-template void AxisFilter::apply<LightSystem>(double*, const Monitor&);
-template void AxisFilter::apply<GasSystem>(double*, const Monitor&);
+template void AxisFilter::apply(double*, const LightSystem&, const Monitor&, bool);
+template void AxisFilter::apply(double*, const GasSystem&, const Monitor&, bool);
 
 }  // namespace lantern

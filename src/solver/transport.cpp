@@ -86,7 +86,7 @@ std::vector<Cargo> Transport<System>::cargo(const Pass<System>& pass) {
 template <class System>
 Fluxes<System> Transport<System>::fluxes(const Pass<System>& pass, int group) const {
   return {domain_.geometry,          pass.systems[group], pass.monitor,
-          (*pass.in)[count * group], first_order,         std::max(0.98 / domain_.problem.time.cfl - 1, 0.1)};
+          (*pass.in)[count * group], first_order ? 0.0 : 1.0,         std::max(0.98 / domain_.problem.time.cfl - 1, 0.1)};
 }
 
 template <class System>
@@ -94,14 +94,14 @@ void Transport<System>::close_sides(const Pass<System>& pass, bool with_sides, b
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
     Boundary<System> kernel{fluxes(pass, group),
                             (*pass.in)[count * group],
-                            free_path_ ? (*free_path_)[group] : nullptr,
+                            
                             pass.gas ? (*pass.gas)[0] : nullptr,
                             {},
                             with_axis ? axis_rule_ : AxisRule::none,
                             pass.duration};
     for (const Side side : all_sides)
       kernel.sides[side] = with_sides ? sides.faces(side, group) : SideFaces{};
-    each_index(domain_.device, kernel, kernel.lines());
+    each_index(domain_.device, kernel, kernel.face_count());
   }
 }
 
@@ -166,9 +166,10 @@ void Transport<System>::apply(const Pass<System>& pass) {
     sweep(pass, all);
   }
   if (!filters || filter_.rings() == 0) return;
-  for (int group = 0; group < std::ssize(pass.systems); ++group)
-    filter_.apply<System>((*pass.out)[count * group], pass.monitor);
-  if (!pass.settles) return;
+  for (int group = 0; group < std::ssize(pass.systems); ++group) {
+    filter_.apply((*pass.out)[count * group], pass.systems[group], pass.monitor, pass.settles && filter_.is_local());
+  }
+  if (!pass.settles || filter_.is_local()) return;
   Pass<System> inner = pass;
   inner.base = {{pass.out, 1, true}};
   combine(inner, all.with(axis_r, 0, filter_.rings()));

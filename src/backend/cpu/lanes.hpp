@@ -43,6 +43,11 @@ LANTERN_INLINE Lanes reciprocal(Lanes x) {
   const Doubles error = 1.0 - x.values * y, twice = error * error + error;
   return y + y * (twice + twice * (error * error));
 }
+LANTERN_INLINE Lanes rough_quotient(Lanes above, Lanes below) {
+  const Doubles y = _mm512_maskz_rcp14_pd(0xff, below.values);
+  const Doubles error = 1.0 - below.values * y, estimate = above.values * y;
+  return estimate + estimate * (error * error + error);
+}
 #else
 struct Mask {
   Integers bits;
@@ -60,6 +65,7 @@ LANTERN_INLINE void store_where(Mask mask, double* to, Lanes x) {
   _mm256_maskstore_pd(to, mask.bits, x.values);
 }
 LANTERN_INLINE Lanes reciprocal(Lanes x) { return 1.0 / x.values; }
+LANTERN_INLINE Lanes rough_quotient(Lanes above, Lanes below) { return above.values / below.values; }
 #endif
 
 using MaskBits = decltype(Mask::bits);
@@ -143,8 +149,9 @@ struct LaneCell {
     return read(counting);
   }
 
-  LANTERN_INLINE Lanes load(const double* field) const { return read(field + at); }
-  LANTERN_INLINE void store(double* field, Lanes value) const {
+  LANTERN_INLINE Lanes load(const double* first, int n = 0, std::int64_t spacing = 0) const { return read(first + n * spacing + at); }
+  LANTERN_INLINE void store(double* first, Lanes value, int n = 0, std::int64_t spacing = 0) const {
+    double* field = first + n * spacing;
     using Unaligned = double __attribute__((vector_size(8 * lane_count), aligned(8)));
     if (count == lane_count) {
       *reinterpret_cast<Unaligned*>(field + at) = value.values;

@@ -27,11 +27,11 @@ void run(EachCell /*loop*/, const Kernel& shared, const Box& box) {
 }
 
 template <int phase, class Kernel>
-void run_phases(const Kernel& kernel, const Row& row) {
+void run_phases(const Kernel& kernel, const Row& row, Tally<Real>& tally) {
   for (int item = 0; item < kernel.items(row.first.r, phase); ++item) {
-    for (int i = 0; i < row.length; i += lane_count) kernel.template phase<phase>(row[i], item);
+    for (int i = 0; i < row.length; i += lane_count) kernel.template phase<phase>(row[i], item, tally);
   }
-  if constexpr (phase + 1 < Kernel::phases) run_phases<phase + 1>(kernel, row);
+  if constexpr (phase + 1 < Kernel::phases) run_phases<phase + 1>(kernel, row, tally);
 }
 
 template <class Kernel>
@@ -39,12 +39,12 @@ void run(EachRing /*loop*/, const Kernel& kernel, const Box& box) {
   constexpr int piece = 64;
 #pragma omp parallel if (box.cells() > threaded_cells)
   {
-    const Shift<Kernel> shift(kernel);
+    Shift<Kernel> shift(kernel);
 #pragma omp for collapse(2) schedule(dynamic) nowait
     for (int r = box.begin[axis_r]; r < box.end[axis_r]; ++r) {
       for (int z = box.begin[axis_z]; z < box.end[axis_z]; z += piece) {
         run_phases<0>(kernel,
-                      {Cell::in(kernel.layout(), r, z, 0), std::min(piece, box.end[axis_z] - z), false});
+                      {Cell::in(kernel.layout(), r, z, 0), std::min(piece, box.end[axis_z] - z), false}, shift.tally);
       }
     }
   }

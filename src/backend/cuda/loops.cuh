@@ -44,28 +44,30 @@ void run(EachCell /*loop*/, Device& device, const Kernel& kernel, const Box& box
 inline constexpr int ring_threads = 256;
 
 template <int phase, class Kernel>
-__device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside) {
+__device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside, Tally<double>& tally) {
   if (inside) {
     const int items = kernel.items(cell.r, phase);
-    for (int item = threadIdx.y; item < items; item += blockDim.y) kernel.template phase<phase>(cell, item);
+    for (int item = threadIdx.y; item < items; item += blockDim.y) kernel.template phase<phase>(cell, item, tally);
   }
   if constexpr (phase + 1 < Kernel::phases) {
     __syncthreads();
-    run_phases<phase + 1>(kernel, cell, inside);
+    run_phases<phase + 1>(kernel, cell, inside, tally);
   }
 }
 
 template <class Kernel>
-__global__ void __launch_bounds__(ring_threads)
+__global__ void __launch_bounds__(ring_threads, 3)
     ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
   if (kernel.monitor.stopped()) return;
+  Tally<double> tally;
   const int z = box.begin[axis_z] + blockIdx.x * blockDim.x + threadIdx.x;
-  run_phases<0>(kernel, Cell::in(kernel.layout(), box.begin[axis_r] + blockIdx.y, z, 0), z < box.end[axis_z]);
+  run_phases<0>(kernel, Cell::in(kernel.layout(), box.begin[axis_r] + blockIdx.y, z, 0), z < box.end[axis_z], tally);
+  commit(kernel, tally);
 }
 
 template <class Kernel>
 void run(EachRing /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
-  const int columns = std::min(box.size(axis_z), 8);
+  const int columns = box.size(axis_z) > 4 ? 8 : 1;
   const dim3 blocks(pieces(box.size(axis_z), columns), box.size(axis_r)),
       threads(columns, ring_threads / columns);
   ring_loop<<<blocks, threads, 0, current_stream(device)>>>(kernel, box);

@@ -49,12 +49,36 @@ __device__ Duty find_duty(const Layout& layout, const Box& tile, int theta) {
           busy && along < length ? slot + (axis == axis_r ? columns : 1) : -1};
 }
 
+template <int count>
+struct SharedFaces {
+  double values[count][tile_faces];
+
+  __device__ void put(int slot, const State<double, count>& state) {
+    for (int n = 0; n < count; ++n) values[n][slot] = state[n];
+  }
+  __device__ State<double, count> get(int slot) const {
+    State<double, count> state;
+    for (int n = 0; n < count; ++n) state[n] = values[n][slot];
+    return state;
+  }
+};
+
+/// Each thread asks for one cache line of one array a plane ahead, which covers the tile in a single instruction.
+__device__ inline const double* line_to_fetch(const Reads& reads, const Layout& layout, const Box& tile, int theta) {
+  constexpr int line = 16;
+  const int columns = tile.size(axis_z), per_row = pieces(columns - 1, line) + 1, per_array = tile.size(axis_r) * per_row;
+  const int array = threadIdx.x / per_array, index = threadIdx.x % per_array;
+  if (array >= reads.size) return nullptr;
+  return reads.arrays[array] + layout.at(tile.begin[axis_r] + index / per_row,
+                                         tile.begin[axis_z] + min(index % per_row * line, columns - 1), theta);
+}
+
 template <class Kernel>
 __global__ void __launch_bounds__(tile_cells + rim_threads, LANTERN_BLOCKS)
-    sweep_tiles(const __grid_constant__ Kernel kernel, const Box box, const Triple shape) {
+    sweep_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ Reads reads, const Box box, const Triple shape) {
   constexpr int count = Kernel::count;
   using Values = State<double, count>;
-  __shared__ double shared_r[count * tile_faces], shared_z[count * tile_faces];
+  __shared__ SharedFaces<count> shared_r, shared_z;
   if (kernel.monitor.stopped()) return;
 
   const Layout& layout = kernel.layout();
@@ -72,7 +96,7 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, LANTERN_BLOCKS)
   const int first = tile.begin[axis_theta] - (turns ? 2 : 0);
   Duty in_r = find_duty<axis_r>(layout, tile, first), in_z = find_duty<axis_z>(layout, tile, first);
   const bool owner = in_r.lower >= 0 && in_r.upper >= 0;
-  const auto slot = [](int at) { return Cell{0, 0, 0, at}; };
+  const double* ahead = turns ? line_to_fetch(reads, layout, tile, first) : nullptr;
   Values face = Values::zero(), change = Values::zero();
   Tally<double> tally;
 
@@ -80,32 +104,35 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, LANTERN_BLOCKS)
   for (int theta = first; theta < tile.end[axis_theta]; ++theta) {
     const bool live = theta >= tile.begin[axis_theta];
     const Cell cell = in_r.cell;
-    if (owner && turns) kernel.prefetch(cell);
+    if (ahead != nullptr) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(ahead));
+      ahead += layout.stride[axis_theta];
+    }
     if (owner && !turns) change = kernel.symmetric_change(cell);
     if (live) {
       Values lower_r, lower_z;
       if (in_r.any()) {
         const auto faces = kernel.template faces<axis_r>(cell);
         lower_r = faces.lower;
-        if (in_r.upper >= 0) store_state(slot(in_r.upper), shared_r, tile_faces, faces.upper);
+        if (in_r.upper >= 0) shared_r.put(in_r.upper, faces.upper);
       }
       if (in_z.any()) {
         const auto faces = kernel.template faces<axis_z>(in_z.cell);
         lower_z = faces.lower;
-        if (in_z.upper >= 0) store_state(slot(in_z.upper), shared_z, tile_faces, faces.upper);
+        if (in_z.upper >= 0) shared_z.put(in_z.upper, faces.upper);
       }
       __syncthreads();
       // A flux replaces the face state that it was made from.
       if (in_r.lower >= 0) {
         const Values flux = kernel.template flux<axis_r>(
-            cell, load_state<count>(slot(in_r.lower), shared_r, tile_faces), lower_r);
-        store_state(slot(in_r.lower), shared_r, tile_faces, flux);
+            cell, shared_r.get(in_r.lower), lower_r);
+        shared_r.put(in_r.lower, flux);
         kernel.template enter<axis_r>(cell, flux, change);
       }
       if (in_z.lower >= 0) {
         const Values flux = kernel.template flux<axis_z>(
-            in_z.cell, load_state<count>(slot(in_z.lower), shared_z, tile_faces), lower_z);
-        store_state(slot(in_z.lower), shared_z, tile_faces, flux);
+            in_z.cell, shared_z.get(in_z.lower), lower_z);
+        shared_z.put(in_z.lower, flux);
         kernel.template enter<axis_z>(in_z.cell, flux, change);
       }
     }
@@ -120,10 +147,10 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, LANTERN_BLOCKS)
     if (live) {
       __syncthreads();
       if (owner) {
-        kernel.template leave<axis_r>(cell, load_state<count>(slot(in_r.upper), shared_r, tile_faces),
+        kernel.template leave<axis_r>(cell, shared_r.get(in_r.upper),
                                       change);
         if (in_z.any()) {
-          kernel.template leave<axis_z>(in_z.cell, load_state<count>(slot(in_z.upper), shared_z, tile_faces),
+          kernel.template leave<axis_z>(in_z.cell, shared_z.get(in_z.upper),
                                         change);
         }
         kernel.finish(cell, change, tally);
@@ -157,8 +184,10 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
       shape[axis_theta] = length;
     }
   }
+  Reads reads;
+  kernel.list_reads(reads);
   const dim3 blocks(tiles, pieces(box.size(axis_theta), shape[axis_theta]));
-  sweep_tiles<<<blocks, tile_cells + rim_threads, 0, current_stream(device)>>>(kernel, box, shape);
+  sweep_tiles<<<blocks, tile_cells + rim_threads, 0, current_stream(device)>>>(kernel, reads, box, shape);
 }
 
 }  // namespace lantern::cuda

@@ -20,7 +20,7 @@ struct SideFaces {
   const double* table = nullptr;  // null where the rank has no such side
   double* net_flux;               // of energy, outwards; in light's units for light
   double* lost;                   // its running integral over time
-  std::int64_t faces;
+  std::int64_t faces = 0;
 
   LANTERN_INLINE double operator()(int row, std::int64_t face) const { return table[row * faces + face]; }
 };
@@ -36,47 +36,42 @@ struct Boundary : Fluxes<System> {
   static constexpr bool is_light = std::is_same_v<System, LightSystem>;
 
   double* state;      // the same array as `in`
-  double* free_path;  // light's
   const double* gas;  // where it flows, and so carries light out
   SideFaces sides[4];
   AxisRule axis_rule;
   double duration;  // the weight of this stage's flux in `lost`
 
-  /// One for each line of cells that runs from side to side.
-  std::int64_t lines() const { return lines_along(axis_r) + lines_along(axis_z); }
+  LANTERN_INLINE std::int64_t face_count() const { return faces_on(r_min) + faces_on(r_max) + faces_on(z_min) + faces_on(z_max); }
 
-  LANTERN_INLINE void operator()(std::int64_t line) const {
-    line < lines_along(axis_r) ? close<axis_r>(line) : close<axis_z>(line - lines_along(axis_r));
+  /// The two ends of a row go to neighbouring threads, since one's ghosts share a cache line with the next's.
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const std::int64_t radial = faces_on(r_min) + faces_on(r_max);
+    if (index < faces_on(r_min) && axis_rule != AxisRule::none) return cross_axis(beside(r_min, index));
+    if (index < radial) {
+      const bool upper = index >= faces_on(r_min);
+      return close<axis_r>(upper ? r_max : r_min, upper ? index - faces_on(r_min) : index);
+    }
+    index -= radial;
+    const bool both = faces_on(z_min) > 0 && faces_on(z_max) > 0;
+    close<axis_z>((both ? index % 2 == 1 : faces_on(z_max) > 0) ? z_max : z_min, both ? index / 2 : index);
   }
 
  private:
-  LANTERN_INLINE std::int64_t lines_along(int axis) const {
-    const bool bounded =
-        sides[2 * axis].table || sides[2 * axis + 1].table || (axis == axis_r && axis_rule != AxisRule::none);
-    return bounded ? std::int64_t{layout().cells[axis_theta]} * layout().cells[1 - axis] : 0;
+  LANTERN_INLINE std::int64_t faces_on(Side side) const {
+    if (side != r_min || axis_rule == AxisRule::none) return sides[side].faces;
+    return std::int64_t{layout().cells[axis_theta]} * layout().cells[axis_z];
+  }
+  LANTERN_INLINE Cell beside(Side side, std::int64_t face) const {
+    const bool radial = side < z_min;
+    const int length = layout().cells[radial ? axis_z : axis_r];
+    const int layer = is_upper(side) ? layout().cells[radial ? axis_r : axis_z] - 1 : 0;
+    const auto theta = static_cast<int>(face / length), along = static_cast<int>(face - std::int64_t{theta} * length);
+    return Cell::in(layout(), radial ? layer : along, radial ? along : layer, theta);
   }
 
   LANTERN_INLINE Values read(const Cell& cell) const { return load_state<count>(cell, state, layout().size); }
   LANTERN_INLINE void write(const Cell& cell, const Values& values) const {
     store_state(cell, state, layout().size, values);
-  }
-
-  /// Both ghosts come before either flux, since a line of one cell needs both for its slope.
-  template <int axis>
-  LANTERN_INLINE void close(std::int64_t face) const {
-    const Cell first = cell_of(layout(), layout().box().with(axis, 0, 1), face);
-    const Cell last = first.moved(layout(), axis, layout().cells[axis] - 1);
-    if (axis == axis_r && axis_rule != AxisRule::none) cross_axis(first);
-    for (int pass = 0; pass < 4; ++pass) {
-      const bool upper = pass % 2 == 1;
-      const SideFaces& side = sides[2 * axis + pass % 2];
-      if (side.table == nullptr) continue;
-      if (pass < 2) {
-        fill_ghosts(axis, side, face, upper ? last : first, upper ? 1 : -1);
-      } else {
-        find_flux<axis>(side, face, upper ? last : first, upper ? 1 : -1);
-      }
-    }
   }
 
   /// The halo exchange has put the one or two cells that lie opposite into the ghosts. The axis has no area.
@@ -92,31 +87,67 @@ struct Boundary : Fluxes<System> {
     write(outer, Values::zero());
   }
 
-  LANTERN_INLINE static FaceRule rule_of(const SideFaces& side, std::int64_t face) {
-    return static_cast<FaceRule>(static_cast<int>(side(SideFaces::rule, face)));
-  }
+  /// Works in a frame whose normal points outwards, so that both ends of an axis are treated alike.
+  template <int axis>
+  LANTERN_INLINE void close(Side which, std::int64_t face) const {
+    constexpr int normal = along_r + axis;
+    const int out = is_upper(which) ? 1 : -1;
+    const auto outwards = [&](Values values) {
+      values[normal] *= out;
+      return values;
+    };
+    const SideFaces& side = sides[which];
+    const auto rule = static_cast<FaceRule>(static_cast<int>(side(SideFaces::rule, face)));
+    const auto given = [&](int layer) {
+      return outwards(load_state<count>(Cell{0, 0, 0, face}, side.table + (SideFaces::outside + layer * count) * side.faces, side.faces));
+    };
+    const Cell cell = beside(which, face), inner = cell.moved(layout(), axis, out);
+    const Values own = outwards(read(cell));
+    const Values deeper = outwards(read(cell.moved(layout(), axis, layout().cells[axis] > 1 ? -out : 0)));
+    const bool radiates = is_light && (rule == FaceRule::surface || rule == FaceRule::opening);
 
-  LANTERN_INLINE void fill_ghosts(int axis, const SideFaces& side, std::int64_t face, const Cell& cell,
-                                  int out) const {
-    const FaceRule rule = rule_of(side, face);
-    const Cell inner = cell.moved(layout(), axis, out);
-    Values ghost = read(cell);
-    if (rule == FaceRule::fixed) {
-      for (int n = 0; n < count; ++n) ghost[n] = side(SideFaces::outside + count + n, face);
-      write(inner.moved(layout(), axis, out), ghost);
-      for (int n = 0; n < count; ++n) ghost[n] = side(SideFaces::outside + n, face);
-      if constexpr (is_light) inner.store(free_path, cell.load(free_path));
-    } else if (rule == FaceRule::mirror) {
-      ghost[along_r + axis] = -ghost[along_r + axis];
+    Values ghost = rule == FaceRule::fixed ? given(0) : own;
+    if (rule == FaceRule::mirror) {
+      ghost[normal] = -own[normal];
       if constexpr (!is_light) lean_on_wall(axis, cell, out, ghost);
-    } else if constexpr (is_light) {
-      // A one-sided slope, held to what keeps E positive at the wall.
-      const double own = ghost[amount];
-      ghost.scale(2.0);
-      ghost.add(-1.0, read(layout().cells[axis] > 1 ? cell.moved(layout(), axis, -out) : cell));
-      ghost[amount] = larger(ghost[amount], -0.6 * own);
     }
-    write(inner, ghost);
+    if (radiates) {
+      // A one-sided slope, held to what keeps E positive at the wall.
+      ghost.scale(2.0);
+      ghost.add(-1.0, deeper);
+      ghost[amount] = larger(ghost[amount], -0.6 * own[amount]);
+    }
+    const Values inside = this->template reconstruct<axis>(deeper, own, ghost).upper;
+
+    Values outside = inside;
+    if (rule == FaceRule::mirror) outside[normal] = -inside[normal];
+    if (rule == FaceRule::fixed) outside = this->template reconstruct<axis>(own, ghost, given(1)).lower;
+    Values flux;
+    if constexpr (is_light) {
+      const double width = geometry.width[axis][axis == axis_r ? cell.r : cell.z], path = cell.load(system.free_path);
+      if (radiates) {
+        flux = radiate<normal>(side, face, cell, own, inside, rule == FaceRule::opening ? out : 0, width);
+      } else {
+        flux = system.physics.template flux<normal>(inside, outside, system.physics.transparency(2 * path, width));
+      }
+    } else {
+      if (rule == FaceRule::opening && side(SideFaces::level, face) >= 0) outside[energy] = side(SideFaces::level, face);
+      if (rule != FaceRule::mirror && system.measures) {
+        this->monitor.commit(0, system.signal_rate(geometry, cell, outside, 0.0, 0.0), 0);
+      }
+      flux = system.physics.template flux<normal>(inside, outside);
+    }
+    LANTERN_UNROLL
+    for (int n = 0; n < count; ++n) {
+      if (rule == FaceRule::mirror && n != normal) flux[n] = 0;
+    }
+
+    const double net = flux[is_light ? amount : count - 1];
+    side.net_flux[face] = net;
+    if (duration != 0 && net != 0) side.lost[face] += duration * net;
+    flux.scale(out);
+    write(inner, outwards(ghost));
+    write(inner.moved(layout(), axis, out), outwards(flux));
   }
 
   /// Beyond a wall, gas goes on in balance with gravity and its own swirl, which turns as a solid body. A
@@ -129,71 +160,26 @@ struct Boundary : Fluxes<System> {
       ghost[along_theta] *= 1 + step * geometry.inverse_radius[cell.r];
     }
     const double heights = step * pull * ghost[amount] / ((system.physics.gamma - 1) * ghost[energy]);
-    const double rise = std::exp(larger(smaller(heights, 1.0), -1.0));
+    const double rise = heights == 0 ? 1 : std::exp(larger(smaller(heights, 1.0), -1.0));
     ghost[amount] *= rise;
     ghost[energy] *= rise;
   }
 
-  template <int axis>
-  LANTERN_INLINE void find_flux(const SideFaces& side, std::int64_t face, const Cell& cell, int out) const {
-    constexpr int normal = along_r + axis;
-    const FaceRule rule = rule_of(side, face);
-    const Cell inner = cell.moved(layout(), axis, out);
-    const Faces<Values> own = this->template faces<axis>(cell);
-    const Values inside = out > 0 ? own.upper : own.lower;
-
-    Values flux;
-    if (is_light && (rule == FaceRule::surface || rule == FaceRule::opening)) {
-      flux = radiate<axis>(side, face, cell, out, inside);
-    } else {
-      Values outside = inside;
-      if (rule == FaceRule::mirror) outside[normal] = -inside[normal];
-      if (rule == FaceRule::fixed) {
-        const Faces<Values> ghost = this->template faces<axis>(inner);
-        outside = out > 0 ? ghost.lower : ghost.upper;
-      }
-      if constexpr (!is_light) {
-        if (rule == FaceRule::opening && side(SideFaces::level, face) >= 0)
-          outside[energy] = side(SideFaces::level, face);
-        if (rule != FaceRule::mirror && system.measures) {
-          this->monitor.commit(0, system.signal_rate(geometry, cell, outside, 0.0, 0.0), 0);
-        }
-      }
-      flux = system.template riemann<axis>(geometry, out > 0 ? inner : cell, out > 0 ? inside : outside,
-                                           out > 0 ? outside : inside);
-      for (int n = 0; n < count; ++n) {
-        if (rule == FaceRule::mirror && n != normal) flux[n] = 0;
-      }
+  /// `opens` is the outward direction where gas may carry light out, and otherwise 0.
+  template <int normal>
+  LANTERN_INLINE Values radiate(const SideFaces& side, std::int64_t face, const Cell& cell, const Values& own,
+                                Values at_face, int opens, double width) const {
+    // Gas that is free to cool sends on what it absorbs, as a scatterer does.
+    const Skin skin(reciprocal(cell.load(system.free_path)), system.absorption ? cell.load(system.absorption) : 0, width);
+    const double weight = this->steepness == 0 ? 1 : skin.weight;
+    at_face.scale(1 - weight);
+    at_face.add(weight, own);
+    double carried = 0;
+    if (gas != nullptr && opens != 0) {
+      carried = larger(4 / (3 * light_speed) * at_face[amount] * opens * cell.load(gas, normal, layout().size), 0);
     }
-    write(inner.moved(layout(), axis, out), flux);
-    side.net_flux[face] = out * flux[is_light ? amount : count - 1];
-    if (duration != 0) side.lost[face] += duration * side.net_flux[face];
-  }
-
-  template <int axis>
-  LANTERN_INLINE Values radiate(const SideFaces& side, std::int64_t face, const Cell& cell, int out,
-                                Values at_face) const {
-    if constexpr (is_light) {
-      constexpr int normal = along_r + axis;
-      // Gas that is free to cool sends on what it absorbs, as a scatterer does.
-      const Skin skin(1 / cell.load(free_path), system.absorption ? cell.load(system.absorption) : 0,
-                      geometry.width[axis][axis == axis_r ? cell.r : cell.z]);
-      const double weight = this->first_order ? 1 : skin.weight;
-      at_face.scale(1 - weight);
-      at_face.add(weight, read(cell));
-      double carried = 0;
-      if (gas != nullptr && rule_of(side, face) == FaceRule::opening) {
-        carried = larger(
-            4.0 / 3 * at_face[amount] * out * cell.load(gas + normal * layout().size) / light_speed, 0);
-      }
-      at_face[normal] *= out;
-      at_face = wall_flux(system.physics, at_face, normal,
-                          {side(SideFaces::emissivity, face), side(SideFaces::level, face)},
-                          weight * skin.resistance, carried);
-      at_face.scale(out);
-      at_face[normal] *= out;
-    }
-    return at_face;
+    return wall_flux(system.physics, at_face, normal, {side(SideFaces::emissivity, face), side(SideFaces::level, face)},
+                     weight * skin.resistance, carried);
   }
 };
 

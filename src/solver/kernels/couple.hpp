@@ -34,7 +34,8 @@ struct Couple : CoupleArguments {
 
   LANTERN_INLINE void prefetch(const Cell& cell) const {
     const Cell next = cell.moved(layout(), axis_theta, 1);
-    gas_base.prefetch(layout(), next, Gas::count, nullptr);
+    LANTERN_NO_UNROLL
+    for (int n = 0; n < gas_base.size; ++n) next.prefetch(gas_base.terms[n].values, Gas::count, layout().size);
     next.prefetch(light_in, Light::count * groups, layout().size);
   }
 

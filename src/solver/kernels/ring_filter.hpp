@@ -14,6 +14,8 @@ struct RingFilter {
   using Loop = EachRing;
   using Physics = typename System::Physics;
   static constexpr int count = Physics::count, phases = 4;
+  /// Cells are rebuilt in runs of this many, so that a long chunk does not leave all to one thread.
+  static constexpr int run_length = 8;
   /// Scratch rows per chunk, after its mean.
   enum Row : int { swirl = count, share, sturdiness, correction, rows = count + ring_scratch_rows };
 
@@ -28,16 +30,22 @@ struct RingFilter {
   const Rotation* frames;   // by theta
   Rotation seam;            // by the wedge's angle
 
+  bool settles;  // as well, which needs `rings` to be the geometry's own layout
+  Geometry geometry;
+  System system;
+
   LANTERN_INLINE const Layout& layout() const { return rings; }
   LANTERN_INLINE int chunks(int r) const { return first_chunk[r + 1] - first_chunk[r]; }
-  LANTERN_INLINE int items(int r, int phase) const { return phase == 2 ? 1 : chunks(r); }
+  LANTERN_INLINE int items(int r, int phase) const {
+    return phase < 2 ? chunks(r) : phase == 2 ? 1 : (rings.cells[axis_theta] + run_length - 1) / run_length;
+  }
 
   template <int index, class Site>
-  LANTERN_INLINE void phase(const Site& ring, int chunk) const {
-    if constexpr (index == 0) average(ring, chunk);
-    if constexpr (index == 1) limit(ring, chunk);
+  LANTERN_INLINE void phase(const Site& ring, int item, Tally<typename Site::Real>& tally) const {
+    if constexpr (index == 0) average(ring, item);
+    if constexpr (index == 1) limit(ring, item);
     if constexpr (index == 2) balance_swirl(ring);
-    if constexpr (index == 3) rebuild(ring, chunk);
+    if constexpr (index == 3) rebuild(ring, item, tally);
   }
 
  private:
@@ -60,6 +68,7 @@ struct RingFilter {
     const int begin = edge(ring.r, chunk), end = edge(ring.r, chunk + 1);
     auto sum = Values<Site>::zero();
     typename Site::Real swirl_sum = 0.0;
+    LANTERN_PIPELINE
     for (int theta = begin; theta < end; ++theta) {
       const Values<Site> cell = load_state<count>(ring.moved(rings, axis_theta, theta), values, rings.size);
       swirl_sum = swirl_sum + cell[along_theta];
@@ -145,6 +154,7 @@ struct RingFilter {
   template <class Site>
   LANTERN_INLINE void balance_swirl(const Site& ring) const {
     typename Site::Real missing = 0.0, weight = tiny;
+    LANTERN_PIPELINE
     for (int chunk = 0; chunk < chunks(ring.r); ++chunk) {
       const double cells = edge(ring.r, chunk + 1) - edge(ring.r, chunk);
       missing = missing + record(ring, chunk).load(row(swirl));
@@ -154,18 +164,24 @@ struct RingFilter {
   }
 
   template <class Site>
-  LANTERN_INLINE void rebuild(const Site& ring, int chunk) const {
-    Means<Site> mean = means(ring, chunk);
-    mean.before.add(-1.0, mean.own);
-    mean.after.add(-1.0, mean.own);
-    const auto factor = record(ring, chunk).load(row(share));
-    const auto spin = record(ring, 0).load(row(correction)) * record(ring, chunk).load(row(sturdiness));
-    for (int theta = edge(ring.r, chunk); theta < edge(ring.r, chunk + 1); ++theta) {
-      Values<Site> cell = mean.own;
-      cell.add(factor, deviation(ring, theta, mean));
-      cell = frames[theta].back()(cell);
-      cell[along_theta] = cell[along_theta] + spin;
-      store_state(ring.moved(rings, axis_theta, theta), values, rings.size, cell);
+  LANTERN_INLINE void rebuild(const Site& ring, int run, Tally<typename Site::Real>& tally) const {
+    const int cells = rings.cells[axis_theta], end = (run + 1) * run_length < cells ? (run + 1) * run_length : cells;
+    int theta = run * run_length;
+    for (int chunk = part_holding(cells, chunks(ring.r), theta); theta < end; ++chunk) {
+      Means<Site> mean = means(ring, chunk);
+      mean.before.add(-1.0, mean.own);
+      mean.after.add(-1.0, mean.own);
+      const auto factor = record(ring, chunk).load(row(share));
+      const auto spin = record(ring, 0).load(row(correction)) * record(ring, chunk).load(row(sturdiness));
+      for (const int stop = edge(ring.r, chunk + 1); theta < stop && theta < end; ++theta) {
+        const Site cell = ring.moved(rings, axis_theta, theta);
+        Values<Site> held = mean.own;
+        held.add(factor, deviation(ring, theta, mean));
+        held = frames[theta].back()(held);
+        held[along_theta] = held[along_theta] + spin;
+        if (settles) held = system.settle(geometry, monitor, cell, held, tally);
+        store_state(cell, values, rings.size, held);
+      }
     }
   }
 };

@@ -21,19 +21,17 @@ struct Blend {
   template <class Physics, class Site>
   LANTERN_INLINE auto sum(const Layout& layout, const Site& cell) const {
     auto total = State<typename Site::Real, Physics::count>::zero();
-    for (int n = 0; n < size; ++n) {
-      auto term = load_state<Physics::count>(cell, terms[n].values, layout.size);
-      if (!terms[n].conserved) term = Physics::conserved(term);
-      total.add(terms[n].weight, term);
-    }
+    const auto add = [&](const Term& term) LANTERN_INLINE_LAMBDA {
+      auto state = load_state<Physics::count>(cell, term.values, layout.size);
+      if (!term.conserved) state = Physics::conserved(state);
+      total.add(term.weight, state);
+    };
+    // The default scheme has at most two, which are quicker to reach by name.
+    if (size > 0) add(terms[0]);
+    if (size > 1) add(terms[1]);
+    LANTERN_NO_UNROLL
+    for (int n = 2; n < size; ++n) add(terms[n]);
     return total;
-  }
-
-  LANTERN_INLINE void prefetch(const Layout& layout, const Cell& cell, int count,
-                               const double* except) const {
-    for (int n = 0; n < size; ++n) {
-      if (terms[n].values != except) cell.prefetch(terms[n].values, count, layout.size);
-    }
   }
 };
 
@@ -54,36 +52,34 @@ struct Fluxes {
   System system;
   Monitor monitor;
   const double* in;
-  bool first_order;
+  double steepness;  // 1, or 0 for first order
   double room;  // 1/cfl - 1
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
 
-  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the
-  /// face's.
+  template <int axis, class Real>
+  LANTERN_INLINE Faces<State<Real, count>> reconstruct(const State<Real, count>& below, const State<Real, count>& own,
+                                                       const State<Real, count>& above) const {
+    State<Real, count> slope = Physics::quiet(own);
+    LANTERN_UNROLL
+    for (int n = 0; n < count; ++n) slope[n] = half_slope<Physics::sharp_slopes>(own[n] - below[n], above[n] - own[n], slope[n], steepness);
+    system.physics.template restrain<along_r + axis>(own, slope, room);
+    const State<Real, count> middle = system.physics.template middle<along_r + axis>(own, slope);
+    Faces<State<Real, count>> result{middle, middle};
+    result.lower.add(-1.0, slope);
+    result.upper.add(1.0, slope);
+    return result;
+  }
+
+  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the face's.
   template <int axis, class Site>
   LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
-    const Values<Site> own = load_state<count>(cell, in, layout().size);
-    Faces<Values<Site>> result{own, own};
-    if (!first_order) {
-      Values<Site> below = load_state<count>(cell, in - layout().step(axis), layout().size);
-      Values<Site> above = load_state<count>(cell, in + layout().step(axis), layout().size);
-      if (axis == axis_theta) {
-        below = geometry.whole_turn.back()(below);
-        above = geometry.whole_turn(above);
-      }
-      Values<Site> slope = Physics::quiet(own);
-      LANTERN_UNROLL
-      for (int n = 0; n < count; ++n)
-        slope[n] = half_slope<Physics::sharp_slopes>(own[n] - below[n], above[n] - own[n], slope[n]);
-      system.physics.template restrain<along_r + axis>(own, slope, room);
-      result.lower = result.upper = system.physics.template middle<along_r + axis>(own, slope);
-      result.lower.add(-1.0, slope);
-      result.upper.add(1.0, slope);
-    }
-    if (axis == axis_theta)
-      return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
-    return result;
+    const auto read = [&](int offset) LANTERN_INLINE_LAMBDA {
+      return load_state<count>(cell.moved(layout(), axis, offset), in, layout().size);
+    };
+    if constexpr (axis != axis_theta) return reconstruct<axis>(read(-1), read(0), read(1));
+    const auto result = reconstruct<axis>(geometry.whole_turn.back()(read(-1)), read(0), geometry.whole_turn(read(1)));
+    return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
   }
 };
 
@@ -110,9 +106,13 @@ struct Sweep : Fluxes<System> {
     if constexpr (axis != axis_theta) {
       const auto first = cell.is_at(axis, side_face[2 * axis]),
                  last = cell.is_at(axis, side_face[2 * axis + 1]);
-      if (any(first))
-        result.replace(first, load_state<count>(cell, in - 2 * layout().step(axis), layout().size));
-      if (any(last)) result.replace(last, load_state<count>(cell, in + layout().step(axis), layout().size));
+      if (any(first || last)) {
+        const auto stored = [&](int offset) LANTERN_INLINE_LAMBDA {
+          return load_state<count>(cell.moved(layout(), axis, offset), in, layout().size);
+        };
+        if (any(first)) result.replace(first, stored(-2));
+        if (any(last)) result.replace(last, stored(1));
+      }
     }
     return result;
   }
@@ -144,11 +144,14 @@ struct Sweep : Fluxes<System> {
     store_state(cell, out, layout().size, held);
   }
 
-  LANTERN_INLINE void prefetch(const Cell& cell) const {
-    const Cell next = cell.moved(layout(), axis_theta, 1), ahead = cell.moved(layout(), axis_theta, 3);
-    ahead.prefetch(in, count, layout().size);
-    base.prefetch(layout(), next, count, in);
-    system.prefetch(next, ahead);
+  /// The arrays that a march through theta will read, each seen from the plane that it needs next.
+  void list_reads(Reads& reads) const {
+    const std::int64_t plane = layout().stride[axis_theta];
+    reads.add(in + 3 * plane, count, layout().size);
+    system.list_reads(reads, plane);
+    for (int n = 0; n < base.size; ++n) {
+      if (base.terms[n].values != in) reads.add(base.terms[n].values + plane, count, layout().size);
+    }
   }
 
  private:

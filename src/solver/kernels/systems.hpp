@@ -2,6 +2,7 @@
 // last step of a stage, which turns a conserved state into an admissible primitive one.
 #pragma once
 
+#include "backend/launch.hpp"
 #include "grid/geometry.hpp"
 #include "physics/gas.hpp"
 #include "physics/light.hpp"
@@ -36,7 +37,7 @@ struct LightSystem {
   template <int axis, class Site, class Values>
   LANTERN_INLINE Values riemann(const Geometry& geometry, const Site& cell, const Values& left,
                                 const Values& right) const {
-    const auto paths = cell.load(free_path) + cell.load(free_path - geometry.layout.step(axis));
+    const auto paths = cell.load(free_path) + cell.moved(geometry.layout, axis, -1).load(free_path);
     const auto distance =
         axis == axis_z ? cell.axial(geometry.spacing[axis]) : cell.radial(geometry.spacing[axis]);
     return physics.flux<along_r + axis>(left, right, physics.transparency(paths, distance));
@@ -48,11 +49,11 @@ struct LightSystem {
     if (source != nullptr) change[amount] = change[amount] + cell.load(source);
   }
 
-  LANTERN_INLINE void prefetch(const Cell& here, const Cell& ahead) const {
-    ahead.prefetch(free_path);
+  void list_reads(Reads& reads, std::int64_t plane) const {
+    reads.add(free_path + 2 * plane);
     if (emission == nullptr) return;
-    here.prefetch(absorption);
-    here.prefetch(emission);
+    reads.add(absorption + plane);
+    reads.add(emission + plane);
   }
 
   /// The implicit step in grey gas of given temperature, which is linear.
@@ -145,7 +146,7 @@ struct GasSystem {
     tally.sum = tally.sum + select(cell.valid(), power * geometry.volume(cell), 0.0);
   }
 
-  LANTERN_INLINE void prefetch(const Cell& /*here*/, const Cell& /*ahead*/) const {}
+  void list_reads(Reads& /*reads*/, std::int64_t /*plane*/) const {}
 
   /// The inverse of the cell's largest stable step. Trapped light stiffens the gas.
   template <class Site, class Real>
