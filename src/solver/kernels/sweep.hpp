@@ -53,16 +53,18 @@ struct Fluxes {
   Monitor monitor;
   const double* in;
   double steepness;  // 1, or 0 for first order
-  double room;  // 1/cfl - 1
+  double room;       // 1/cfl - 1
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
 
   template <int axis, class Real>
-  LANTERN_INLINE Faces<State<Real, count>> reconstruct(const State<Real, count>& below, const State<Real, count>& own,
+  LANTERN_INLINE Faces<State<Real, count>> reconstruct(const State<Real, count>& below,
+                                                       const State<Real, count>& own,
                                                        const State<Real, count>& above) const {
     State<Real, count> slope = Physics::quiet(own);
     LANTERN_UNROLL
-    for (int n = 0; n < count; ++n) slope[n] = half_slope<Physics::sharp_slopes>(own[n] - below[n], above[n] - own[n], slope[n], steepness);
+    for (int n = 0; n < count; ++n)
+      slope[n] = half_slope<Physics::sharp_slopes>(own[n] - below[n], above[n] - own[n], slope[n], steepness);
     system.physics.template restrain<along_r + axis>(own, slope, room);
     const State<Real, count> middle = system.physics.template middle<along_r + axis>(own, slope);
     Faces<State<Real, count>> result{middle, middle};
@@ -71,17 +73,43 @@ struct Fluxes {
     return result;
   }
 
-  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the face's.
+  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the
+  /// face's.
   template <int axis, class Site>
   LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
     const auto read = [&](int offset) LANTERN_INLINE_LAMBDA {
       return load_state<count>(cell.moved(layout(), axis, offset), in, layout().size);
     };
     if constexpr (axis != axis_theta) return reconstruct<axis>(read(-1), read(0), read(1));
-    const auto result = reconstruct<axis>(geometry.whole_turn.back()(read(-1)), read(0), geometry.whole_turn(read(1)));
+    const auto result =
+        reconstruct<axis>(geometry.whole_turn.back()(read(-1)), read(0), geometry.whole_turn(read(1)));
     return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
   }
 };
+
+/// Adds what a flux through one of a cell's faces does to it.
+template <int axis, int upper, class Site, class Real, int count>
+LANTERN_INLINE void add_flux(const Geometry& geometry, const Site& cell, const State<Real, count>& flux,
+                             State<Real, count>& change) {
+  constexpr double inward = upper ? -1 : 1;
+  Real scalar, radial, turning;
+  if constexpr (axis == axis_r) {
+    scalar = radial = inward * cell.radial(geometry.face_area[upper]);
+    turning = inward * cell.radial(geometry.face_torque[upper]);
+  } else if constexpr (axis == axis_z) {
+    scalar = radial = turning = inward * cell.axial(geometry.inverse_dz);
+  } else {
+    const Real inverse_radius = cell.radial(geometry.inverse_radius);
+    scalar = inward * geometry.turn_scalar * inverse_radius;
+    radial = inward * geometry.turn_r * inverse_radius;
+    turning = inward * geometry.turn_theta * inverse_radius;
+    change[along_r] = change[along_r] + 0.5 * inverse_radius * flux[along_theta];
+  }
+  LANTERN_UNROLL
+  for (int n = 0; n < count; ++n) {
+    change[n] = change[n] + (n == along_r ? radial : n == along_theta ? turning : scalar) * flux[n];
+  }
+}
 
 template <class System>
 struct Sweep : Fluxes<System> {
@@ -119,11 +147,11 @@ struct Sweep : Fluxes<System> {
 
   template <int axis, class Site>
   LANTERN_INLINE void enter(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
-    cross<axis, 0>(cell, flux, change);
+    add_flux<axis, 0>(geometry, cell, flux, change);
   }
   template <int axis, class Site>
   LANTERN_INLINE void leave(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
-    cross<axis, 1>(cell, flux, change);
+    add_flux<axis, 1>(geometry, cell, flux, change);
   }
 
   /// All that is left of the theta fluxes about a symmetry axis.
@@ -151,30 +179,6 @@ struct Sweep : Fluxes<System> {
     system.list_reads(reads, plane);
     for (int n = 0; n < base.size; ++n) {
       if (base.terms[n].values != in) reads.add(base.terms[n].values + plane, count, layout().size);
-    }
-  }
-
- private:
-  template <int axis, int upper, class Site>
-  LANTERN_INLINE void cross(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
-    using Real = typename Site::Real;
-    constexpr double inward = upper ? -1 : 1;
-    Real scalar, radial, turning;
-    if constexpr (axis == axis_r) {
-      scalar = radial = inward * cell.radial(geometry.face_area[upper]);
-      turning = inward * cell.radial(geometry.face_torque[upper]);
-    } else if constexpr (axis == axis_z) {
-      scalar = radial = turning = inward * cell.axial(geometry.inverse_dz);
-    } else {
-      const Real inverse_radius = cell.radial(geometry.inverse_radius);
-      scalar = inward * geometry.turn_scalar * inverse_radius;
-      radial = inward * geometry.turn_r * inverse_radius;
-      turning = inward * geometry.turn_theta * inverse_radius;
-      change[along_r] = change[along_r] + 0.5 * inverse_radius * flux[along_theta];
-    }
-    LANTERN_UNROLL
-    for (int n = 0; n < count; ++n) {
-      change[n] = change[n] + (n == along_r ? radial : n == along_theta ? turning : scalar) * flux[n];
     }
   }
 };
