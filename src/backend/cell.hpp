@@ -23,14 +23,18 @@ struct Cell {
 
   /// In the `n`th of some arrays that lie `spacing` apart.
   LANTERN_INLINE double load(const double* first, int n = 0, std::int64_t spacing = 0) const {
-    return *find(first, n, spacing);
+    return first[n * spacing + at];
   }
   LANTERN_INLINE void store(double* first, double value, int n = 0, std::int64_t spacing = 0) const {
-    *find(first, n, spacing) = value;
+    first[n * spacing + at] = value;
+  }
+  /// The same for arrays that a sweep lists in its Reads, from `slot` on.
+  LANTERN_INLINE double fetch(int /*slot*/, const double* first, int n = 0, std::int64_t spacing = 0) const {
+    return load(first, n, spacing);
   }
   /// From an array with one value per ring, or per z.
-  LANTERN_INLINE double radial(const double* values) const { return values[r]; }
-  LANTERN_INLINE double axial(const double* values) const { return values[z]; }
+  LANTERN_INLINE double radial(const double* values) const { return keep(values + r); }
+  LANTERN_INLINE double axial(const double* values) const { return keep(values + z); }
 
   LANTERN_INLINE void prefetch([[maybe_unused]] const double* first, [[maybe_unused]] int count = 1,
                                [[maybe_unused]] std::int64_t spacing = 0) const {
@@ -49,19 +53,17 @@ struct Cell {
   }
 
  private:
-  template <class Value>
-  LANTERN_INLINE Value* find(Value* first, int n, std::int64_t spacing) const {
-#if defined(__CUDA_ARCH__) && !defined(NO_WIDE)
-    // One instruction, where 64-bit sums take two. No card has room for arrays that would overflow it.
-    if (n != 0) {
-      Value* address = first + at;
-      asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(address) : "r"(static_cast<unsigned>(spacing)), "r"(8 * n));
-      __builtin_assume(__isGlobal(address));
-      return address;
-    }
+  /// Reads a constant that the fields streaming through the GPU's cache should not push out.
+  LANTERN_INLINE static double keep(const double* address) {
+#ifdef __CUDA_ARCH__
+    double value;
+    asm volatile("ld.global.nc.L1::evict_last.f64 %0, [%1];" : "=d"(value) : "l"(address));
+    return value;
+#else
+    return *address;
 #endif
-    return first + n * spacing + at;
   }
+
 };
 
 /// The cell at a position in a dense walk through a box.
@@ -80,6 +82,14 @@ LANTERN_INLINE State<typename Site::Real, count> load_state(const Site& cell, co
   State<typename Site::Real, count> state;
   LANTERN_UNROLL
   for (int n = 0; n < count; ++n) state[n] = cell.load(first, n, spacing);
+  return state;
+}
+
+template <int count, class Site>
+LANTERN_INLINE State<typename Site::Real, count> fetch_state(const Site& cell, int slot, const double* first, std::int64_t spacing) {
+  State<typename Site::Real, count> state;
+  LANTERN_UNROLL
+  for (int n = 0; n < count; ++n) state[n] = cell.fetch(slot, first, n, spacing);
   return state;
 }
 

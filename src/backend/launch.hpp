@@ -19,15 +19,13 @@ struct Stencil {};
 /// after another.
 struct EachRing {};
 
-/// Arrays that the GPU's sweep asks for ahead of time; any more than fit are simply read when needed.
+/// The arrays that a sweep reads through Cell::fetch, by slot; the GPU copies them to shared memory ahead of time.
+/// The first few are read around a cell. The rest are read at the cell alone, and may be null.
 struct Reads {
-  static constexpr int most = 13;
-  const double* arrays[most];
-  int size = 0;
+  static constexpr int around = 5;
+  static constexpr int own(int components) { return components == around ? components : components + 2; }
 
-  void add(const double* first, int count = 1, std::int64_t spacing = 0) {
-    for (int n = 0; n < count && size < most; ++n) arrays[size++] = first + n * spacing;
-  }
+  const double* arrays[around + 6] = {};
 };
 
 template <Target target, class Kernel>

@@ -109,9 +109,17 @@ template <class System>
 void Transport<System>::sweep(const Pass<System>& pass, const Box& box) const {
   const Layout& layout = domain_.layout;
   const int unsettled = !pass.settles ? layout.cells[axis_r] : filters ? filter_.rings() : 0;
+  std::vector<Weighted> others;
+  double own_weight = 0;
+  for (const Weighted& term : pass.base) {
+    if (term.array == pass.in) {
+      own_weight += term.weight;
+    } else {
+      others.push_back(term);
+    }
+  }
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
-    Sweep<System> kernel{fluxes(pass, group), blend_of(pass.base, count * group),
-                         pass.weight,         (*pass.out)[count * group],
+    Sweep<System> kernel{fluxes(pass, group), blend_of(others, count * group), own_weight, pass.weight,         (*pass.out)[count * group],
                          unsettled,           {}};
     for (const Side side : all_sides) {
       const bool closed =

@@ -150,6 +150,7 @@ struct LaneCell {
   }
 
   LANTERN_INLINE Lanes load(const double* first, int n = 0, std::int64_t spacing = 0) const { return read(first + n * spacing + at); }
+  LANTERN_INLINE Lanes fetch(int /*slot*/, const double* first, int n = 0, std::int64_t spacing = 0) const { return load(first, n, spacing); }
   LANTERN_INLINE void store(double* first, Lanes value, int n = 0, std::int64_t spacing = 0) const {
     double* field = first + n * spacing;
     using Unaligned = double __attribute__((vector_size(8 * lane_count), aligned(8)));
@@ -163,6 +164,8 @@ struct LaneCell {
     return along_r ? read(values + r) : Lanes(values[r]);
   }
   LANTERN_INLINE Lanes axial(const double* values) const { return read(values + z); }
+
+  LANTERN_INLINE void prefetch(const double* /*first*/) const {}
 
   LANTERN_INLINE Mask is_at(int axis, int index) const {
     const Lanes offsets = (axis == axis_r) == along_r ? numbers() : Lanes(0.0);

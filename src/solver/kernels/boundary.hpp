@@ -31,7 +31,7 @@ enum class AxisRule : int { none, mirror, opposite, between };
 template <class System>
 struct Boundary : Fluxes<System> {
   using Base = Fluxes<System>;
-  using Base::count, Base::geometry, Base::layout, Base::system;
+  using Base::count, Base::read, Base::geometry, Base::layout, Base::system;
   using Values = State<double, count>;
   static constexpr bool is_light = std::is_same_v<System, LightSystem>;
 
@@ -69,7 +69,6 @@ struct Boundary : Fluxes<System> {
     return Cell::in(layout(), radial ? layer : along, radial ? along : layer, theta);
   }
 
-  LANTERN_INLINE Values read(const Cell& cell) const { return load_state<count>(cell, state, layout().size); }
   LANTERN_INLINE void write(const Cell& cell, const Values& values) const {
     store_state(cell, state, layout().size, values);
   }

@@ -167,6 +167,7 @@ struct RingFilter {
   LANTERN_INLINE void rebuild(const Site& ring, int run, Tally<typename Site::Real>& tally) const {
     const int cells = rings.cells[axis_theta], end = (run + 1) * run_length < cells ? (run + 1) * run_length : cells;
     int theta = run * run_length;
+    for (int ahead = theta; settles && ahead < end; ++ahead) system.prefetch(ring.moved(rings, axis_theta, ahead));
     for (int chunk = part_holding(cells, chunks(ring.r), theta); theta < end; ++chunk) {
       Means<Site> mean = means(ring, chunk);
       mean.before.add(-1.0, mean.own);

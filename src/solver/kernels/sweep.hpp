@@ -21,16 +21,13 @@ struct Blend {
   template <class Physics, class Site>
   LANTERN_INLINE auto sum(const Layout& layout, const Site& cell) const {
     auto total = State<typename Site::Real, Physics::count>::zero();
-    const auto add = [&](const Term& term) LANTERN_INLINE_LAMBDA {
-      auto state = load_state<Physics::count>(cell, term.values, layout.size);
+    const auto add = [&](const Term& term, auto state) LANTERN_INLINE_LAMBDA {
       if (!term.conserved) state = Physics::conserved(state);
       total.add(term.weight, state);
     };
-    // The default scheme has at most two, which are quicker to reach by name.
-    if (size > 0) add(terms[0]);
-    if (size > 1) add(terms[1]);
+    if (size > 0) add(terms[0], fetch_state<Physics::count>(cell, base_slot, terms[0].values, layout.size));
     LANTERN_NO_UNROLL
-    for (int n = 2; n < size; ++n) add(terms[n]);
+    for (int n = 1; n < size; ++n) add(terms[n], load_state<Physics::count>(cell, terms[n].values, layout.size));
     return total;
   }
 };
@@ -57,6 +54,12 @@ struct Fluxes {
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
 
+  /// The state of the cell that is `offset` away along an axis.
+  template <int axis = axis_z, class Site>
+  LANTERN_INLINE Values<Site> read(const Site& cell, int offset = 0) const {
+    return fetch_state<count>(cell.moved(layout(), axis, offset), state_slot, in, layout().size);
+  }
+
   template <int axis, class Real>
   LANTERN_INLINE Faces<State<Real, count>> reconstruct(const State<Real, count>& below,
                                                        const State<Real, count>& own,
@@ -77,12 +80,9 @@ struct Fluxes {
   /// face's.
   template <int axis, class Site>
   LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
-    const auto read = [&](int offset) LANTERN_INLINE_LAMBDA {
-      return load_state<count>(cell.moved(layout(), axis, offset), in, layout().size);
-    };
-    if constexpr (axis != axis_theta) return reconstruct<axis>(read(-1), read(0), read(1));
-    const auto result =
-        reconstruct<axis>(geometry.whole_turn.back()(read(-1)), read(0), geometry.whole_turn(read(1)));
+    const Values<Site> below = read<axis>(cell, -1), own = read(cell), above = read<axis>(cell, 1);
+    if constexpr (axis != axis_theta) return reconstruct<axis>(below, own, above);
+    const auto result = reconstruct<axis>(geometry.whole_turn.back()(below), own, geometry.whole_turn(above));
     return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
   }
 };
@@ -120,7 +120,8 @@ struct Sweep : Fluxes<System> {
   using Values = typename Base::template Values<Site>;
   static constexpr int no_side = -1000;
 
-  Blend base;
+  Blend base;         // less any term in `in`,
+  double own_weight;  // which has this weight
   double weight;
   double* out;
   int first_settled_ring;  // rings inside it are left conserved, for the filter or another kernel
@@ -135,11 +136,8 @@ struct Sweep : Fluxes<System> {
       const auto first = cell.is_at(axis, side_face[2 * axis]),
                  last = cell.is_at(axis, side_face[2 * axis + 1]);
       if (any(first || last)) {
-        const auto stored = [&](int offset) LANTERN_INLINE_LAMBDA {
-          return load_state<count>(cell.moved(layout(), axis, offset), in, layout().size);
-        };
-        if (any(first)) result.replace(first, stored(-2));
-        if (any(last)) result.replace(last, stored(1));
+        if (any(first)) result.replace(first, this->template read<axis>(cell, -2));
+        if (any(last)) result.replace(last, this->template read<axis>(cell, 1));
       }
     }
     return result;
@@ -158,7 +156,7 @@ struct Sweep : Fluxes<System> {
   template <class Site>
   LANTERN_INLINE Values<Site> symmetric_change(const Site& cell) const {
     Values<Site> change = Values<Site>::zero();
-    change[along_r] = system.physics.hoop_stress(load_state<count>(cell, in, layout().size)) *
+    change[along_r] = system.physics.hoop_stress(this->read(cell)) *
                       cell.radial(geometry.inverse_radius);
     return change;
   }
@@ -166,20 +164,22 @@ struct Sweep : Fluxes<System> {
   template <class Site>
   LANTERN_INLINE void finish(const Site& cell, Values<Site> change, Tally<typename Site::Real>& tally) const {
     Values<Site> held = base.template sum<typename System::Physics>(layout(), cell);
-    system.add_sources(geometry, cell, in, change, tally);
+    const Values<Site> own = this->read(cell);
+    held.add(own_weight, System::Physics::conserved(own));
+    system.add_sources(geometry, cell, own, change, tally);
     held.add(weight, change);
     if (cell.r >= first_settled_ring) held = system.settle(geometry, this->monitor, cell, held, tally);
     store_state(cell, out, layout().size, held);
   }
 
-  /// The arrays that a march through theta will read, each seen from the plane that it needs next.
-  void list_reads(Reads& reads) const {
-    const std::int64_t plane = layout().stride[axis_theta];
-    reads.add(in + 3 * plane, count, layout().size);
-    system.list_reads(reads, plane);
-    for (int n = 0; n < base.size; ++n) {
-      if (base.terms[n].values != in) reads.add(base.terms[n].values + plane, count, layout().size);
+  Reads reads() const {
+    Reads result;
+    for (int n = 0; n < count; ++n) {
+      result.arrays[state_slot + n] = in + n * layout().size;
+      if (base.size > 0) result.arrays[base_slot + n] = base.terms[0].values + n * layout().size;
     }
+    system.list(result);
+    return result;
   }
 };
 

@@ -2,6 +2,8 @@
 // last step of a stage, which turns a conserved state into an admissible primitive one.
 #pragma once
 
+#include <initializer_list>
+
 #include "backend/launch.hpp"
 #include "grid/geometry.hpp"
 #include "physics/gas.hpp"
@@ -22,9 +24,13 @@ struct Coefficient {
   }
 };
 
+/// A sweep's Reads: the state that it takes fluxes of, the first other state that it blends in, and its system's own.
+inline constexpr int state_slot = 0, base_slot = Reads::around;
+
 /// One radiation group.
 struct LightSystem {
   using Physics = Light;
+  static constexpr int path_slot = Light::count, absorption_slot = base_slot + Light::count, emission_slot = absorption_slot + 1;
 
   Light physics;
   double slowdown;           // c over the reduced light speed
@@ -37,31 +43,35 @@ struct LightSystem {
   template <int axis, class Site, class Values>
   LANTERN_INLINE Values riemann(const Geometry& geometry, const Site& cell, const Values& left,
                                 const Values& right) const {
-    const auto paths = cell.load(free_path) + cell.moved(geometry.layout, axis, -1).load(free_path);
+    const auto paths = cell.fetch(path_slot, free_path) + cell.moved(geometry.layout, axis, -1).fetch(path_slot, free_path);
     const auto distance =
         axis == axis_z ? cell.axial(geometry.spacing[axis]) : cell.radial(geometry.spacing[axis]);
     return physics.flux<along_r + axis>(left, right, physics.transparency(paths, distance));
   }
 
   template <class Site, class Values, class Real>
-  LANTERN_INLINE void add_sources(const Geometry& /*geometry*/, const Site& cell, const double* /*state*/,
+  LANTERN_INLINE void add_sources(const Geometry& /*geometry*/, const Site& cell, const Values& /*own*/,
                                   Values& change, Tally<Real>& /*tally*/) const {
     if (source != nullptr) change[amount] = change[amount] + cell.load(source);
   }
 
-  void list_reads(Reads& reads, std::int64_t plane) const {
-    reads.add(free_path + 2 * plane);
-    if (emission == nullptr) return;
-    reads.add(absorption + plane);
-    reads.add(emission + plane);
+  void list(Reads& reads) const {
+    reads.arrays[path_slot] = free_path;
+    reads.arrays[absorption_slot] = emission ? absorption : nullptr;
+    reads.arrays[emission_slot] = emission;
+  }
+
+  template <class Site>
+  LANTERN_INLINE void prefetch(const Site& cell) const {
+    for (const double* array : {free_path, absorption, emission}) cell.prefetch(array);
   }
 
   /// The implicit step in grey gas of given temperature, which is linear.
   template <class Site, class Real>
   LANTERN_INLINE State<Real, 4> settle(const Geometry& geometry, const Monitor& monitor, const Site& cell,
                                        State<Real, 4> held, Tally<Real>& tally) const {
-    const Real depth = path * cell.load(absorption), before = held[amount], mean_path = cell.load(free_path);
-    held[amount] = (before + path * cell.load(emission)) * reciprocal(1.0 + depth);
+    const Real depth = path * cell.fetch(absorption_slot, absorption), before = held[amount], mean_path = cell.fetch(path_slot, free_path);
+    held[amount] = (before + path * cell.fetch(emission_slot, emission)) * reciprocal(1.0 + depth);
     // A scheme that overshoots in opaque gas has absorbed too much, and the gas gives it back.
     const auto overdrawn = held[amount] < 0.0 && depth > 1.0;
     if (any(overdrawn)) {
@@ -134,10 +144,9 @@ struct GasSystem {
   }
 
   template <class Site, class Values, class Real>
-  LANTERN_INLINE void add_sources(const Geometry& geometry, const Site& cell, const double* state,
+  LANTERN_INLINE void add_sources(const Geometry& geometry, const Site& cell, const Values& own,
                                   Values& change, Tally<Real>& tally) const {
     if (!driven) return;
-    const Values own = load_state<Gas::count>(cell, state, geometry.layout.size);
     const Real force_r = own[amount] * gravity_r(cell), force_z = own[amount] * gravity_z(cell);
     const Real power = force_r * own[along_r] + force_z * own[along_z];
     change[along_r] = change[along_r] + force_r;
@@ -146,7 +155,9 @@ struct GasSystem {
     tally.sum = tally.sum + select(cell.valid(), power * geometry.volume(cell), 0.0);
   }
 
-  void list_reads(Reads& /*reads*/, std::int64_t /*plane*/) const {}
+  void list(Reads& /*reads*/) const {}
+  template <class Site>
+  LANTERN_INLINE void prefetch(const Site& /*cell*/) const {}
 
   /// The inverse of the cell's largest stable step. Trapped light stiffens the gas.
   template <class Site, class Real>
