@@ -275,11 +275,10 @@ struct Relax : Matter {
     own.residual = light(change, cell, group);
     own.residual.add(1.0, sources(cell, group, own.held, given_back));
 
-    const Real b = 3.0 * reciprocal(2.0 + physics.isotropy(dot(primitive, primitive)));
     Real waves = crossings.least, drift = 0.0;
     for (int n = along_r; n <= along_theta; ++n) {
       const Real along = magnitude(primitive[n]);
-      waves = waves + rate[n] * larger(larger(smaller(Light::speed_bound(b, along), 1.0), along), 0.59);
+      waves = waves + rate[n] * (along + Light::spread(along));
       drift = drift + rate[n] * along;
     }
     own.thinness = larger(of_group(leak, cell, group) * reciprocal(rate[amount]), drift * reciprocal(waves));
