@@ -50,7 +50,7 @@ def uniform_streams(run: Run, cells: int = 128, layers: int = 128) -> Report:
     return report
 
 
-def gaussian_beam(run: Run, cells: int = 128, layers: int = 128, limit: float = 0.03) -> Report:
+def gaussian_beam(run: Run, cells: int = 128, layers: int = 128) -> Report:
     """A round Gaussian beam, which falls by e in a fifth of the radius, enters the same grid in darkness and
     is compared with itself once it has crossed."""
     middle, floor = layers / cells / 2, 1e-8
@@ -63,8 +63,8 @@ def gaussian_beam(run: Run, cells: int = 128, layers: int = 128, limit: float = 
         floor + np.exp(-((r * np.sin(theta)) ** 2 + (z - middle) ** 2) / 0.04),
     )
     report = Report([cross_section("energy", last, energy), cross_section("error", last, energy - exact)])
-    report.check("L1 error", l1(energy, exact, volumes(last)), limit)
-    report.check("Largest error over the peak", np.abs(energy - exact).max(), limit)
+    report.check("L1 error", l1(energy, exact, volumes(last)), 0.03)
+    report.check("Largest error over the peak", np.abs(energy - exact).max(), 0.03)
     return report
 
 
@@ -92,7 +92,6 @@ def offset_blast(run: Run, cells: int = 128) -> Report:
 
 PROBLEMS = [
     Problem("A uniform beam and wind", uniform_streams, twin={"cells": 32, "layers": 4}),
-    # Half as many cells each way allow four times the error.
-    Problem("A Gaussian beam", gaussian_beam, twin={"cells": 64, "layers": 1, "limit": 4 * 0.03}),
+    Problem("A Gaussian beam", gaussian_beam, twin={"layers": 1}),
     Problem("A blast off the axis", offset_blast, twin={"cells": 48}),
 ]

@@ -103,11 +103,10 @@ def released(first: Snapshot) -> float:
     return integral(first, first["pressure"] - 0.1) / (GAMMA - 1)
 
 
-def sedov(run: Run, cells: int = 128) -> Report:
+def sedov(run: Run) -> Report:
     """A megajoule is released along each metre of the axis, or at one point of it, on 128 radial cells. The
     shock is where the density is half way up its jump, and the sphere's is found in 19 directions."""
-    width = 2 / cells
-    points = span(cells)
+    points, width = span(128), 2 / 128
     line = run(blast(cylinder(points, span(1)), "r^2", width, 1e6 / (np.pi * width**2), 6e-4))
     ball = run(blast(cylinder(points, points), "r^2 + z^2", width, 1e6 / (np.pi * width**2) ** 1.5, 5e-4))
     r, angles = line.last["r"], np.linspace(0, np.pi / 2, 19)
@@ -129,13 +128,13 @@ def sedov(run: Run, cells: int = 128) -> Report:
             name, r, density.mean(axis=0), np.interp(r / radius, exact["share"], exact["density"], right=1)
         )
         error = np.abs(shock_radii(r, density) / radius - 1).max()
-        report.check(f"Radius of the {name} shock", error, 0.015 * 128 / cells)
+        report.check(f"Radius of the {name} shock", error, 0.015)
     return report
 
 
 def noh(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
     """Cold gas falls on the axis at 1 km/s, fed by a boundary that follows the exact solution in time. The L1
-    norm is along r, without volume weights, so that the dip at the axis counts in full."""
+    norm is along r, without volume weights, so that the error at the axis counts in full."""
     speed, end = 1000, 6e-4
     inflow = {"pressure": 1, "velocity_r": -speed}
     errors = []

@@ -130,7 +130,7 @@ def diffusion(run: Run, steps: int = 1000) -> Report:
     """The same modes diffuse on 32³ cells of optical depth τ, where the dissipation of a plain upwind scheme
     would be τ times the real diffusion. In the coupled cases the gas holds half of the heat. The decay rate
     is that of E's projection on the mode, over the second half of the run."""
-    graph = Graph("time over the run's", "decay over the exact one at the end")
+    graph = Graph("time over the run's", "decay over its exact total")
     report = Report([graph])
     end = steps * 0.25 / (32 * C)
     for label, m, absorption, scattering, ratio in (

@@ -26,7 +26,7 @@ def density_for(ratio: float) -> float:
 def su_olson(run: Run, report: Report, name: str, ratio: float, drive: Case, depth: float = 0) -> None:
     """The grid ends a little past the front, and has a face at the `depth` of a source."""
     answers = table(name)
-    graph = Graph("z (m)", f"radiation energy over the drive's, ε = {ratio:g}")
+    graph = Graph("z (m)", f"E over the drive's, ε = {ratio:g}")
     report.panels.append(graph)
     for tau in np.unique(answers["tau"]):
         end = tau / (ratio * C * SU_OLSON_OPACITY)

@@ -88,14 +88,14 @@ def infinite_cylinder(run: Run) -> Report:
     return report
 
 
-def finite_cylinder(run: Run, cells: int = 128) -> Report:
+def finite_cylinder(run: Run) -> Report:
     """The same gas in a black cylinder as high as it is wide (Dua and Cheng 1975), with the Eddington
     closure, on 128 × 128 cells above the middle plane. The tenth of a radius next to the corner is left
     out."""
     graph = Graph("z (m)", "wall flux over σT⁴")
     report = Report([graph])
     for opacity in OPACITIES:
-        vessel = cylinder(span(cells), span(cells), r_max=wall(0), z_max=wall(0))
+        vessel = cylinder(span(128), span(128), r_max=wall(0), z_max=wall(0))
         last = run(hot_gas(vessel, "eddington", opacity)).last
         flux, exact = last[SIDE_FLUX][0] / BLACK_BODY, finite_p1_flux(opacity, last["z"])
         graph.add(f"κR = {opacity:g}", last["z"], flux, exact)
