@@ -68,11 +68,13 @@ struct Light {
   }
 
   /// What the slopes start from. The Eddington closure is linear in F = E f, so the product of the two slopes
-  /// is taken out of its faces' F. M1 keeps it, and with it |f| <= 1.
+  /// is taken out of its faces' F, unless E is too steep for them to be trusted. M1 keeps it, and so |f|
+  /// <= 1.
   template <int normal, class Real>
   LANTERN_INLINE Values<Real> middle(Values<Real> state, const Values<Real>& slope) const {
-    if (beaming == 0)
-      state[normal] = state[normal] - slope[normal] * rough_quotient(slope[amount], state[amount]);
+    if (beaming != 0) return state;
+    const Real rise = rough_quotient(slope[amount], state[amount]);
+    state[normal] = state[normal] - slope[normal] * rise * larger(1.0 - 64.0 * square(rise), 0.0);
     return state;
   }
 

@@ -61,8 +61,8 @@ def test_heat_diffuses_through_an_opaque_slab_between_grey_walls(lantern, closur
     )
     exact = SIGMA * (1000**4 - 500**4) / (0.75 * 100 + 1 / 0.5 + 1 / 0.8 - 1)
     last = lantern.run(case).last
-    assert last["walls/z_max/net_flux"].item() == pytest.approx(exact, rel=0.02)
-    assert last["walls/z_min/net_flux"].item() == pytest.approx(-exact, rel=0.02)
+    assert last["walls/z_max/net_flux"].item() == pytest.approx(exact, rel=0.005)
+    assert last["walls/z_min/net_flux"].item() == pytest.approx(-exact, rel=0.005)
 
 
 def test_a_window_that_brightens_in_time_lights_only_its_own_patch(lantern):
