@@ -28,6 +28,25 @@ double largest(const std::vector<double>& values) {
 
 double minmod(double a, double b) { return a * b <= 0 ? 0 : (std::abs(a) < std::abs(b) ? a : b); }
 
+/// Beside a thick cell that gives back nearly all that it takes, rays have nothing to add to the moment
+/// solution: they could only rebuild its flux from a small difference of its energies. This is the weight
+/// that its flux gets.
+double diffusive_weight(const RayCell& cell, double width) {
+  return std::pow(cell.albedo, 8) * std::pow(absorbed_share(cell.extinction * width), 2);
+}
+
+/// One cell for each face of the sides.
+struct Layer {
+  std::vector<RayCell> cells;  // where they are this rank's
+  std::vector<double> given;   // the source that does not follow the mean intensity
+};
+
+struct WallLight {
+  double incident;    // by the moment solution
+  double mean, rise;  // as in Gauge
+  double diffusive_weight;
+};
+
 /// Arrays over all faces are whole on every rank. One rank fills each entry and the rest add zeros, so their
 /// bits do not depend on the split.
 class Tracer {
@@ -90,9 +109,8 @@ class Tracer {
     return kinds;
   }
 
-  /// For every surface, the cell `layer` cells in: its mean intensity, and the source that does not follow
-  /// that.
-  std::array<std::vector<double>, 2> read_layer(int layer) const {
+  /// For every surface, the cell `layer` cells in.
+  Layer read_layer(int layer) const {
     std::vector<std::int64_t> places;
     std::vector<int> numbers;
     for (const Side side : all_sides) {
@@ -105,15 +123,14 @@ class Tracer {
         numbers.push_back(face.number);
       }
     }
-    std::vector<double> mean(kinds_.size()), given(kinds_.size());
     const std::vector<RayCell> cells = caster_.read_cells(places);
+    Layer values{std::vector<RayCell>(kinds_.size()), std::vector<double>(kinds_.size())};
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      mean[numbers[i]] = cells[i].mean;
-      given[numbers[i]] = cells[i].source - cells[i].albedo * cells[i].mean;
+      values.cells[numbers[i]] = cells[i];
+      values.given[numbers[i]] = cells[i].source - cells[i].albedo * cells[i].mean;
     }
-    world_.sum(mean);
-    world_.sum(given);
-    return {mean, given};
+    world_.sum(values.given);
+    return values;
   }
 
   /// How far a quantity rises from the first cell's centre to a side, given it in the first three cells. It
@@ -129,19 +146,20 @@ class Tracer {
 
   /// What the moment solution says of the light on each surface.
   void describe_walls(int group) {
-    const auto [mean, first] = read_layer(0);
-    const std::vector<double> second = read_layer(1)[1], third = read_layer(2)[1];
+    const Layer first = read_layer(0);
+    const std::vector<double> second = read_layer(1).given, third = read_layer(2).given;
     radiosity_.assign(kinds_.size(), 0);
-    face_mean_ = face_rise_ = radiosity_;
+    walls_.assign(kinds_.size(), {});
     for (const Face& face : surfaces_) {
-      const int n = face.number;
+      const int n = face.number, axis = normal_axis(face.side);
       const double net = scene_.sides[face.side].net_flux[group][face.local];
       const double incident = emissivity(face) > 0
                                   ? std::max(emissive_power(face, group) + net / emissivity(face), 0.0)
-                                  : mean[n];
+                                  : first.cells[n].mean;
       radiosity_[n] = radiosity_under(face, group, incident);
-      face_mean_[n] = 0.5 * (incident + radiosity_[n]);
-      face_rise_[n] = rise_to(face.side, {first[n], second[n], third[n]});
+      walls_[n] = {incident, 0.5 * (incident + radiosity_[n]),
+                   rise_to(face.side, {first.given[n], second[n], third[n]}),
+                   diffusive_weight(first.cells[n], grid_.width(axis, face.cell[axis]))};
     }
     world_.sum(radiosity_);
   }
@@ -149,8 +167,8 @@ class Tracer {
   Gauge on_side(Gauge gauge, Side side) const {
     const int face = numbering_(side, gauge.origin.cell);
     gauge.side = side;
-    gauge.face_mean = face_mean_[face];
-    gauge.face_rise = face_rise_[face];
+    gauge.face_mean = walls_[face].mean;
+    gauge.face_rise = walls_[face].rise;
     return gauge;
   }
 
@@ -187,6 +205,10 @@ class Tracer {
     std::vector<double> irradiation =
         sightlines ? sightlines->irradiation() : caster_.irradiation(gauges, rays);
     add_beams(group, irradiation);
+    const auto wall = [&](std::size_t i) { return walls_[surfaces_[i].number]; };
+    for (std::size_t i = 0; i < surfaces_.size(); ++i) {
+      irradiation[i] = std::lerp(irradiation[i], wall(i).incident, wall(i).diffusive_weight);
+    }
 
     std::vector<double> change = radiosity_defect(group, irradiation);
     // The second bound is above the noise that ending rays early leaves.
@@ -196,7 +218,9 @@ class Tracer {
         sightlines = caster_.sightlines(gauges, std::clamp(static_cast<int>(4 * kept_rays / faces), 32, 256));
       }
       const std::vector<double> response = sightlines->respond(change);
-      for (std::size_t i = 0; i < response.size(); ++i) irradiation[i] += response[i];
+      for (std::size_t i = 0; i < response.size(); ++i) {
+        irradiation[i] += (1 - wall(i).diffusive_weight) * response[i];
+      }
       for (std::size_t n = 0; n < change.size(); ++n) radiosity_[n] += change[n];
       change = radiosity_defect(group, irradiation);
     }
@@ -243,7 +267,7 @@ class Tracer {
   std::vector<FaceKind> kinds_;
   Caster caster_;
   std::vector<double> radiosity_;
-  std::vector<double> face_mean_, face_rise_;  // filled for this rank's faces only
+  std::vector<WallLight> walls_;  // filled for this rank's faces only
 };
 
 }  // namespace
