@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "backend/cell.hpp"
 #include "grid/rings.hpp"
 #include "parallel/transfer.hpp"
 #include "solver/domain.hpp"
