@@ -8,7 +8,7 @@ source "$root/scripts/environment.sh"
 
 # What is looked for, then Debian's packages for it, then conda-forge's.
 dependencies='
-compiler       g++                         cxx-compiler,c-compiler
+compiler       g++                         cxx-compiler,c-compiler,binutils
 cmake          cmake                       cmake
 ninja          ninja-build                 ninja
 MPI            libopenmpi-dev,openmpi-bin  openmpi

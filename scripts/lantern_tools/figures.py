@@ -90,7 +90,8 @@ class Plane:
         axes.set_title(self.title, fontsize="medium")
         to_scale = 1 / 6 < self.shape < 6 and "θ" not in self.labels[0]
         axes.set_aspect("equal" if to_scale else "auto")
-        axes.locator_params(axis="x", nbins=4)
+        axes.locator_params(axis="x", nbins=4 if self.shape < 1.5 else 3)
+        axes.ticklabel_format(scilimits=(-2, 4))
         axes.figure.colorbar(mesh, cax=axes.inset_axes((1.04, 0, 0.05, 1)), label=name)
         return mesh
 
