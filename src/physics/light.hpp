@@ -87,10 +87,12 @@ struct Light {
     return rough_quotient(path_sum, sum);
   }
 
-  /// No wave along a normal is faster than |f_n| plus this, which is tight for isotropic light and for beams.
+  /// No wave along a normal is faster than |f_n| plus this, which is tight for isotropic light and along
+  /// beams. Across a beam it falls to 0.36, which keeps beams narrow and shadows sharp.
   template <class Real>
-  LANTERN_INLINE static Real spread(const Real& normal_f) {
-    return 0.59 * magnitude(1.0 - normal_f);
+  LANTERN_INLINE static Real spread(const Real& normal_f, const Real& isotropy = 2.0) {
+    const Real rest = magnitude(1.0 - normal_f);
+    return rest * (0.61 + (0.25 * isotropy - 0.5) * rest);
   }
 
   /// Rusanov's flux, written as two one-way currents so that round-off cannot drain an empty cell.
@@ -100,7 +102,8 @@ struct Light {
     const Real s_left = isotropy(dot(left, left)), s_right = isotropy(dot(right, right));
     const Real both = 3 * beaming * reciprocal((2.0 + s_left) * (2.0 + s_right));
     const Real drift = larger(magnitude(left[normal]), magnitude(right[normal]));
-    const Real speed = drift + spread(drift), energy_speed = drift + transparency * spread(drift);
+    const Real beyond = spread(drift, larger(s_left, s_right));
+    const Real speed = drift + beyond, energy_speed = drift + transparency * beyond;
 
     const Real half_left = 0.5 * left[amount], half_right = 0.5 * right[amount];
     const Real from_left = half_left * (both * (2.0 + s_right) * left[normal] + speed);

@@ -20,7 +20,7 @@ double light_rate(const Case& problem) {
     // sideways.
     const double all_ways = geometry.ring_rate[ring] + along_z,
                  sideways = all_ways - 1 / geometry.width[axis_r][ring];
-    rate = std::max({rate, all_ways, geometry.face_area[1][ring] + 0.34 * sideways});
+    rate = std::max({rate, all_ways, geometry.face_area[1][ring] + 0.36 * sideways});
   }
   return rate * light_speed * problem.radiation->speed_factor;
 }

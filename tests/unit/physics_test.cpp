@@ -50,7 +50,7 @@ TEST(Closure, SpeedBoundCoversEveryWave) {
     const Four state = draw.light();
     const double s = m1.isotropy(dot(state, state)), f = std::abs(state[along_r]);
     const double spread = std::sqrt(std::max(2.0 / 3 * (s * s - s) + 2 * f * f * (3 / (2 + s) - 1), 0.0));
-    ASSERT_GE(f + Light::spread(f), (f + spread) / s - 1e-7) << s << ' ' << f;
+    ASSERT_GE(f + Light::spread(f, s), (f + spread) / s - 1e-7) << s << ' ' << f;
   }
 }
 
