@@ -33,9 +33,9 @@ boundaries:
       radiation_energy: "luminosity/(4*pi*c*(r^2 + z^2))"
       radiation_flux_r: "0.999*luminosity*r/(4*pi*(r^2 + z^2)^1.5)"
       radiation_flux_z: "0.999*luminosity*z/(4*pi*(r^2 + z^2)^1.5)"
-  r_max: {type: open, temperature: 10}
+  r_max: {type: wall, temperature: 10}   # black and cold, and no gas falls in through it
   z_min: {type: reflect}
-  z_max: {type: open, temperature: 10}
+  z_max: {type: wall, temperature: 10}
 time:
   end: "2*pi*sqrt(r0^3/GM)"   # one orbit
 output:
