@@ -87,15 +87,15 @@ missing_libraries() {
 provide_tools() {
   local missing
   mapfile -t missing < <(missing_tools)
-  ((${#missing[@]})) || return 0
   # conda-forge's compiler does not link against the system's libraries.
-  if [[ ${missing[0]} == compiler ]] && ! can_use_apt; then missing+=("${libraries[@]}"); fi
-  install_missing native "${missing[@]}"
+  if [[ ${missing[0]:-} == compiler ]] && ! can_use_apt; then missing+=("${libraries[@]}"); fi
+  if ((${#missing[@]})); then install_missing native "${missing[@]}"; fi
   hash -r
   if [[ $(missing_tools) ]]; then
     say "the build needs g++ 12 and CMake 3.25, or newer; these are too old: $(missing_tools | xargs)"
     return 1
   fi
+  if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
 }
 
 # provide_python MODULE...
@@ -117,7 +117,6 @@ configure() {
 # build_lantern TARGET [CMAKE OPTION]...
 build_lantern() {
   provide_tools
-  if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   if ! have nvcc && [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]]; then
     export PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
   fi

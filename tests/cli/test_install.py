@@ -36,7 +36,10 @@ def test_nothing_is_installed_where_everything_is_there(lantern):
 
 
 def test_only_the_missing_library_is_named(lantern):
-    assert set_up(lantern, "libraries=(fmt NotALibrary); missing_libraries") == ("", "NotALibrary\n")
+    assert set_up(lantern, "provide_tools; libraries=(fmt NotALibrary); missing_libraries") == (
+        "",
+        "NotALibrary\n",
+    )
 
 
 @pytest.mark.parametrize(
