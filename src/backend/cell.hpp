@@ -33,8 +33,8 @@ struct Cell {
     return load(first, n, spacing);
   }
   /// From an array with one value per ring, or per z.
-  LANTERN_INLINE double radial(const double* values) const { return keep(values + r); }
-  LANTERN_INLINE double axial(const double* values) const { return keep(values + z); }
+  LANTERN_INLINE double radial(const double* values) const { return values[r]; }
+  LANTERN_INLINE double axial(const double* values) const { return values[z]; }
 
   LANTERN_INLINE void prefetch([[maybe_unused]] const double* first, [[maybe_unused]] int count = 1,
                                [[maybe_unused]] std::int64_t spacing = 0) const {
@@ -51,19 +51,6 @@ struct Cell {
   LANTERN_INLINE void each_lane(bool mask, const Visit& visit) const {
     if (mask) visit(*this, 0);
   }
-
- private:
-  /// Reads a constant that the fields streaming through the GPU's cache should not push out.
-  LANTERN_INLINE static double keep(const double* address) {
-#ifdef __CUDA_ARCH__
-    double value;
-    asm volatile("ld.global.nc.L1::evict_last.f64 %0, [%1];" : "=d"(value) : "l"(address));
-    return value;
-#else
-    return *address;
-#endif
-  }
-
 };
 
 /// The cell at a position in a dense walk through a box.

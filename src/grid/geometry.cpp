@@ -23,7 +23,7 @@ Metric::Metric(const Grid& grid, const Box& box, const Layout& layout)
   const bool turns = layout.active[axis_theta];
   const int last_z = grid.cells(axis_z) - 1;
 
-  // In the order that geometry() hands them out.
+  // In the order of MetricArrays.
   for (const int power : {1, 2}) {
     for (const int face : {0, 1}) {
       add(axis_r, [&](int i) { return std::pow(grid.faces[axis_r][i + face] / radius(i), power) / dr(i); });
@@ -44,14 +44,7 @@ Metric::Metric(const Grid& grid, const Box& box, const Layout& layout)
 Geometry Metric::geometry(const double* table) const {
   Geometry result{};
   result.layout = layout_;
-  auto start = starts_.begin();
-  for (const double** array :
-       {&result.face_area[0], &result.face_area[1], &result.face_torque[0], &result.face_torque[1],
-        &result.inverse_radius, &result.ring_area, &result.spacing[axis_r], &result.spacing[axis_z],
-        &result.spacing[axis_theta], &result.width[axis_r], &result.width[axis_z], &result.inverse_dz,
-        &result.turn_rate, &result.ring_rate}) {
-    *array = table + *start++;
-  }
+  for (int n = 0; n < MetricArrays::count; ++n) const_cast<const double*&>(result[n]) = table + starts_[n];
 
   // Cells half a turn wide cannot follow a vector round, and take the formulas' limit for small angles.
   const bool resolved = angle_step_ < 0.7 * pi;

@@ -11,9 +11,7 @@ namespace lantern {
 
 /// Arrays are indexed by local r or z, and reach over the ghosts. A cell spans r- to r+ round its centre r,
 /// and 2h in theta.
-struct Geometry {
-  Layout layout;
-
+struct MetricArrays {
   const double* face_area[2];    // r-/(r dr) and r+/(r dr): a radial face's area over the volume
   const double* face_torque[2];  // r-^2/(r^2 dr) and r+^2/(r^2 dr), so that angular momentum is conserved
   const double* inverse_radius;
@@ -24,6 +22,22 @@ struct Geometry {
   const double* turn_rate;   // crossings per metre moved along theta
   const double* ring_rate;   // crossings per metre, in r and theta, of a wave that goes all ways
 
+  static constexpr int count = 14;
+  /// The arrays by number, in the order above.
+  LANTERN_INLINE const double* const& operator[](int n) const {
+    return *reinterpret_cast<const double* const*>(reinterpret_cast<const char*>(this) + n * sizeof(double*));
+  }
+  LANTERN_INLINE int number_of(const double* const& member) const {
+    return static_cast<int>((reinterpret_cast<const char*>(&member) - reinterpret_cast<const char*>(this)) / sizeof(double*));
+  }
+  LANTERN_INLINE bool is_axial(int n) const {
+    return n == number_of(spacing[axis_z]) || n == number_of(width[axis_z]) || n == number_of(inverse_dz);
+  }
+};
+static_assert(sizeof(MetricArrays) == MetricArrays::count * sizeof(double*));
+
+struct Geometry : MetricArrays {
+  Layout layout;
   Rotation half_turn, whole_turn;  // by h and 2h
   /// A theta face's weight, times r, for scalars and for the r and theta components: 1/(2 sin h),
   /// cos h/(2 sin h) and 1/sin 2h. These keep a uniform vector uniform.

@@ -41,7 +41,12 @@ void run(EachCell /*loop*/, Device& device, const Kernel& kernel, const Box& box
   cell_loop<<<blocks, block_threads, 0, current_stream(device)>>>(kernel, box);
 }
 
-inline constexpr int ring_threads = 256;
+#ifndef RC
+#define RC 8
+#define RT 256
+#define RB 3
+#endif
+inline constexpr int ring_threads = RT;
 
 template <int phase, class Kernel>
 __device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside, Tally<double>& tally) {
@@ -56,7 +61,7 @@ __device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside, 
 }
 
 template <class Kernel>
-__global__ void __launch_bounds__(ring_threads, 3)
+__global__ void __launch_bounds__(ring_threads, RB)
     ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
   if (kernel.monitor.stopped()) return;
   Tally<double> tally;
@@ -67,7 +72,7 @@ __global__ void __launch_bounds__(ring_threads, 3)
 
 template <class Kernel>
 void run(EachRing /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
-  const int columns = box.size(axis_z) > 4 ? 8 : 1;
+  const int columns = box.size(axis_z) > 4 ? RC : 1;
   const dim3 blocks(pieces(box.size(axis_z), columns), box.size(axis_r)),
       threads(columns, ring_threads / columns);
   ring_loop<<<blocks, threads, 0, current_stream(device)>>>(kernel, box);

@@ -10,46 +10,79 @@
 
 namespace lantern::cuda {
 
+/// Where a block has got to; the same for all its threads.
+struct March {
+  const Geometry& geometry;
+  Box tile;
+  int pitch;  // of a padded plane
+  int theta, turn;
+  std::int64_t origin;  // of the tile's first cell in this plane
+
+  __device__ void advance() {
+    ++theta;
+    turn = turn == 2 ? 0 : turn + 1;
+    origin += geometry.layout.stride[axis_theta];
+  }
+};
+
 /// A thread's part in the fluxes along r or z: the cell that it reconstructs, and which of its faces are the tile's.
-template <int axis, int count>
-struct Duty {
-  TileCell<count> cell;
+template <int axis, int count, bool near_metric>
+class Duty {
+ public:
   bool lower, upper;
 
-  __device__ Duty(const Layout& layout, const Box& tile, int theta) {
-    const int rows = tile.size(axis_r), columns = tile.size(axis_z), thread = threadIdx.x;
+  __device__ explicit Duty(const March& march) : march_(march) {
+    const int rows = march.tile.size(axis_r), columns = march.tile.size(axis_z), thread = threadIdx.x;
     const int length = axis == axis_r ? rows : columns, breadth = axis == axis_r ? columns : rows;
     int along = axis == axis_r ? thread / columns : thread % columns;
     int across = axis == axis_r ? thread % columns : thread / columns;
     bool busy = thread < rows * columns;
     if (thread >= tile_cells) {
-      // The rim's duties along z are counted from its far end, since its first warp has a flux to find along r.
-      const int rim = axis == axis_r ? thread - tile_cells : tile_cells + rim_threads - 1 - thread;
-      along = rim < breadth ? length : -1;
-      across = rim < breadth ? rim : rim - breadth;
-      busy = rim < 2 * breadth;
+      along = rim() < breadth ? length : -1;
+      across = rim() < breadth ? rim() : rim() - breadth;
+      busy = rim() < 2 * breadth;
     }
-    lower = busy && layout.active[axis] && along >= 0;
-    upper = busy && layout.active[axis] && along < length;
+    lower = busy && layout().active[axis] && along >= 0;
+    upper = busy && layout().active[axis] && along < length;
     const int r = axis == axis_r ? along : across, z = axis == axis_r ? across : along;
-    const int pitch = layout.active[axis_z] ? columns + 2 * ghost_depth : 1;
-    cell = {Cell::in(layout, tile.begin[axis_r] + r, tile.begin[axis_z] + z, theta), (r + ghost_depth) * pitch + z + ghost_depth, pitch, 0};
+#if DUTY == 2
+    shared().duties[axis][thread] = (r + 1) << 6 | (z + 1);
+#else
+    packed_ = (r + 1) << 6 | (z + 1);
+#endif
   }
 
-  /// A thread of the rim brings in its cell and the one beyond.
-  __device__ void request_ghosts(const Layout& layout, const Reads& reads, int planes_ahead) const {
-    if (lower == upper) return;
-    const TileCell<count> ahead = cell.moved(layout, axis_theta, planes_ahead);
-    ahead.request_around(reads);
-    ahead.moved(layout, axis, lower ? 1 : -1).request_around(reads);
+  /// Read afresh on each use, since keeping the indices in registers would spill others.
+  __device__ TileCell<count, near_metric> cell() const {
+#if DUTY == 2
+    const int packed = static_cast<const volatile unsigned short&>(shared().duties[axis][threadIdx.x]);
+#else
+    int packed = packed_;
+#if DUTY == 0
+    asm volatile("" : "+r"(packed));
+#endif
+#endif
+    const int r = (packed >> 6) - 1, z = (packed & 63) - 1;
+    const Triple& first = march_.tile.begin;
+    return {{first[axis_r] + r, first[axis_z] + z, march_.theta, march_.origin + (r * static_cast<int>(layout().stride[axis_r]) + z)},
+            (r + ghost_depth) * march_.pitch + z + ghost_depth, march_.pitch, march_.turn, &march_.geometry, first[axis_r], first[axis_z]};
+  }
+
+  /// A thread of the rim lists its cell and the one beyond, from entry `first` on.
+  __device__ void list_ghosts(int first) const {
+    for (int depth = 0; depth < ghost_depth && lower != upper; ++depth) {
+      const auto ghost = cell().moved(layout(), axis, lower ? depth : -depth);
+      shared().ghosts[first + ghost_depth * rim() + depth] = {static_cast<int>(ghost.at - march_.origin), ghost.place};
+    }
   }
 
   /// Leaves the upper face for the next cell's thread, and the lower in `face`.
   template <class Kernel>
   __device__ void reconstruct(const Kernel& kernel, State<double, count>& face) const {
     if (!lower && !upper) return;
-    const auto faces = kernel.template faces<axis>(cell);
-    if (upper) shared_tile<count>().put(axis, above(kernel), faces.upper);
+    const auto own = cell();
+    const auto faces = kernel.template faces<axis>(own);
+    if (upper) shared().put(axis, own.moved(layout(), axis, 1).face_place(), faces.upper);
     face = faces.lower;
   }
 
@@ -57,21 +90,20 @@ struct Duty {
   template <class Kernel>
   __device__ void enter(const Kernel& kernel, const State<double, count>& face, State<double, count>& change) const {
     if (!lower) return;
-    const auto flux = kernel.template flux<axis>(cell, shared_tile<count>().get(axis, cell.place), face);
-    shared_tile<count>().put(axis, cell.place, flux);
-    kernel.template enter<axis>(cell, flux, change);
-  }
-
-  template <class Kernel>
-  __device__ void leave(const Kernel& kernel, State<double, count>& change) const {
-    if (upper) kernel.template leave<axis>(cell, shared_tile<count>().get(axis, above(kernel)), change);
+    const auto own = cell();
+    const auto flux = kernel.template flux<axis>(own, shared().get(axis, own.face_place()), face);
+    shared().put(axis, own.face_place(), flux);
+    kernel.template enter<axis>(own, flux, change);
   }
 
  private:
-  template <class Kernel>
-  __device__ int above(const Kernel& kernel) const {
-    return cell.moved(kernel.layout(), axis, 1).place;
-  }
+  __device__ const Layout& layout() const { return march_.geometry.layout; }
+  __device__ static SharedTile<count>& shared() { return shared_tile<count>(); }
+  /// Duties along z are counted from the rim's far end, since its first warp has a flux to find along r.
+  __device__ static int rim() { return axis == axis_r ? threadIdx.x - tile_cells : tile_cells + rim_threads - 1 - threadIdx.x; }
+
+  const March& march_;
+  unsigned packed_;
 };
 
 __device__ inline Box tile_of_block(const Box& box, const Triple& shape) {
@@ -85,8 +117,17 @@ __device__ inline Box tile_of_block(const Box& box, const Triple& shape) {
   return tile;
 }
 
+template <int count>
+__device__ void copy_metric(const MetricArrays& arrays, const Box& tile) {
+  for (int i = threadIdx.x; i < MetricArrays::count * (warp_size + 2); i += blockDim.x) {
+    const int n = i / (warp_size + 2), index = i % (warp_size + 2);
+    const Box line = arrays.is_axial(n) ? tile.with(axis_r, tile.begin[axis_z], tile.end[axis_z]) : tile;
+    if (index < line.size(axis_r) + 2) shared_tile<count>().metric[n][index] = arrays[n][line.begin[axis_r] + index - 1];
+  }
+}
+
 /// `turns` is whether theta has more than one cell.
-template <bool turns, class Kernel>
+template <bool turns, bool near_metric, class Kernel>
 __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     sweep_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ Reads reads, const Box box, const Triple shape) {
   using Values = State<double, Kernel::count>;
@@ -97,29 +138,43 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
   // Two passes before the first plane only find the flux into it.
   constexpr int lead = turns ? 2 : 0;
   const int begin = tile.begin[axis_theta], end = tile.end[axis_theta];
-  Duty<axis_r, Kernel::count> in_r(layout, tile, begin - lead);
-  Duty<axis_z, Kernel::count> in_z(layout, tile, begin - lead);
-  const auto& cell = in_r.cell;
+  March march{kernel.geometry, tile, layout.active[axis_z] ? tile.size(axis_z) + 2 * ghost_depth : 1, begin - lead, 0,
+              layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead)};
+  const Duty<axis_r, Kernel::count, near_metric> in_r(march);
+  const Duty<axis_z, Kernel::count, near_metric> in_z(march);
   const bool owner = in_r.lower && in_r.upper;
-  for (int ahead = 0; ahead < lead && owner; ++ahead) cell.moved(layout, axis_theta, ahead).request_around(reads);
+
+  SharedTile<Kernel::count>& shared = shared_tile<Kernel::count>();
+  const int radial_ghosts = 2 * ghost_depth * tile.size(axis_z);
+  const int ghosts = radial_ghosts + (layout.active[axis_z] ? 2 * ghost_depth * tile.size(axis_r) : 0);
+  for (int ahead = 0; ahead < lead && owner; ++ahead) in_r.cell().moved(layout, axis_theta, ahead).request_around(reads);
+  in_r.list_ghosts(0);
+  in_z.list_ghosts(radial_ghosts);
+  if (near_metric) copy_metric<Kernel::count>(kernel.geometry, tile);
+  if (owner) shared.sums[threadIdx.x] = shared.peaks[threadIdx.x] = 0;
+  __syncthreads();
 
   Values face = Values::zero(), change = Values::zero();
-  Tally<double> tally;
 #pragma unroll 1
-  for (int theta = begin - lead; theta < end; ++theta) {
-    const bool live = theta >= begin;
+  for (; march.theta < end; march.advance()) {
+    const bool live = march.theta >= begin;
     if (owner) {
+      const auto cell = in_r.cell();
       cell.moved(layout, axis_theta, lead).request_around(reads);
       if (live) cell.request_own(reads);
-    } else if (theta + lead < end) {
-      in_r.request_ghosts(layout, reads, lead);
-      in_z.request_ghosts(layout, reads, lead);
+    } else if (threadIdx.x >= tile_cells && march.theta + lead < end) {
+      const int turn = in_r.cell().moved(layout, axis_theta, lead).turn;
+#pragma unroll 1
+      for (int i = threadIdx.x - tile_cells; i < ghosts; i += rim_threads) {
+        const Ghost ghost = shared.ghosts[i];
+        shared.request(reads, march.origin + lead * layout.stride[axis_theta] + ghost.offset, turn, ghost.place);
+      }
     }
     __pipeline_commit();
     if constexpr (!turns) {
       __pipeline_wait_prior(0);
       __syncthreads();
-      if (owner) change = kernel.symmetric_change(cell);
+      if (owner) change = kernel.symmetric_change(in_r.cell());
     }
     if (live) {
       Values face_r, face_z;
@@ -132,24 +187,27 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     __pipeline_wait_prior(0);
     Values above = Values::zero();
     if (turns && owner) {
-      const auto next = cell.moved(layout, axis_theta, 1);
+      const auto cell = in_r.cell(), next = cell.moved(layout, axis_theta, 1);
       const auto faces = kernel.template faces<axis_theta>(next);
       above = kernel.template flux<axis_theta>(next, face, faces.lower);
       face = faces.upper;
       kernel.template leave<axis_theta>(cell, above, change);
     }
     __syncthreads();
+    const auto cell = in_r.cell();
     if (live && owner) {
-      in_r.leave(kernel, change);
-      in_z.leave(kernel, change);
+      const auto flux_above = [&](int axis) { return shared.get(axis, cell.moved(layout, axis, 1).face_place()); };
+      kernel.template leave<axis_r>(cell, flux_above(axis_r), change);
+      if (in_z.upper) kernel.template leave<axis_z>(cell, flux_above(axis_z), change);
+      Tally<double> tally{shared.sums[threadIdx.x], shared.peaks[threadIdx.x]};
       kernel.finish(cell, change, tally);
+      shared.sums[threadIdx.x] = tally.sum;
+      shared.peaks[threadIdx.x] = tally.peak;
     }
     change = Values::zero();
     if (turns && owner) kernel.template enter<axis_theta>(cell, above, change);
-    in_r.cell = in_r.cell.moved(layout, axis_theta, 1);
-    in_z.cell = in_z.cell.moved(layout, axis_theta, 1);
   }
-  commit(kernel, tally);
+  commit(kernel, owner ? Tally<double>{shared.sums[threadIdx.x], shared.peaks[threadIdx.x]} : Tally<double>{});
 }
 
 /// The tile and the length of its march that take the fewest waves of blocks, counting one plane for each start.
@@ -159,7 +217,8 @@ inline Triple tile_shape(const Box& box, bool flat, int resident) {
   std::int64_t least = INT64_MAX;
   for (const int widest : {warp_size, 28, 25, 21, 16}) {
     const int columns = even(axis_z, widest);
-    const int rows = even(axis_r, flat ? tile_cells : std::min(tile_cells / columns, warp_size));
+    const int fitting = std::min({tile_cells / columns, face_places / (columns + 2 * ghost_depth) - 1, warp_size});
+    const int rows = even(axis_r, flat ? tile_cells : fitting);
     const std::int64_t tiles = std::int64_t{pieces(box.size(axis_r), rows)} * pieces(box.size(axis_z), columns);
     for (int marches = pieces(box.size(axis_theta), 64); marches <= std::min(box.size(axis_theta), 64); ++marches) {
       const int length = pieces(box.size(axis_theta), marches);
@@ -186,9 +245,10 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
     cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     return function;
   };
-  static const auto turning = allow(sweep_tiles<true, Kernel>), symmetric = allow(sweep_tiles<false, Kernel>);
-  (layout.active[axis_theta] ? turning : symmetric)<<<blocks, tile_cells + rim_threads, bytes, current_stream(device)>>>(
-      kernel, kernel.reads(), box, shape);
+  static const auto solid = allow(sweep_tiles<true, true, Kernel>), flat = allow(sweep_tiles<true, false, Kernel>),
+                    symmetric = allow(sweep_tiles<false, false, Kernel>);
+  const auto function = !layout.active[axis_theta] ? symmetric : layout.active[axis_z] ? solid : flat;
+  function<<<blocks, tile_cells + rim_threads, bytes, current_stream(device)>>>(kernel, kernel.reads(), box, shape);
 }
 
 }  // namespace lantern::cuda

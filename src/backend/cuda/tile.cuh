@@ -4,9 +4,13 @@
 #include <cuda_pipeline.h>
 
 #include "backend/cuda/warp.cuh"
+#include "grid/geometry.hpp"
 
 namespace lantern::cuda {
 
+#ifndef DUTY
+#define DUTY 2
+#endif
 #ifndef LANTERN_TILE
 #define LANTERN_TILE 256
 #define LANTERN_BLOCKS 2
@@ -15,13 +19,31 @@ inline constexpr int tile_cells = LANTERN_TILE, rim_threads = 2 * warp_size, res
 /// With its ghosts, for any shape of at most `warp_size` cells a side.
 inline constexpr int padded_cells = (warp_size + 2 * ghost_depth) * (tile_cells / warp_size + 2 * ghost_depth);
 
-using Plane = double[padded_cells];
+/// The rows that have faces, and one more, with their ghosts.
+inline constexpr int face_places = tile_cells + 2 * warp_size + 4;
+
+/// A cell just outside the tile: its offset from the tile's first cell in memory, and its place in a padded plane.
+struct alignas(8) Ghost {
+  int offset, place;
+};
 
 template <int count>
 struct SharedTile {
-  Plane around[3][Reads::around];  // three planes in turn
-  Plane faces[2][count];           // along r and z, at the place of the cell above
+  double around[3][Reads::around][padded_cells];  // three planes in turn
+  double faces[2][count][face_places];           // along r and z, at the place of the cell above
   double own[Reads::own(count)][tile_cells];
+  double metric[MetricArrays::count][warp_size + 2];  // from the ghost below the tile
+  // What follows would be in registers if there were enough of them.
+  unsigned short duties[2][tile_cells + rim_threads];
+  Ghost ghosts[padded_cells - tile_cells];
+  double sums[tile_cells], peaks[tile_cells];
+
+  /// Starts the copies of a cell's values into one of the three planes.
+  __device__ void request(const Reads& reads, std::int64_t at, int turn, int place) {
+    for (int slot = 0; slot < Reads::around; ++slot) {
+      __pipeline_memcpy_async(&around[turn][slot][place], reads.arrays[slot] + at, sizeof(double));
+    }
+  }
 
   __device__ void put(int axis, int place, const State<double, count>& state) {
     for (int n = 0; n < count; ++n) faces[axis][n][place] = state[n];
@@ -39,13 +61,16 @@ __device__ SharedTile<count>& shared_tile() {
   return *reinterpret_cast<SharedTile<count>*>(memory);
 }
 
-template <int count>
+/// With `near_metric`, the metric is in shared memory too, where reading it need not queue behind the copies.
+template <int count, bool near_metric>
 struct TileCell : Cell {
   int place, pitch;  // in a padded plane
   int turn;          // which of the three planes holds this theta
+  const MetricArrays* arrays;
+  int first_r, first_z;  // of the tile
 
   __device__ TileCell moved(const Layout& layout, int axis, int by) const {
-    TileCell cell{Cell::moved(layout, axis, by), place, pitch, turn};
+    TileCell cell{Cell::moved(layout, axis, by), place, pitch, turn, arrays, first_r, first_z};
     if (axis != axis_theta) cell.place += axis == axis_r ? by * pitch : by;
     if (axis == axis_theta && by != 0) cell.turn = by > 0 ? (turn + by >= 3 ? turn + by - 3 : turn + by) : (turn + by < 0 ? turn + by + 3 : turn + by);
     return cell;
@@ -56,11 +81,17 @@ struct TileCell : Cell {
     return slot < Reads::around ? tile.around[turn][slot + n][place] : tile.own[slot + n - Reads::around][threadIdx.x];
   }
 
+  __device__ double radial(const double* const& values) const {
+    return near_metric ? shared_tile<count>().metric[arrays->number_of(values)][r - first_r + 1] : values[r];
+  }
+  __device__ double axial(const double* const& values) const {
+    return near_metric ? shared_tile<count>().metric[arrays->number_of(values)][z - first_z + 1] : values[z];
+  }
+  __device__ int face_place() const { return place - ghost_depth * pitch; }
+
   /// Starts the copies that `fetch` will read.
   __device__ void request_around(const Reads& reads) const {
-    for (int slot = 0; slot < Reads::around; ++slot) {
-      __pipeline_memcpy_async(&shared_tile<count>().around[turn][slot][place], reads.arrays[slot] + at, sizeof(double));
-    }
+    shared_tile<count>().request(reads, at, turn, place);
   }
   __device__ void request_own(const Reads& reads) const {
     for (int n = 0; n < Reads::own(count); ++n) {
