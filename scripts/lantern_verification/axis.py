@@ -68,10 +68,10 @@ def gaussian_beam(run: Run, cells: int = 128, layers: int = 128) -> Report:
     return report
 
 
-def offset_blast(run: Run, cells: int = 128) -> Report:
+def offset_blast(run: Run) -> Report:
     """A line blast is set off a quarter of the radius from the axis, on 128 × 256 cells in (r, θ), and its
     shock runs well past it. The radius is measured in 72 directions."""
-    offset, width, end = 0.25, 3 / cells, 3.5e-4
+    cells, offset, width, end = 128, 0.25, 3 / 128, 3.5e-4
     vessel = cylinder(span(cells), span(1), 2 * cells)
     output = run(blast(vessel, f"(x - {offset})^2 + y^2", width, 1e6 / (np.pi * width**2), end))
     last = output.last
@@ -86,12 +86,12 @@ def offset_blast(run: Run, cells: int = 128) -> Report:
     graph.add("Lantern", angles, radii, np.full_like(radii, exact))
     report = Report([cross_section("density (kg/m³)", last, last["density"]), graph])
     report.check("Largest radius less the smallest, over the mean", np.ptp(radii) / radii.mean(), 0.03)
-    report.check("Mean radius against Sedov's", worst(radii.mean(), exact), 0.015 * 128 / cells)
+    report.check("Mean radius against Sedov's", worst(radii.mean(), exact), 0.015)
     return report
 
 
 PROBLEMS = [
     Problem("A uniform beam and wind", uniform_streams, twin={"cells": 32, "layers": 4}),
     Problem("A Gaussian beam", gaussian_beam, twin={"layers": 1}),
-    Problem("A blast off the axis", offset_blast, twin={"cells": 48}),
+    Problem("A blast off the axis", offset_blast),
 ]

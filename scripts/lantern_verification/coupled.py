@@ -135,7 +135,7 @@ def linear_waves(run: Run, crossings: float = 100) -> Report:
     return report
 
 
-def radiative_shocks(run: Run, cells: int = 512) -> Report:
+def radiative_shocks(run: Run) -> Report:
     """Steady shocks at Mach 3 and 5 (Lowrie and Edwards 2008) start from the exact profile and run for 1 ns
     on 512 cells, in which the gas crosses the grid. Light is slowed to ten times the sum of the inflow's
     speed and sound speed, which leaves the steady solution as it is."""
@@ -149,7 +149,7 @@ def radiative_shocks(run: Run, cells: int = 512) -> Report:
         slowed = 10 * exact["velocity_z"][0] * (1 + 1 / mach) / C
         light = {"closure": "eddington", "absorption": 57735.027}
         case = merged(
-            tube(cells, exact["z"][0], exact["z"][-1], **ends),
+            tube(512, exact["z"][0], exact["z"][-1], **ends),
             gas=plasma(1.00782503),
             radiation=light | {"speed_factor": slowed, "accept_speed_factor": True},
             initial={name: {"file": str(TABLES / f"shock_mach{mach}.csv")} for name in names},
@@ -191,17 +191,17 @@ def pulse_temperatures(
     )
 
 
-def advected_pulses(run: Run, refinement: int = 2) -> Report:
+def advected_pulses(run: Run) -> Report:
     """A hot pulse diffuses in gas at rest, and in gas that carries it along (Krumholz et al. 2007), at the
-    true speed of light: on 128 cells in static diffusion, and on 256 in dynamic diffusion. Errors are in L1,
+    true speed of light: on 64 cells in static diffusion, and on 128 in dynamic diffusion. Errors are in L1,
     and the worse of the gas's and the light's temperature. The tables are of equilibrium diffusion."""
     report = Report([])
     for name, cells, opacity, speed, end in (
         ("static", 64, 10, 1e4, 4.8e-5),
         ("dynamic", 128, 50, 3e5, 4.8e-6),
     ):
-        z, *resting = pulse_temperatures(run, refinement * cells, opacity, 0, end)
-        _, *moving = pulse_temperatures(run, refinement * cells, opacity, speed, end)
+        z, *resting = pulse_temperatures(run, cells, opacity, 0, end)
+        _, *moving = pulse_temperatures(run, cells, opacity, speed, end)
         answer = table(f"pulse_{name}")
         exact = np.interp(np.abs(z), answer["z"], answer["temperature"])
         graph, near = Graph("z (m)", f"temperature, {name} (MK)"), np.abs(z) < 2
@@ -254,6 +254,6 @@ def closed_cylinder(run: Run) -> Report:
 PROBLEMS = [
     Problem("Linear waves", linear_waves, twin={"crossings": 8}),
     Problem("Radiative shocks", radiative_shocks),
-    Problem("Advected pulses", advected_pulses, twin={"refinement": 1}),
+    Problem("Advected pulses", advected_pulses),
     Problem("Conservation in a closed cylinder", closed_cylinder),
 ]

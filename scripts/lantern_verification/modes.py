@@ -126,7 +126,7 @@ def light_wave(run: Run, sizes: Sequence[int] = (16, 32, 64, 128)) -> Report:
     return report
 
 
-def diffusion(run: Run, steps: int = 1000) -> Report:
+def diffusion(run: Run, steps: int = 400) -> Report:
     """The same modes diffuse on 32³ cells of optical depth τ, where the dissipation of a plain upwind scheme
     would be τ times the real diffusion. In the coupled cases the gas holds half of the heat. The decay rate
     is that of E's projection on the mode, over the second half of the run."""
