@@ -78,10 +78,16 @@ def test_an_open_end_holds_its_pressure(lantern):
     assert last["velocity_z"].ravel()[-1] == pytest.approx(outside.velocity_z, rel=0.01)
 
 
-def assert_conserved(result, gamma, speed_factor=1):
+def assert_conserved(result, gamma, speed_factor=1, totals=("mass", "energy", "angular momentum")):
     first, last = (conserved(snapshot, gamma, speed_factor) for snapshot in (result.first, result.last))
-    assert last == pytest.approx(first, rel=1e-12, abs=0)
+    assert max(worst(last[total], first[total]) for total in totals) < 1e-12
     assert abs(result.summary["energy_error"]) < 1e-12
+
+
+def assert_survived(result, gamma):
+    assert result.summary["status"] == "finished"
+    assert all(np.min(result.last.get(name, 1)) > 0 for name in ("density", "pressure", "radiation_energy"))
+    assert_conserved(result, gamma, totals=("mass", "energy"))
 
 
 def test_gas_alone_keeps_its_totals_through_shocks(lantern):
@@ -119,28 +125,33 @@ BALL = "(x - 0.3)^2 + y^2 + (z - 0.5)^2 < 0.06"
 )
 def test_extreme_flows_cross_the_axis_on_default_settings(lantern, state, end):
     result = lantern.run(merged(cylinder(span(12), span(16), 24), gas=FLOW, initial=state, time={"end": end}))
-    assert result.last["time"] == end
-    assert min(result.last["density"].min(), result.last["pressure"].min()) > 0
-    first, last = conserved(result.first, GAMMA), conserved(result.last, GAMMA)
-    assert (last["mass"], last["energy"]) == pytest.approx((first["mass"], first["energy"]), rel=1e-12, abs=0)
+    assert_survived(result, GAMMA)
+
+
+def lopsided(medium, initial, end):
+    per_mass = medium.absorption / medium.density
+    law = {"model": "power_law", "coefficient": per_mass, "density_exponent": 1, "temperature_exponent": 0}
+    case = medium.case(cylinder(span(8), span(8), 12))
+    return merged(case, radiation={"absorption": law}, initial=initial, time={"end": end})
 
 
 @pytest.mark.parametrize("opacity", [0.1, 10, 1e4])
 @pytest.mark.parametrize("thinning", [1, 1e-10])
 def test_light_at_ten_thousand_times_the_gas_pressure_drives_a_flow(lantern, opacity, thinning):
     medium = coupled.Medium(3e4, 3e3, opacity)
-    law = {"model": "power_law", "coefficient": opacity / medium.density, "density_exponent": 1}
-    case = merged(
-        medium.case(cylinder(span(8), span(8), 12)),
-        radiation={"absorption": law | {"temperature_exponent": 0}},
-        initial={
-            "density": f"{medium.density}*(x > -0.2 ? 1 : {thinning})",
-            "temperature": f"{medium.temperature}*({BALL} ? 1.5 : 1)",
-        },
-        time={"end": 10 / C},
-    )
-    result = lantern.run(case)
+    state = {
+        "density": f"{medium.density}*(x > -0.2 ? 1 : {thinning})",
+        "temperature": f"{medium.temperature}*({BALL} ? 1.5 : 1)",
+    }
+    result = lantern.run(lopsided(medium, state, 10 / C))
     assert np.abs(result.last["velocity_r"]).max() > 0.1 * medium.sound
-    assert min(result.last["pressure"].min(), result.last["radiation_energy"].min()) > 0
-    first, last = conserved(result.first, coupled.GAMMA), conserved(result.last, coupled.GAMMA)
-    assert (last["mass"], last["energy"]) == pytest.approx((first["mass"], first["energy"]), rel=1e-12, abs=0)
+    assert_survived(result, coupled.GAMMA)
+
+
+@pytest.mark.sanitize
+def test_a_radiating_ball_is_thrown_through_near_vacuum_at_mach_100(lantern):
+    medium = coupled.Medium(1, 1e3, 10)
+    speed = 100 * np.sqrt(coupled.GAMMA) * medium.sound
+    state = {"density": f"{medium.density}*({BALL} ? 1 : 1e-10)", "temperature": medium.temperature}
+    result = lantern.run(lopsided(medium, state | along_x("velocity", -speed), 0.4 / speed))
+    assert_survived(result, coupled.GAMMA)
