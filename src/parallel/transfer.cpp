@@ -53,7 +53,7 @@ bool sends_from_device(const Device& device, std::optional<bool> wish) {
 
 Transfer::Transfer(const World& world, Device& device, const Pattern& pattern, int components,
                    bool from_device)
-    : device_(device) {
+    : device_(device), rank_(world.rank()) {
   const int self = world.rank();
   const std::vector<Need> own_needs = pattern.needs(self);
   for (int peer = 0; peer < world.size(); ++peer) {
@@ -122,13 +122,21 @@ void Transfer::deliver(const std::vector<Cargo>& cargo, double& seconds_waited) 
   const Timed timed(seconds_waited);
   const int components = total_components(cargo);
   std::vector<MPI_Request> requests;
-  for (const Mailbox* mailbox : {&incoming_, &outgoing_}) {
+  const double* own_message = nullptr;
+  for (const Mailbox* mailbox : {&outgoing_, &incoming_}) {
     double* next = mailbox->staged.size() > 0 ? mailbox->staged.data() : mailbox->on_device.data();
     for (auto route = mailbox->routes.begin(); route != mailbox->routes.end();) {
       const int peer = route->peer;
       std::int64_t left = 0;
       for (; route != mailbox->routes.end() && route->peer == peer; ++route)
         left += route->box.cells() * components;
+      // Open MPI takes a send to the same rank through the host in small pieces; a gather copies it in place.
+      if (peer == rank_) {
+        if (mailbox == &outgoing_) own_message = next;
+        const auto count = static_cast<int>(left);
+        if (mailbox == &incoming_) MPI_Gather(own_message, count, MPI_DOUBLE, next, count, MPI_DOUBLE, 0, MPI_COMM_SELF);
+        next += std::exchange(left, 0);
+      }
       while (left > 0) {
         const auto count = static_cast<int>(std::min<std::int64_t>(left, 1 << 27));
         MPI_Request* request = &requests.emplace_back();

@@ -90,7 +90,8 @@ void Fields::take(const InitialSlab& slab) {
     }
     domain_.upload(stand_in, slab.box, gas[0][0]);
   } else if (!gas.empty()) {
-    domain_.upload(state, slab.box, gas[0][0]);
+    const std::size_t filled = settings.evolve == Evolve::flow ? 1 : gas.size();
+    for (std::size_t n = 0; n < filled; ++n) domain_.upload(state, slab.box, gas[n][0]);
   }
 
   if (settings.evolve != Evolve::none) return;

@@ -8,6 +8,7 @@
 #include "solver/books.hpp"
 #include "solver/outputs.hpp"
 #include "solver/steady/steady.hpp"
+#include "solver/side_table.hpp"
 #include "solver/step_size.hpp"
 
 namespace lantern {
@@ -36,8 +37,17 @@ struct Simulation::Parts {
   void take_stock() {
     const Books::News news = books.check(clock);
     if (news.floors_grew) books.check_floors(clock);
-    if (!stepper.gas) return;
-    const StepSize step = choose_step(domain.problem, light_rate, news.gas_rate);
+    if (stepper.gas) size_step(news.gas_rate);
+  }
+
+  void size_step(double gas_rate) {
+    const Case& problem = domain.problem;
+    StepSize step = choose_step(problem, light_rate, gas_rate);
+    // An inflow may start during the step.
+    if (std::ranges::any_of(problem.boundaries, depends_on_time)) {
+      stepper.measure_inflow(std::min(clock.time + step.size, problem.time.end.value_or(huge)));
+      step = choose_step(problem, light_rate, std::max(gas_rate, books.check(clock).gas_rate));
+    }
     if (step.size > step.largest_stable * (1 + 1e-9)) {
       blame_fastest_cell(fmt::format("time.step = {:.6g} s has become unstable, as the limit is now {:.3g} s",
                                      step.size, step.largest_stable));
@@ -111,6 +121,7 @@ Simulation::Simulation(const Case& problem, const Decomposition& split, const Wo
   fields.gas_system.least_density = 1e-3 / fields.survey.peaks[Survey::inverse_density];
   fields.gas_system.least_energy = 1e-3 / fields.survey.peaks[Survey::inverse_heat];
   parts_->books.open(fields, parts_->stepper);
+  if (parts_->stepper.gas && !problem.time.step) parts_->size_step(fields.survey.peaks[Survey::signal_rate]);
 }
 
 Simulation::~Simulation() = default;

@@ -161,6 +161,13 @@ void Stepper::couple(const Stage& stage, const Moment& moment, const std::vector
   launch_exchange(arguments);
 }
 
+void Stepper::measure_inflow(double time) {
+  Pass<GasSystem> pass = gas_pass(time, 0, 0);
+  pass.systems[0].measures = true;
+  pass.in = &fields_.gas[0];
+  gas->measure(pass);
+}
+
 void Stepper::measure_light(double time) {
   Pass<LightSystem> pass;
   pass.systems = fields_.light_systems(0);

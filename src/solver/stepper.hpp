@@ -20,6 +20,8 @@ class Stepper {
   void take(std::int64_t step, double time, double size, int substeps);
   /// Brings the light's boundary flux up to date with the state.
   void measure_light(double time);
+  /// Reports the signal rate of the gas outside the sides at a time.
+  void measure_inflow(double time);
 
   /// The implicit exchange over `path`, with everything but its gas base and its outputs filled in.
   CoupleArguments exchange(double path, const Monitor& monitor) const;

@@ -42,6 +42,15 @@ def test_a_boundary_that_varies_in_time_sends_out_its_wave_at_second_order(lante
     assert errors[1] < min(0.01, errors[0] / 2**1.8)
 
 
+def test_an_inflow_that_starts_suddenly_is_met_with_a_short_step(lantern):
+    start, speed = 0.01 / SOUND, 80 * SOUND
+    inflow = fixed(STILL | {"velocity_z": f"t < {start} ? 0 : {speed}"})
+    case = merged(tube(128, 0, 1, z_min=inflow), gas=FLOW, initial=STILL, time={"end": start + 0.5 / speed})
+    density = lantern.run(case).last["density"]
+    assert density.max() == pytest.approx((GAMMA + 1) / (GAMMA - 1), rel=0.05)
+    assert density.mean() == pytest.approx(1.5, rel=0.01)
+
+
 def test_a_nozzle_feeds_its_own_mass_flow_and_the_wall_round_it_none(lantern):
     nozzle = fixed({"density": 2, "pressure": 1e5, "velocity_z": 2000}) | {"where": "r < 0.25 && x > 0"}
     case = merged(

@@ -42,9 +42,9 @@ void run(EachCell /*loop*/, Device& device, const Kernel& kernel, const Box& box
 }
 
 #ifndef RC
-#define RC 8
-#define RT 256
-#define RB 3
+#define RC 16
+#define RT 512
+#define RB 1
 #endif
 inline constexpr int ring_threads = RT;
 

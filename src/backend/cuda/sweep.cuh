@@ -26,7 +26,7 @@ struct March {
 };
 
 /// A thread's part in the fluxes along r or z: the cell that it reconstructs, and which of its faces are the tile's.
-template <int axis, int count, bool near_metric>
+template <int axis, int count, bool regular>
 class Duty {
  public:
   bool lower, upper;
@@ -34,9 +34,9 @@ class Duty {
   __device__ explicit Duty(const March& march) : march_(march) {
     const int rows = march.tile.size(axis_r), columns = march.tile.size(axis_z), thread = threadIdx.x;
     const int length = axis == axis_r ? rows : columns, breadth = axis == axis_r ? columns : rows;
-    int along = axis == axis_r ? thread / columns : thread % columns;
-    int across = axis == axis_r ? thread % columns : thread / columns;
-    bool busy = thread < rows * columns;
+    const int stride = regular ? warp_size : columns, row = thread / stride, column = thread % stride;
+    int along = axis == axis_r ? row : column, across = axis == axis_r ? column : row;
+    bool busy = row < rows && column < columns;
     if (thread >= tile_cells) {
       along = rim() < breadth ? length : -1;
       across = rim() < breadth ? rim() : rim() - breadth;
@@ -45,27 +45,17 @@ class Duty {
     lower = busy && layout().active[axis] && along >= 0;
     upper = busy && layout().active[axis] && along < length;
     const int r = axis == axis_r ? along : across, z = axis == axis_r ? across : along;
-#if DUTY == 2
-    shared().duties[axis][thread] = (r + 1) << 6 | (z + 1);
-#else
-    packed_ = (r + 1) << 6 | (z + 1);
-#endif
+    shared().duties[axis][thread] = regular ? place_of(r, z) : (r + 1) << 6 | (z + 1);
   }
 
   /// Read afresh on each use, since keeping the indices in registers would spill others.
-  __device__ TileCell<count, near_metric> cell() const {
-#if DUTY == 2
+  __device__ TileCell<count, regular> cell() const {
     const int packed = static_cast<const volatile unsigned short&>(shared().duties[axis][threadIdx.x]);
-#else
-    int packed = packed_;
-#if DUTY == 0
-    asm volatile("" : "+r"(packed));
-#endif
-#endif
-    const int r = (packed >> 6) - 1, z = (packed & 63) - 1;
+    const int r = regular ? packed / regular_pitch - ghost_depth : (packed >> 6) - 1;
+    const int z = regular ? packed % regular_pitch - ghost_depth : (packed & 63) - 1;
     const Triple& first = march_.tile.begin;
     return {{first[axis_r] + r, first[axis_z] + z, march_.theta, march_.origin + (r * static_cast<int>(layout().stride[axis_r]) + z)},
-            (r + ghost_depth) * march_.pitch + z + ghost_depth, march_.pitch, march_.turn, &march_.geometry, first[axis_r], first[axis_z]};
+            regular ? packed : place_of(r, z), march_.pitch, march_.turn, &march_.geometry, first[axis_r], first[axis_z]};
   }
 
   /// A thread of the rim lists its cell and the one beyond, from entry `first` on.
@@ -102,8 +92,9 @@ class Duty {
   /// Duties along z are counted from the rim's far end, since its first warp has a flux to find along r.
   __device__ static int rim() { return axis == axis_r ? threadIdx.x - tile_cells : tile_cells + rim_threads - 1 - threadIdx.x; }
 
+  __device__ int place_of(int r, int z) const { return (r + ghost_depth) * march_.pitch + z + ghost_depth; }
+
   const March& march_;
-  unsigned packed_;
 };
 
 __device__ inline Box tile_of_block(const Box& box, const Triple& shape) {
@@ -127,7 +118,7 @@ __device__ void copy_metric(const MetricArrays& arrays, const Box& tile) {
 }
 
 /// `turns` is whether theta has more than one cell.
-template <bool turns, bool near_metric, class Kernel>
+template <bool turns, bool regular, class Kernel>
 __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     sweep_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ Reads reads, const Box box, const Triple shape) {
   using Values = State<double, Kernel::count>;
@@ -138,10 +129,10 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
   // Two passes before the first plane only find the flux into it.
   constexpr int lead = turns ? 2 : 0;
   const int begin = tile.begin[axis_theta], end = tile.end[axis_theta];
-  March march{kernel.geometry, tile, layout.active[axis_z] ? tile.size(axis_z) + 2 * ghost_depth : 1, begin - lead, 0,
+  March march{kernel.geometry, tile, regular ? regular_pitch : layout.active[axis_z] ? tile.size(axis_z) + 2 * ghost_depth : 1, begin - lead, 0,
               layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead)};
-  const Duty<axis_r, Kernel::count, near_metric> in_r(march);
-  const Duty<axis_z, Kernel::count, near_metric> in_z(march);
+  const Duty<axis_r, Kernel::count, regular> in_r(march);
+  const Duty<axis_z, Kernel::count, regular> in_z(march);
   const bool owner = in_r.lower && in_r.upper;
 
   SharedTile<Kernel::count>& shared = shared_tile<Kernel::count>();
@@ -150,7 +141,7 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
   for (int ahead = 0; ahead < lead && owner; ++ahead) in_r.cell().moved(layout, axis_theta, ahead).request_around(reads);
   in_r.list_ghosts(0);
   in_z.list_ghosts(radial_ghosts);
-  if (near_metric) copy_metric<Kernel::count>(kernel.geometry, tile);
+  if (regular) copy_metric<Kernel::count>(kernel.geometry, tile);
   if (owner) shared.sums[threadIdx.x] = shared.peaks[threadIdx.x] = 0;
   __syncthreads();
 
@@ -210,26 +201,38 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
   commit(kernel, owner ? Tally<double>{shared.sums[threadIdx.x], shared.peaks[threadIdx.x]} : Tally<double>{});
 }
 
-/// The tile and the length of its march that take the fewest waves of blocks, counting one plane for each start.
-inline Triple tile_shape(const Box& box, bool flat, int resident) {
+struct Tiling {
+  Triple shape{};
+  bool regular = false;
+};
+
+/// The tile, and the length of its march, that finish the box soonest.
+inline Tiling choose_tiling(const Box& box, const Layout& layout, int resident) {
   const auto even = [&](int axis, int most) { return pieces(box.size(axis), pieces(box.size(axis), most)); };
-  Triple best{};
-  std::int64_t least = INT64_MAX;
-  for (const int widest : {warp_size, 28, 25, 21, 16}) {
+  const auto count = [&](const Triple& shape) {
+    return std::int64_t{pieces(box.size(axis_r), shape[axis_r])} * pieces(box.size(axis_z), shape[axis_z]);
+  };
+  Tiling best{{even(axis_r, tile_cells / warp_size), even(axis_z, warp_size), 1}, true};
+  const bool may_be_regular = layout.active[axis_z] && layout.active[axis_theta];
+  std::int64_t least = may_be_regular ? 3 * count(best.shape) : INT64_MAX;
+  for (const int widest : {warp_size, 25, 21, 16}) {
     const int columns = even(axis_z, widest);
-    const int fitting = std::min({tile_cells / columns, face_places / (columns + 2 * ghost_depth) - 1, warp_size});
-    const int rows = even(axis_r, flat ? tile_cells : fitting);
-    const std::int64_t tiles = std::int64_t{pieces(box.size(axis_r), rows)} * pieces(box.size(axis_z), columns);
-    for (int marches = pieces(box.size(axis_theta), 64); marches <= std::min(box.size(axis_theta), 64); ++marches) {
-      const int length = pieces(box.size(axis_theta), marches);
-      const std::int64_t blocks = tiles * pieces(box.size(axis_theta), length);
-      // Blocks drift apart, so the last of several waves costs about half of its idle share.
-      const std::int64_t cost = (blocks + std::int64_t{pieces(blocks, resident)} * resident) * (length + 1) * (widest == warp_size ? 10 : 11);
-      if (cost >= least) continue;
-      least = cost;
-      best = {rows, columns, length};
-    }
-    if (box.size(axis_z) % warp_size == 0) break;
+    const int rows = std::min({tile_cells / columns, face_places / (columns + 2 * ghost_depth) - 1, warp_size});
+    const Triple shape{even(axis_r, layout.active[axis_z] ? rows : tile_cells), columns, 1};
+    if (4 * count(shape) >= least) continue;  // other shapes run at about three quarters of the speed
+    least = 4 * count(shape);
+    best = {shape, false};
+  }
+
+  // Starting a march costs about a plane. Blocks drift apart, so a last wave costs about half of its idle share.
+  const int planes = box.size(axis_theta);
+  least = INT64_MAX;
+  for (int length = std::min(planes, 64); length > 0; length = length * 7 / 8) {
+    const std::int64_t blocks = count(best.shape) * pieces(planes, length);
+    const std::int64_t cost = (blocks + std::int64_t{pieces(blocks, resident)} * resident) * (even(axis_theta, length) + 1);
+    if (cost >= least) continue;
+    least = cost;
+    best.shape[axis_theta] = even(axis_theta, length);
   }
   return best;
 }
@@ -237,7 +240,8 @@ inline Triple tile_shape(const Box& box, bool flat, int resident) {
 template <class Kernel>
 void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
   const Layout& layout = kernel.layout();
-  const Triple shape = tile_shape(box, !layout.active[axis_z], resident_blocks * multiprocessors(device));
+  const Tiling tiling = choose_tiling(box, layout, resident_blocks * multiprocessors(device));
+  const Triple& shape = tiling.shape;
   const auto count = [&](int axis) { return pieces(box.size(axis), shape[axis]); };
   const dim3 blocks(count(axis_r) * count(axis_z), count(axis_theta));
   constexpr int bytes = sizeof(SharedTile<Kernel::count>);
@@ -245,9 +249,9 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
     cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     return function;
   };
-  static const auto solid = allow(sweep_tiles<true, true, Kernel>), flat = allow(sweep_tiles<true, false, Kernel>),
+  static const auto regular = allow(sweep_tiles<true, true, Kernel>), irregular = allow(sweep_tiles<true, false, Kernel>),
                     symmetric = allow(sweep_tiles<false, false, Kernel>);
-  const auto function = !layout.active[axis_theta] ? symmetric : layout.active[axis_z] ? solid : flat;
+  const auto function = !layout.active[axis_theta] ? symmetric : tiling.regular ? regular : irregular;
   function<<<blocks, tile_cells + rim_threads, bytes, current_stream(device)>>>(kernel, kernel.reads(), box, shape);
 }
 

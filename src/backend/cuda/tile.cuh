@@ -8,14 +8,9 @@
 
 namespace lantern::cuda {
 
-#ifndef DUTY
-#define DUTY 2
-#endif
-#ifndef LANTERN_TILE
-#define LANTERN_TILE 256
-#define LANTERN_BLOCKS 2
-#endif
-inline constexpr int tile_cells = LANTERN_TILE, rim_threads = 2 * warp_size, resident_blocks = LANTERN_BLOCKS;
+inline constexpr int tile_cells = 256, rim_threads = 2 * warp_size, resident_blocks = 2;
+/// A regular tile gives each warp one row, so that its addresses are known when compiling.
+inline constexpr int regular_pitch = warp_size + 2 * ghost_depth;
 /// With its ghosts, for any shape of at most `warp_size` cells a side.
 inline constexpr int padded_cells = (warp_size + 2 * ghost_depth) * (tile_cells / warp_size + 2 * ghost_depth);
 
@@ -61,8 +56,8 @@ __device__ SharedTile<count>& shared_tile() {
   return *reinterpret_cast<SharedTile<count>*>(memory);
 }
 
-/// With `near_metric`, the metric is in shared memory too, where reading it need not queue behind the copies.
-template <int count, bool near_metric>
+/// A regular tile's metric is in shared memory too, where reading it need not queue behind the copies.
+template <int count, bool regular>
 struct TileCell : Cell {
   int place, pitch;  // in a padded plane
   int turn;          // which of the three planes holds this theta
@@ -82,10 +77,10 @@ struct TileCell : Cell {
   }
 
   __device__ double radial(const double* const& values) const {
-    return near_metric ? shared_tile<count>().metric[arrays->number_of(values)][r - first_r + 1] : values[r];
+    return regular ? shared_tile<count>().metric[arrays->number_of(values)][r - first_r + 1] : values[r];
   }
   __device__ double axial(const double* const& values) const {
-    return near_metric ? shared_tile<count>().metric[arrays->number_of(values)][z - first_z + 1] : values[z];
+    return regular ? shared_tile<count>().metric[arrays->number_of(values)][z - first_z + 1] : values[z];
   }
   __device__ int face_place() const { return place - ghost_depth * pitch; }
 

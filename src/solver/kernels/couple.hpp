@@ -35,7 +35,10 @@ struct Couple : CoupleArguments {
   LANTERN_INLINE void prefetch(const Cell& cell) const {
     const Cell next = cell.moved(layout(), axis_theta, 1);
     LANTERN_NO_UNROLL
-    for (int n = 0; n < gas_base.size; ++n) next.prefetch(gas_base.terms[n].values, Gas::count, layout().size);
+    for (int n = 0; n < gas_base.size; ++n) {
+      next.prefetch(gas_base.terms[n].values, 2, energy * layout().size);
+      if (settings.moves) next.prefetch(gas_base.terms[n].values + layout().size, 3, layout().size);
+    }
     next.prefetch(light_in, Light::count * groups, layout().size);
   }
 
@@ -49,9 +52,9 @@ struct Couple : CoupleArguments {
       light_energy = light_energy + before[g][amount];
       dimmest = smaller(before[g][amount], dimmest);
     }
-    State<Real, 5> held = gas_base.sum<Gas>(layout(), cell);
+    State<Real, 5> held = settings.moves ? gas_base.sum<Gas>(layout(), cell) : gas_at_rest(cell);
     if (heating_time != 0) held[energy] = held[energy] + heating_time * gas.heating(cell);
-    if (gas_star != nullptr) store_state(cell, gas_star, size, held);
+    if (gas_star != nullptr) store_gas(cell, gas_star, held);
 
     State<Real, 5> start = Gas::primitive(held);
     const auto sound =
@@ -80,7 +83,7 @@ struct Couple : CoupleArguments {
       light_per_metre = light_per_metre + group.after[amount] * group.extinction;
     }
     if (settings.heats) {
-      store_state(cell, gas_out, size, exchange.gas);
+      store_gas(cell, gas_out, exchange.gas);
     } else {
       tally.sum = tally.sum + select(cell.valid(), gain * geometry.volume(cell), 0.0);
     }
@@ -91,6 +94,22 @@ struct Couple : CoupleArguments {
   }
 
  private:
+  /// Of gas at rest only the energy changes, and every register holds the rest from the start.
+  template <class Site>
+  LANTERN_INLINE auto gas_at_rest(const Site& cell) const {
+    State<typename Site::Real, 5> held{{cell.load(gas_base.terms[0].values), 0.0, 0.0, 0.0, 0.0}};
+    LANTERN_NO_UNROLL
+    for (int n = 0; n < gas_base.size; ++n) {
+      held[energy] = held[energy] + gas_base.terms[n].weight * cell.load(gas_base.terms[n].values, energy, layout().size);
+    }
+    return held;
+  }
+
+  template <class Site, class Real>
+  LANTERN_INLINE void store_gas(const Site& cell, double* to, const State<Real, 5>& state) const {
+    settings.moves ? store_state(cell, to, layout().size, state) : cell.store(to, state[energy], energy, layout().size);
+  }
+
   /// An explicit stage can overdraw the gas or the light when the exchange is stiff. The other then lends it
   /// the difference, which the solve is about to move anyway. Floors take what is left.
   template <class Site, class Real>

@@ -2,12 +2,14 @@
 // each chunk of a ring, in place, by a smooth and bounded profile with the same totals.
 #pragma once
 
+#include <algorithm>
+
 #include "backend/launch.hpp"
 #include "solver/kernels/systems.hpp"
 
 namespace lantern {
 
-inline constexpr int ring_scratch_rows = 4;
+inline constexpr int ring_scratch_rows = 5;
 
 template <class System>
 struct RingFilter {
@@ -16,8 +18,10 @@ struct RingFilter {
   static constexpr int count = Physics::count, phases = 4;
   /// Cells are rebuilt in runs of this many, so that a long chunk does not leave all to one thread.
   static constexpr int run_length = 8;
+  /// Likewise, chunks are summed in batches first.
+  static constexpr int batch_length = 16;
   /// Scratch rows per chunk, after its mean.
-  enum Row : int { swirl = count, share, sturdiness, correction, rows = count + ring_scratch_rows };
+  enum Row : int { swirl = count, share, sturdiness, batch_swirl, batch_weight, rows = count + ring_scratch_rows };
 
   Layout rings;  // of `values`, which holds whole rings
   Monitor monitor;
@@ -36,15 +40,16 @@ struct RingFilter {
 
   LANTERN_INLINE const Layout& layout() const { return rings; }
   LANTERN_INLINE int chunks(int r) const { return first_chunk[r + 1] - first_chunk[r]; }
+  LANTERN_INLINE int batches(int r) const { return (chunks(r) + batch_length - 1) / batch_length; }
   LANTERN_INLINE int items(int r, int phase) const {
-    return phase < 2 ? chunks(r) : phase == 2 ? 1 : (rings.cells[axis_theta] + run_length - 1) / run_length;
+    return phase < 2 ? chunks(r) : phase == 2 ? batches(r) : (rings.cells[axis_theta] + run_length - 1) / run_length;
   }
 
   template <int index, class Site>
   LANTERN_INLINE void phase(const Site& ring, int item, Tally<typename Site::Real>& tally) const {
     if constexpr (index == 0) average(ring, item);
     if constexpr (index == 1) limit(ring, item);
-    if constexpr (index == 2) balance_swirl(ring);
+    if constexpr (index == 2) sum_swirl(ring, item);
     if constexpr (index == 3) rebuild(ring, item, tally);
   }
 
@@ -150,22 +155,35 @@ struct RingFilter {
     own.store(row(sturdiness), larger(System::sturdiness(mean.own, least), 0.0));
   }
 
+  template <class Site>
+  LANTERN_INLINE void sum_swirl(const Site& ring, int batch) const {
+    typename Site::Real missing = 0.0, weight = 0.0;
+    const int first = batch * batch_length, end = std::min(first + batch_length, chunks(ring.r));
+    LANTERN_PIPELINE
+    for (int chunk = first; chunk < end; ++chunk) {
+      missing = missing + record(ring, chunk).load(row(swirl));
+      weight = weight + record(ring, chunk).load(row(sturdiness)) * (edge(ring.r, chunk + 1) - edge(ring.r, chunk));
+    }
+    record(ring, batch).store(row(batch_swirl), missing);
+    record(ring, batch).store(row(batch_weight), weight);
+  }
+
   /// The ring's angular momentum is restored as a whole, mostly by the cells that can best afford it.
   template <class Site>
-  LANTERN_INLINE void balance_swirl(const Site& ring) const {
+  LANTERN_INLINE auto swirl_per_weight(const Site& ring) const {
     typename Site::Real missing = 0.0, weight = tiny;
     LANTERN_PIPELINE
-    for (int chunk = 0; chunk < chunks(ring.r); ++chunk) {
-      const double cells = edge(ring.r, chunk + 1) - edge(ring.r, chunk);
-      missing = missing + record(ring, chunk).load(row(swirl));
-      weight = weight + cells * record(ring, chunk).load(row(sturdiness));
+    for (int batch = 0; batch < batches(ring.r); ++batch) {
+      missing = missing + record(ring, batch).load(row(batch_swirl));
+      weight = weight + record(ring, batch).load(row(batch_weight));
     }
-    record(ring, 0).store(row(correction), select(weight > 2 * tiny, missing * reciprocal(weight), 0.0));
+    return select(weight > 2 * tiny, missing * reciprocal(weight), 0.0);
   }
 
   template <class Site>
   LANTERN_INLINE void rebuild(const Site& ring, int run, Tally<typename Site::Real>& tally) const {
     const int cells = rings.cells[axis_theta], end = (run + 1) * run_length < cells ? (run + 1) * run_length : cells;
+    const auto correction = swirl_per_weight(ring);
     int theta = run * run_length;
     for (int ahead = theta; settles && ahead < end; ++ahead) system.prefetch(ring.moved(rings, axis_theta, ahead));
     for (int chunk = part_holding(cells, chunks(ring.r), theta); theta < end; ++chunk) {
@@ -173,7 +191,7 @@ struct RingFilter {
       mean.before.add(-1.0, mean.own);
       mean.after.add(-1.0, mean.own);
       const auto factor = record(ring, chunk).load(row(share));
-      const auto spin = record(ring, 0).load(row(correction)) * record(ring, chunk).load(row(sturdiness));
+      const auto spin = correction * record(ring, chunk).load(row(sturdiness));
       for (const int stop = edge(ring.r, chunk + 1); theta < stop && theta < end; ++theta) {
         const Site cell = ring.moved(rings, axis_theta, theta);
         Values<Site> held = mean.own;
