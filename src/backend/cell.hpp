@@ -73,7 +73,8 @@ LANTERN_INLINE State<typename Site::Real, count> load_state(const Site& cell, co
 }
 
 template <int count, class Site>
-LANTERN_INLINE State<typename Site::Real, count> fetch_state(const Site& cell, int slot, const double* first, std::int64_t spacing) {
+LANTERN_INLINE State<typename Site::Real, count> fetch_state(const Site& cell, int slot, const double* first,
+                                                             std::int64_t spacing) {
   State<typename Site::Real, count> state;
   LANTERN_UNROLL
   for (int n = 0; n < count; ++n) state[n] = cell.fetch(slot, first, n, spacing);

@@ -15,12 +15,12 @@ struct EachCell {};
 /// The fused finite-volume update of the box: kernel.faces, flux, enter, leave and finish (see
 /// solver/kernels/sweep.hpp).
 struct Stencil {};
-/// Calls kernel.phase<p>(cell, item, tally) for each (r, z) of the box and item < kernel.items(r, p), one phase
-/// after another.
+/// Calls kernel.phase<p>(cell, item, tally) for each (r, z) of the box and item < kernel.items(r, p), one
+/// phase after another.
 struct EachRing {};
 
-/// The arrays that a sweep reads through Cell::fetch, by slot; the GPU copies them to shared memory ahead of time.
-/// The first few are read around a cell. The rest are read at the cell alone, and may be null.
+/// The arrays that a sweep reads through Cell::fetch, by slot; the GPU copies them to shared memory ahead of
+/// time. The first few are read around a cell. The rest are read at the cell alone, and may be null.
 struct Reads {
   static constexpr int around = 5;
   static constexpr int own(int components) { return components == around ? components : components + 2; }

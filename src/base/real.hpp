@@ -19,14 +19,16 @@ LANTERN_INLINE double exponential(double x) { return std::exp(x); }
 LANTERN_INLINE double lane(double x, int /*index*/) { return x; }
 LANTERN_INLINE void set_lane(double& x, int /*index*/, double value) { x = value; }
 
-// Roots and divisors must be normal numbers, not zero. On the GPU a hardware estimate with one cubic correction is
-// good to the last bit or two, at a third of the cost of IEEE division.
-// A rough quotient is good to 12 digits, and is for weights that need no more.
+// Roots and divisors must be normal numbers, not zero. On the GPU a hardware estimate with one cubic
+// correction is good to the last bit or two, at a third of the cost of IEEE division. A rough quotient is
+// good to 12 digits, and is for weights that need no more.
 #ifdef __CUDA_ARCH__
 /// nvcc would turn a plain comparison into fmax, whose care for NaN doubles its cost.
 LANTERN_INLINE double pick_if_above(double a, double b, double yes, double no) {
   double result;
-  asm("{.reg .pred p; setp.gt.f64 p, %1, %2; selp.f64 %0, %3, %4, p;}" : "=d"(result) : "d"(a), "d"(b), "d"(yes), "d"(no));
+  asm("{.reg .pred p; setp.gt.f64 p, %1, %2; selp.f64 %0, %3, %4, p;}"
+      : "=d"(result)
+      : "d"(a), "d"(b), "d"(yes), "d"(no));
   return result;
 }
 LANTERN_INLINE double larger(double a, double b) { return pick_if_above(a, b, a, b); }

@@ -28,7 +28,8 @@ struct MetricArrays {
     return *reinterpret_cast<const double* const*>(reinterpret_cast<const char*>(this) + n * sizeof(double*));
   }
   LANTERN_INLINE int number_of(const double* const& member) const {
-    return static_cast<int>((reinterpret_cast<const char*>(&member) - reinterpret_cast<const char*>(this)) / sizeof(double*));
+    return static_cast<int>((reinterpret_cast<const char*>(&member) - reinterpret_cast<const char*>(this)) /
+                            sizeof(double*));
   }
   LANTERN_INLINE bool is_axial(int n) const {
     return n == number_of(spacing[axis_z]) || n == number_of(width[axis_z]) || n == number_of(inverse_dz);

@@ -134,7 +134,8 @@ void Transfer::deliver(const std::vector<Cargo>& cargo, double& seconds_waited) 
       if (peer == rank_) {
         if (mailbox == &outgoing_) own_message = next;
         const auto count = static_cast<int>(left);
-        if (mailbox == &incoming_) MPI_Gather(own_message, count, MPI_DOUBLE, next, count, MPI_DOUBLE, 0, MPI_COMM_SELF);
+        if (mailbox == &incoming_)
+          MPI_Gather(own_message, count, MPI_DOUBLE, next, count, MPI_DOUBLE, 0, MPI_COMM_SELF);
         next += std::exchange(left, 0);
       }
       while (left > 0) {

@@ -33,7 +33,7 @@ class Exchange {
   struct Group {
     State<Real, 4> before, after;  // conserved
     Real absorption, extinction;   // k_E and k_t
-    Real slope;  // dln k_E/dlnT
+    Real slope;                    // dln k_E/dlnT
     Real kept, sensitivity;        // 1/(1 + path k_E), and dE/dlnT
     Real work, next_work;          // the beta.G0 term's gift to E
   };
@@ -188,7 +188,8 @@ class Exchange {
     step = select(balanced_, step, 0.0);
     warm_by(step);
     // The drag must follow as the absorption has, or a beam would come out with |F| > cE.
-    for (int g = 0; g < groups; ++g) group[g].extinction = group[g].extinction * (1.0 + step * group[g].slope);
+    for (int g = 0; g < groups; ++g)
+      group[g].extinction = group[g].extinction * (1.0 + step * group[g].slope);
   }
 
   /// Far from the root both sums are near power laws, so Newton's method works on their logarithms. Bisection
@@ -330,10 +331,12 @@ class Exchange {
     const Real determinant = a11 * a22 - a12 * a21, per_determinant = reciprocal(determinant);
     const Real flux_step = (a11 * flux_error - a21 * colour_error) * per_determinant;
 
-    // Far from the root plain iteration is safer. Near a beam it overshoots, so 1 - f goes halfway, in logarithms.
+    // Far from the root plain iteration is safer. Near a beam it overshoots, so 1 - f goes halfway, in
+    // logarithms.
     const Mask near = magnitude(colour_error) < 0.1 && determinant > 0.5 &&
                       magnitude(flux_error) < 0.25 * (1.0 - reduced_flux_);
-    next_colour = select(near, colour_ + colour_ * (a22 * colour_error - a12 * flux_error) * per_determinant, colour);
+    next_colour =
+        select(near, colour_ + colour_ * (a22 * colour_error - a12 * flux_error) * per_determinant, colour);
     next_flux = smaller(larger(reduced_flux_ + flux_step, 0.0), hardest_flux);
     if (any(!near)) next_flux = select(near, next_flux, 1.0 - root((1.0 - reduced_flux_) * (1.0 - f)));
     const Real error = magnitude(colour_error) + magnitude(flux_error);

@@ -106,8 +106,9 @@ struct Gas {
 
     // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares
     // slip lines.
-    const Real viscosity = rough_quotient(swept_left * per_swept * swept_right * magnitude(jump),
-                                          magnitude(jump) + 1e-3 * (gamma - 1) * (left[energy] + right[energy]));
+    const Real viscosity =
+        rough_quotient(swept_left * per_swept * swept_right * magnitude(jump),
+                       magnitude(jump) + 1e-3 * (gamma - 1) * (left[energy] + right[energy]));
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) {
       if (n == normal) continue;

@@ -74,7 +74,10 @@ void AxisFilter::apply(double* values, const System& system, const Monitor& moni
                                   weights_.data(),
                                   shrinkage_.data(),
                                   frames_.data(),
-                                  {std::cos(angle), std::sin(angle)}, settles, domain_.geometry, system};
+                                  {std::cos(angle), std::sin(angle)},
+                                  settles,
+                                  domain_.geometry,
+                                  system};
   if (gather_) gather_->run({{values, domain_.layout, gathered_[0], layout_, count}}, domain_.halo_seconds);
   launch(domain_.device, filter, whole_);
   if (scatter_) scatter_->run({{gathered_[0], layout_, values, domain_.layout, count}}, domain_.halo_seconds);

@@ -7,8 +7,8 @@
 #include "base/stopwatch.hpp"
 #include "solver/books.hpp"
 #include "solver/outputs.hpp"
-#include "solver/steady/steady.hpp"
 #include "solver/side_table.hpp"
+#include "solver/steady/steady.hpp"
 #include "solver/step_size.hpp"
 
 namespace lantern {

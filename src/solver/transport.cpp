@@ -85,8 +85,9 @@ std::vector<Cargo> Transport<System>::cargo(const Pass<System>& pass) {
 
 template <class System>
 Fluxes<System> Transport<System>::fluxes(const Pass<System>& pass, int group) const {
-  return {domain_.geometry,          pass.systems[group], pass.monitor,
-          (*pass.in)[count * group], first_order ? 0.0 : 1.0,         std::max(0.98 / domain_.problem.time.cfl - 1, 0.1)};
+  return {
+      domain_.geometry,          pass.systems[group],     pass.monitor,
+      (*pass.in)[count * group], first_order ? 0.0 : 1.0, std::max(0.98 / domain_.problem.time.cfl - 1, 0.1)};
 }
 
 template <class System>
@@ -94,7 +95,7 @@ void Transport<System>::close_sides(const Pass<System>& pass, bool with_sides, b
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
     Boundary<System> kernel{fluxes(pass, group),
                             (*pass.in)[count * group],
-                            
+
                             pass.gas ? (*pass.gas)[0] : nullptr,
                             {},
                             with_axis ? axis_rule_ : AxisRule::none,
@@ -119,8 +120,13 @@ void Transport<System>::sweep(const Pass<System>& pass, const Box& box) const {
     }
   }
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
-    Sweep<System> kernel{fluxes(pass, group), blend_of(others, count * group), own_weight, pass.weight,         (*pass.out)[count * group],
-                         unsettled,           {}};
+    Sweep<System> kernel{fluxes(pass, group),
+                         blend_of(others, count * group),
+                         own_weight,
+                         pass.weight,
+                         (*pass.out)[count * group],
+                         unsettled,
+                         {}};
     for (const Side side : all_sides) {
       const bool closed =
           sides.faces(side, group).table != nullptr || (side == r_min && axis_rule_ != AxisRule::none);
@@ -175,7 +181,8 @@ void Transport<System>::apply(const Pass<System>& pass) {
   }
   if (!filters || filter_.rings() == 0) return;
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
-    filter_.apply((*pass.out)[count * group], pass.systems[group], pass.monitor, pass.settles && filter_.is_local());
+    filter_.apply((*pass.out)[count * group], pass.systems[group], pass.monitor,
+                  pass.settles && filter_.is_local());
   }
   if (!pass.settles || filter_.is_local()) return;
   Pass<System> inner = pass;

@@ -16,12 +16,15 @@ namespace {
 Grid cylinder(const Triple& cells, double angle = 2 * pi) {
   Grid grid;
   for (int axis = 0; axis < 3; ++axis) {
-    for (int i = 0; i <= cells[axis]; ++i) grid.faces[axis].push_back((axis == axis_theta ? angle : 1) * i / cells[axis]);
+    for (int i = 0; i <= cells[axis]; ++i)
+      grid.faces[axis].push_back((axis == axis_theta ? angle : 1) * i / cells[axis]);
   }
   return grid;
 }
 
-int draw(std::mt19937& engine, int low, int high) { return low + static_cast<int>(engine() % (high - low + 1)); }
+int draw(std::mt19937& engine, int low, int high) {
+  return low + static_cast<int>(engine() % (high - low + 1));
+}
 
 TEST(Split, GivesEveryCellOneOwnerAndEvenShares) {
   std::mt19937 engine(1);  // NOLINT(cert-msc51-cpp)
@@ -70,9 +73,11 @@ TEST(ParallelTransfer, FillsGhostsWithTheirPeriodicNeighbours) {
                  {std::min(box.end[0] + 2, cells[0]), box.end[1] + 2, box.end[2] + 2}};
     };
     const auto needs = [&](int rank) {
-      return std::vector{Need{padded(rank), padded(rank).relative_to(split->box(rank)).begin, trial % 4 == 1}};
+      return std::vector{
+          Need{padded(rank), padded(rank).relative_to(split->box(rank)).begin, trial % 4 == 1}};
     };
-    const Transfer transfer(world, *device, {cells, [&](int rank) { return split->box(rank); }, needs}, 2, trial % 5 != 0);
+    const Transfer transfer(world, *device, {cells, [&](int rank) { return split->box(rank); }, needs}, 2,
+                            trial % 5 != 0);
 
     const Box box = split->box(world.rank());
     const Layout layout(box.sizes(), {true, true, true});
@@ -80,14 +85,18 @@ TEST(ParallelTransfer, FillsGhostsWithTheirPeriodicNeighbours) {
     const auto each_value = [&](const Box& part, const auto& visit) {
       for (std::int64_t i = 0; i < 2 * part.cells(); ++i) {
         const Cell cell = cell_of(layout, part.relative_to(box), i / 2);
-        const auto wrapped = [&](int axis, int index) { return (box.begin[axis] + index + 2 * cells[axis]) % cells[axis]; };
-        visit(static_cast<int>(i % 2), cell.at, wrapped(0, cell.r) + 100.0 * wrapped(1, cell.z) + 1e4 * wrapped(2, cell.theta));
+        const auto wrapped = [&](int axis, int index) {
+          return (box.begin[axis] + index + 2 * cells[axis]) % cells[axis];
+        };
+        visit(static_cast<int>(i % 2), cell.at,
+              wrapped(0, cell.r) + 100.0 * wrapped(1, cell.z) + 1e4 * wrapped(2, cell.theta));
       }
     };
     each_value(box, [&](int n, std::int64_t at, double label) { from[n][at] = label + 1e6 * n; });
     double waited = 0;
     transfer.run({{from[0], layout, to[0], layout, 2}}, waited);
-    each_value(padded(world.rank()), [&](int n, std::int64_t at, double label) { EXPECT_EQ(to[n][at], label + 1e6 * n); });
+    each_value(padded(world.rank()),
+               [&](int n, std::int64_t at, double label) { EXPECT_EQ(to[n][at], label + 1e6 * n); });
   }
 }
 
@@ -109,7 +118,8 @@ TEST(Rings, RebuildAFirstHarmonicExactly) {
         for (int chunk = 0; chunk < chunks; ++chunk) {
           for (int cell = edge(chunk); cell < edge(chunk + 1); ++cell) {
             const double* weight = &weights[std::size_t{2} * cell];
-            ASSERT_NEAR(mean(chunk) + weight[0] * (mean(chunk - 1) - mean(chunk)) + weight[1] * (mean(chunk + 1) - mean(chunk)),
+            ASSERT_NEAR(mean(chunk) + weight[0] * (mean(chunk - 1) - mean(chunk)) +
+                            weight[1] * (mean(chunk + 1) - mean(chunk)),
                         wave(cell), 1e-13);
           }
         }
@@ -136,8 +146,11 @@ double step_error(Scheme scheme, int steps) {
 }
 
 TEST(StagePlan, HasEachSchemesOrder) {
-  for (const auto& [scheme, order] : {std::pair{Scheme::imex_euler, 1}, {Scheme::pd_ars, 1}, {Scheme::ars222, 2},
-                                      {Scheme::ssp2_332, 2}, {Scheme::ars443, 3}}) {
+  for (const auto& [scheme, order] : {std::pair{Scheme::imex_euler, 1},
+                                      {Scheme::pd_ars, 1},
+                                      {Scheme::ars222, 2},
+                                      {Scheme::ssp2_332, 2},
+                                      {Scheme::ars443, 3}}) {
     EXPECT_NEAR(std::log2(step_error(scheme, 200) / step_error(scheme, 400)), order, 0.05);
   }
   EXPECT_EQ(plan_stages(Scheme::pd_ars, true).registers, 2);

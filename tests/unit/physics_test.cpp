@@ -75,7 +75,8 @@ TEST(Wall, MomentsMatchAQuadratureOfTheM1Intensity) {
   for (int i = 0; i < steps * steps; ++i) {
     const int ring = i / steps;
     const double mu = 2 * (ring + 0.5) / steps - 1, angle = 2 * pi * (i % steps) / steps;
-    const Four direction{{1, mu, std::sqrt(1 - mu * mu) * std::cos(angle), std::sqrt(1 - mu * mu) * std::sin(angle)}};
+    const Four direction{
+        {1, mu, std::sqrt(1 - mu * mu) * std::cos(angle), std::sqrt(1 - mu * mu) * std::sin(angle)}};
     const double intensity = std::pow(1 - scale * dot(state, direction), -4);
     energy_sum += intensity;
     if (mu > 0) outgoing.add(mu * intensity, direction);
@@ -102,8 +103,10 @@ TEST(EffectiveMeans, MatchQuadratureAndTheirOwnSlopes) {
     std::array<double, 4> sums{};
     constexpr int steps = 200000;
     for (int i = 0; i < steps; ++i) {
-      const double mu = 2 * (i + 0.5) / steps - 1, temperature = 1 / (1 - beta * mu), glow = std::pow(temperature, 4) / steps;
-      sums = {sums[0] + glow, sums[1] + glow * temperature, sums[2] + mu * glow, sums[3] + mu * glow * temperature};
+      const double mu = 2 * (i + 0.5) / steps - 1, temperature = 1 / (1 - beta * mu),
+                   glow = std::pow(temperature, 4) / steps;
+      sums = {sums[0] + glow, sums[1] + glow * temperature, sums[2] + mu * glow,
+              sums[3] + mu * glow * temperature};
     }
     const Hardening<double> here(m1, f), below(m1, f - 1e-6), above(m1, f + 1e-6);
     const double colour = std::pow(sums[0], 0.25);
@@ -117,8 +120,12 @@ TEST(EffectiveMeans, MatchQuadratureAndTheirOwnSlopes) {
 struct PowerLaw {
   double at_start, start, exponent, scatter;
 
-  double planck(double temperature) const { return std::min(at_start * std::pow(temperature / start, exponent), longest_path); }
-  Band<double> absorption(int /*group*/, double temperature) const { return {planck(temperature), planck(temperature), 1, exponent, 0}; }
+  double planck(double temperature) const {
+    return std::min(at_start * std::pow(temperature / start, exponent), longest_path);
+  }
+  Band<double> absorption(int /*group*/, double temperature) const {
+    return {planck(temperature), planck(temperature), 1, exponent, 0};
+  }
   double scattering(double /*temperature*/) const { return scatter; }
 };
 
@@ -128,7 +135,8 @@ void sweep_cells(int count, bool moves) {
   constexpr std::array exponents{0.0, 0.0, 1.0, 2.0, -0.5, -3.5};
   for (int trial = 0; trial < count; ++trial) {
     const bool heats = moves || !draw.one_in(4), effective = !moves && draw.one_in(2);
-    const ExchangeSettings settings{draw.one_in(4) ? eddington : m1, air, 1, 1, heats, moves, effective, 1e-11, 50};
+    const ExchangeSettings settings{
+        draw.one_in(4) ? eddington : m1, air, 1, 1, heats, moves, effective, 1e-11, 50};
     const double temperature = draw.decades(1, 6), density = draw.decades(moves ? -8 : -10, 4);
     Five gas{{density, 0, 0, 0, density * air.specific_heat * temperature}};
     Four light = draw.light();
@@ -139,15 +147,16 @@ void sweep_cells(int count, bool moves) {
       for (int n = along_r; n <= along_theta; ++n) gas[n] = draw.between(-1, 1) * draw.decades(0, 6);
     }
     light = Light::conserved(light);
-    const PowerLaw law{draw.one_in(16) ? 0 : draw.decades(-12, 12), temperature, effective ? 1 : exponents[trial % 6],
-                       draw.one_in(2) ? 0 : draw.decades(-6, 12)};
+    const PowerLaw law{draw.one_in(16) ? 0 : draw.decades(-12, 12), temperature,
+                       effective ? 1 : exponents[trial % 6], draw.one_in(2) ? 0 : draw.decades(-6, 12)};
 
     const Exchange<double, 1, PowerLaw> exchange(settings, law, gas, &light, true);
     const Four& after = exchange.group[0].after;
     const auto where = [&] {
-      return testing::Message() << "trial " << trial << ", heats " << heats << ", effective " << effective << ", T " << temperature
-                                << ", E/e " << light[amount] / gas[energy] << ", depth " << law.at_start << ", exponent "
-                                << law.exponent << ", scattering " << law.scatter << ", residual " << exchange.residual;
+      return testing::Message() << "trial " << trial << ", heats " << heats << ", effective " << effective
+                                << ", T " << temperature << ", E/e " << light[amount] / gas[energy]
+                                << ", depth " << law.at_start << ", exponent " << law.exponent
+                                << ", scattering " << law.scatter << ", residual " << exchange.residual;
     };
     ASSERT_TRUE(exchange.solved) << where();
     ASSERT_GT(after[amount], 0) << where();
@@ -158,19 +167,26 @@ void sweep_cells(int count, bool moves) {
       ASSERT_NEAR(held[energy] + after[amount], total, 1e-14 * total) << where();
     }
     if (moves) {
-      const double scale = std::sqrt(dot(before, before)) + std::max(light[amount], after[amount]) / light_speed;
-      ASSERT_NEAR(held[along_z] + after[along_z] / light_speed, before[along_z] + light[along_z] / light_speed, 1e-6 * scale) << where();
+      const double scale =
+          std::sqrt(dot(before, before)) + std::max(light[amount], after[amount]) / light_speed;
+      ASSERT_NEAR(held[along_z] + after[along_z] / light_speed,
+                  before[along_z] + light[along_z] / light_speed, 1e-6 * scale)
+          << where();
       continue;
     }
 
-    const double f = std::sqrt(dot(after, after)) / after[amount], final = exchange.gas[energy] / (density * air.specific_heat);
+    const double f = std::sqrt(dot(after, after)) / after[amount],
+                 final = exchange.gas[energy] / (density * air.specific_heat);
     ASSERT_LE(f, 1 + 1e-10) << where();
     const Hardening<double> hardening(settings.light, f);
     const double planck = law.planck(final), colour = radiation_temperature(after[amount]) / final;
     const double absorption = planck * (effective ? colour * hardening.energy : 1);
     const double drag = planck * (effective ? colour * hardening.flux : 1) + law.scatter;
     const double tolerance = effective ? 1e-9 / (1.000001 - f) : 1e-9;
-    ASSERT_NEAR(after[amount] * (1 + absorption) / (light[amount] + planck * radiation_constant * std::pow(final, 4)), 1, tolerance) << where();
+    ASSERT_NEAR(
+        after[amount] * (1 + absorption) / (light[amount] + planck * radiation_constant * std::pow(final, 4)),
+        1, tolerance)
+        << where();
     ASSERT_NEAR(after[along_z] * (1 + drag), light[along_z], 1e-5 * std::abs(light[along_z])) << where();
   }
 }

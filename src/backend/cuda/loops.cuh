@@ -41,18 +41,14 @@ void run(EachCell /*loop*/, Device& device, const Kernel& kernel, const Box& box
   cell_loop<<<blocks, block_threads, 0, current_stream(device)>>>(kernel, box);
 }
 
-#ifndef RC
-#define RC 16
-#define RT 512
-#define RB 1
-#endif
-inline constexpr int ring_threads = RT;
+inline constexpr int ring_threads = 512;
 
 template <int phase, class Kernel>
 __device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside, Tally<double>& tally) {
   if (inside) {
     const int items = kernel.items(cell.r, phase);
-    for (int item = threadIdx.y; item < items; item += blockDim.y) kernel.template phase<phase>(cell, item, tally);
+    for (int item = threadIdx.y; item < items; item += blockDim.y)
+      kernel.template phase<phase>(cell, item, tally);
   }
   if constexpr (phase + 1 < Kernel::phases) {
     __syncthreads();
@@ -61,18 +57,19 @@ __device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside, 
 }
 
 template <class Kernel>
-__global__ void __launch_bounds__(ring_threads, RB)
+__global__ void __launch_bounds__(ring_threads)
     ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
   if (kernel.monitor.stopped()) return;
   Tally<double> tally;
   const int z = box.begin[axis_z] + blockIdx.x * blockDim.x + threadIdx.x;
-  run_phases<0>(kernel, Cell::in(kernel.layout(), box.begin[axis_r] + blockIdx.y, z, 0), z < box.end[axis_z], tally);
+  run_phases<0>(kernel, Cell::in(kernel.layout(), box.begin[axis_r] + blockIdx.y, z, 0), z < box.end[axis_z],
+                tally);
   commit(kernel, tally);
 }
 
 template <class Kernel>
 void run(EachRing /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
-  const int columns = box.size(axis_z) > 4 ? RC : 1;
+  const int columns = box.size(axis_z) > 8 ? 16 : box.size(axis_z) > 1 ? 4 : 1;
   const dim3 blocks(pieces(box.size(axis_z), columns), box.size(axis_r)),
       threads(columns, ring_threads / columns);
   ring_loop<<<blocks, threads, 0, current_stream(device)>>>(kernel, box);

@@ -1,7 +1,8 @@
-// The fused sweep on the GPU. A block owns a tile of the (r, z) plane and marches it through theta, one thread a
-// cell, while the planes ahead are copied into shared memory. Theta faces stay in registers, and r and z faces pass
-// between threads, so every face is computed once. Two more warps serve the cells just outside the tile with the
-// same instructions, which keeps results independent of where tiles, and so ranks, begin.
+// The fused sweep on the GPU. A block owns a tile of the (r, z) plane and marches it through theta, one
+// thread a cell, while the planes ahead are copied into shared memory. Theta faces stay in registers, and r
+// and z faces pass between threads, so every face is computed once. Two more warps serve the cells just
+// outside the tile with the same instructions, which keeps results independent of where tiles, and so ranks,
+// begin.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +26,8 @@ struct March {
   }
 };
 
-/// A thread's part in the fluxes along r or z: the cell that it reconstructs, and which of its faces are the tile's.
+/// A thread's part in the fluxes along r or z: the cell that it reconstructs, and which of its faces are the
+/// tile's.
 template <int axis, int count, bool regular>
 class Duty {
  public:
@@ -54,15 +56,22 @@ class Duty {
     const int r = regular ? packed / regular_pitch - ghost_depth : (packed >> 6) - 1;
     const int z = regular ? packed % regular_pitch - ghost_depth : (packed & 63) - 1;
     const Triple& first = march_.tile.begin;
-    return {{first[axis_r] + r, first[axis_z] + z, march_.theta, march_.origin + (r * static_cast<int>(layout().stride[axis_r]) + z)},
-            regular ? packed : place_of(r, z), march_.pitch, march_.turn, &march_.geometry, first[axis_r], first[axis_z]};
+    return {{first[axis_r] + r, first[axis_z] + z, march_.theta,
+             march_.origin + (r * static_cast<int>(layout().stride[axis_r]) + z)},
+            regular ? packed : place_of(r, z),
+            march_.pitch,
+            march_.turn,
+            &march_.geometry,
+            first[axis_r],
+            first[axis_z]};
   }
 
   /// A thread of the rim lists its cell and the one beyond, from entry `first` on.
   __device__ void list_ghosts(int first) const {
     for (int depth = 0; depth < ghost_depth && lower != upper; ++depth) {
       const auto ghost = cell().moved(layout(), axis, lower ? depth : -depth);
-      shared().ghosts[first + ghost_depth * rim() + depth] = {static_cast<int>(ghost.at - march_.origin), ghost.place};
+      shared().ghosts[first + ghost_depth * rim() + depth] = {static_cast<int>(ghost.at - march_.origin),
+                                                              ghost.place};
     }
   }
 
@@ -78,7 +87,8 @@ class Duty {
 
   /// The flux replaces the face state that it was made from.
   template <class Kernel>
-  __device__ void enter(const Kernel& kernel, const State<double, count>& face, State<double, count>& change) const {
+  __device__ void enter(const Kernel& kernel, const State<double, count>& face,
+                        State<double, count>& change) const {
     if (!lower) return;
     const auto own = cell();
     const auto flux = kernel.template flux<axis>(own, shared().get(axis, own.face_place()), face);
@@ -90,7 +100,9 @@ class Duty {
   __device__ const Layout& layout() const { return march_.geometry.layout; }
   __device__ static SharedTile<count>& shared() { return shared_tile<count>(); }
   /// Duties along z are counted from the rim's far end, since its first warp has a flux to find along r.
-  __device__ static int rim() { return axis == axis_r ? threadIdx.x - tile_cells : tile_cells + rim_threads - 1 - threadIdx.x; }
+  __device__ static int rim() {
+    return axis == axis_r ? threadIdx.x - tile_cells : tile_cells + rim_threads - 1 - threadIdx.x;
+  }
 
   __device__ int place_of(int r, int z) const { return (r + ghost_depth) * march_.pitch + z + ghost_depth; }
 
@@ -113,14 +125,16 @@ __device__ void copy_metric(const MetricArrays& arrays, const Box& tile) {
   for (int i = threadIdx.x; i < MetricArrays::count * (warp_size + 2); i += blockDim.x) {
     const int n = i / (warp_size + 2), index = i % (warp_size + 2);
     const Box line = arrays.is_axial(n) ? tile.with(axis_r, tile.begin[axis_z], tile.end[axis_z]) : tile;
-    if (index < line.size(axis_r) + 2) shared_tile<count>().metric[n][index] = arrays[n][line.begin[axis_r] + index - 1];
+    if (index < line.size(axis_r) + 2)
+      shared_tile<count>().metric[n][index] = arrays[n][line.begin[axis_r] + index - 1];
   }
 }
 
 /// `turns` is whether theta has more than one cell.
 template <bool turns, bool regular, class Kernel>
 __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
-    sweep_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ Reads reads, const Box box, const Triple shape) {
+    sweep_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ Reads reads, const Box box,
+                const Triple shape) {
   using Values = State<double, Kernel::count>;
   if (kernel.monitor.stopped()) return;
   const Layout& layout = kernel.layout();
@@ -129,7 +143,13 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
   // Two passes before the first plane only find the flux into it.
   constexpr int lead = turns ? 2 : 0;
   const int begin = tile.begin[axis_theta], end = tile.end[axis_theta];
-  March march{kernel.geometry, tile, regular ? regular_pitch : layout.active[axis_z] ? tile.size(axis_z) + 2 * ghost_depth : 1, begin - lead, 0,
+  March march{kernel.geometry,
+              tile,
+              regular                 ? regular_pitch
+              : layout.active[axis_z] ? tile.size(axis_z) + 2 * ghost_depth
+                                      : 1,
+              begin - lead,
+              0,
               layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead)};
   const Duty<axis_r, Kernel::count, regular> in_r(march);
   const Duty<axis_z, Kernel::count, regular> in_z(march);
@@ -138,7 +158,8 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
   SharedTile<Kernel::count>& shared = shared_tile<Kernel::count>();
   const int radial_ghosts = 2 * ghost_depth * tile.size(axis_z);
   const int ghosts = radial_ghosts + (layout.active[axis_z] ? 2 * ghost_depth * tile.size(axis_r) : 0);
-  for (int ahead = 0; ahead < lead && owner; ++ahead) in_r.cell().moved(layout, axis_theta, ahead).request_around(reads);
+  for (int ahead = 0; ahead < lead && owner; ++ahead)
+    in_r.cell().moved(layout, axis_theta, ahead).request_around(reads);
   in_r.list_ghosts(0);
   in_z.list_ghosts(radial_ghosts);
   if (regular) copy_metric<Kernel::count>(kernel.geometry, tile);
@@ -158,7 +179,8 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
 #pragma unroll 1
       for (int i = threadIdx.x - tile_cells; i < ghosts; i += rim_threads) {
         const Ghost ghost = shared.ghosts[i];
-        shared.request(reads, march.origin + lead * layout.stride[axis_theta] + ghost.offset, turn, ghost.place);
+        shared.request(reads, march.origin + lead * layout.stride[axis_theta] + ghost.offset, turn,
+                       ghost.place);
       }
     }
     __pipeline_commit();
@@ -187,7 +209,9 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     __syncthreads();
     const auto cell = in_r.cell();
     if (live && owner) {
-      const auto flux_above = [&](int axis) { return shared.get(axis, cell.moved(layout, axis, 1).face_place()); };
+      const auto flux_above = [&](int axis) {
+        return shared.get(axis, cell.moved(layout, axis, 1).face_place());
+      };
       kernel.template leave<axis_r>(cell, flux_above(axis_r), change);
       if (in_z.upper) kernel.template leave<axis_z>(cell, flux_above(axis_z), change);
       Tally<double> tally{shared.sums[threadIdx.x], shared.peaks[threadIdx.x]};
@@ -198,7 +222,8 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     change = Values::zero();
     if (turns && owner) kernel.template enter<axis_theta>(cell, above, change);
   }
-  commit(kernel, owner ? Tally<double>{shared.sums[threadIdx.x], shared.peaks[threadIdx.x]} : Tally<double>{});
+  commit(kernel,
+         owner ? Tally<double>{shared.sums[threadIdx.x], shared.peaks[threadIdx.x]} : Tally<double>{});
 }
 
 struct Tiling {
@@ -217,19 +242,22 @@ inline Tiling choose_tiling(const Box& box, const Layout& layout, int resident) 
   std::int64_t least = may_be_regular ? 3 * count(best.shape) : INT64_MAX;
   for (const int widest : {warp_size, 25, 21, 16}) {
     const int columns = even(axis_z, widest);
-    const int rows = std::min({tile_cells / columns, face_places / (columns + 2 * ghost_depth) - 1, warp_size});
+    const int rows =
+        std::min({tile_cells / columns, face_places / (columns + 2 * ghost_depth) - 1, warp_size});
     const Triple shape{even(axis_r, layout.active[axis_z] ? rows : tile_cells), columns, 1};
     if (4 * count(shape) >= least) continue;  // other shapes run at about three quarters of the speed
     least = 4 * count(shape);
     best = {shape, false};
   }
 
-  // Starting a march costs about a plane. Blocks drift apart, so a last wave costs about half of its idle share.
+  // Starting a march costs about a plane. Blocks drift apart, so a last wave costs about half of its idle
+  // share.
   const int planes = box.size(axis_theta);
   least = INT64_MAX;
   for (int length = std::min(planes, 64); length > 0; length = length * 7 / 8) {
     const std::int64_t blocks = count(best.shape) * pieces(planes, length);
-    const std::int64_t cost = (blocks + std::int64_t{pieces(blocks, resident)} * resident) * (even(axis_theta, length) + 1);
+    const std::int64_t cost =
+        (blocks + std::int64_t{pieces(blocks, resident)} * resident) * (even(axis_theta, length) + 1);
     if (cost >= least) continue;
     least = cost;
     best.shape[axis_theta] = even(axis_theta, length);
@@ -249,10 +277,12 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
     cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     return function;
   };
-  static const auto regular = allow(sweep_tiles<true, true, Kernel>), irregular = allow(sweep_tiles<true, false, Kernel>),
+  static const auto regular = allow(sweep_tiles<true, true, Kernel>),
+                    irregular = allow(sweep_tiles<true, false, Kernel>),
                     symmetric = allow(sweep_tiles<false, false, Kernel>);
   const auto function = !layout.active[axis_theta] ? symmetric : tiling.regular ? regular : irregular;
-  function<<<blocks, tile_cells + rim_threads, bytes, current_stream(device)>>>(kernel, kernel.reads(), box, shape);
+  function<<<blocks, tile_cells + rim_threads, bytes, current_stream(device)>>>(kernel, kernel.reads(), box,
+                                                                                shape);
 }
 
 }  // namespace lantern::cuda

@@ -12,12 +12,14 @@ inline constexpr int tile_cells = 256, rim_threads = 2 * warp_size, resident_blo
 /// A regular tile gives each warp one row, so that its addresses are known when compiling.
 inline constexpr int regular_pitch = warp_size + 2 * ghost_depth;
 /// With its ghosts, for any shape of at most `warp_size` cells a side.
-inline constexpr int padded_cells = (warp_size + 2 * ghost_depth) * (tile_cells / warp_size + 2 * ghost_depth);
+inline constexpr int padded_cells =
+    (warp_size + 2 * ghost_depth) * (tile_cells / warp_size + 2 * ghost_depth);
 
 /// The rows that have faces, and one more, with their ghosts.
 inline constexpr int face_places = tile_cells + 2 * warp_size + 4;
 
-/// A cell just outside the tile: its offset from the tile's first cell in memory, and its place in a padded plane.
+/// A cell just outside the tile: its offset from the tile's first cell in memory, and its place in a padded
+/// plane.
 struct alignas(8) Ghost {
   int offset, place;
 };
@@ -25,7 +27,7 @@ struct alignas(8) Ghost {
 template <int count>
 struct SharedTile {
   double around[3][Reads::around][padded_cells];  // three planes in turn
-  double faces[2][count][face_places];           // along r and z, at the place of the cell above
+  double faces[2][count][face_places];            // along r and z, at the place of the cell above
   double own[Reads::own(count)][tile_cells];
   double metric[MetricArrays::count][warp_size + 2];  // from the ghost below the tile
   // What follows would be in registers if there were enough of them.
@@ -67,13 +69,16 @@ struct TileCell : Cell {
   __device__ TileCell moved(const Layout& layout, int axis, int by) const {
     TileCell cell{Cell::moved(layout, axis, by), place, pitch, turn, arrays, first_r, first_z};
     if (axis != axis_theta) cell.place += axis == axis_r ? by * pitch : by;
-    if (axis == axis_theta && by != 0) cell.turn = by > 0 ? (turn + by >= 3 ? turn + by - 3 : turn + by) : (turn + by < 0 ? turn + by + 3 : turn + by);
+    if (axis == axis_theta && by != 0)
+      cell.turn =
+          by > 0 ? (turn + by >= 3 ? turn + by - 3 : turn + by) : (turn + by < 0 ? turn + by + 3 : turn + by);
     return cell;
   }
 
   __device__ double fetch(int slot, const double* /*first*/, int n = 0, std::int64_t /*spacing*/ = 0) const {
     const SharedTile<count>& tile = shared_tile<count>();
-    return slot < Reads::around ? tile.around[turn][slot + n][place] : tile.own[slot + n - Reads::around][threadIdx.x];
+    return slot < Reads::around ? tile.around[turn][slot + n][place]
+                                : tile.own[slot + n - Reads::around][threadIdx.x];
   }
 
   __device__ double radial(const double* const& values) const {
@@ -91,7 +96,8 @@ struct TileCell : Cell {
   __device__ void request_own(const Reads& reads) const {
     for (int n = 0; n < Reads::own(count); ++n) {
       const double* array = reads.arrays[Reads::around + n];
-      if (array != nullptr) __pipeline_memcpy_async(&shared_tile<count>().own[n][threadIdx.x], array + at, sizeof(double));
+      if (array != nullptr)
+        __pipeline_memcpy_async(&shared_tile<count>().own[n][threadIdx.x], array + at, sizeof(double));
     }
   }
 };

@@ -19,7 +19,8 @@ __device__ void commit(const Kernel& kernel, Tally<double> tally) {
     tally.sum += __shfl_down_sync(~0U, tally.sum, distance);
     tally.peak = larger(__shfl_down_sync(~0U, tally.peak, distance), tally.peak);
   }
-  if ((threadIdx.y * blockDim.x + threadIdx.x) % warp_size == 0) kernel.monitor.commit(tally.sum, tally.peak, blockIdx.x + blockIdx.y);
+  if ((threadIdx.y * blockDim.x + threadIdx.x) % warp_size == 0)
+    kernel.monitor.commit(tally.sum, tally.peak, blockIdx.x + blockIdx.y);
 }
 
 }  // namespace lantern::cuda

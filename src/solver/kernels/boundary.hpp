@@ -41,7 +41,9 @@ struct Boundary : Fluxes<System> {
   AxisRule axis_rule;
   double duration;  // the weight of this stage's flux in `lost`
 
-  LANTERN_INLINE std::int64_t face_count() const { return faces_on(r_min) + faces_on(r_max) + faces_on(z_min) + faces_on(z_max); }
+  LANTERN_INLINE std::int64_t face_count() const {
+    return faces_on(r_min) + faces_on(r_max) + faces_on(z_min) + faces_on(z_max);
+  }
 
   /// The two ends of a row go to neighbouring threads, since one's ghosts share a cache line with the next's.
   LANTERN_INLINE void operator()(std::int64_t index) const {
@@ -65,7 +67,8 @@ struct Boundary : Fluxes<System> {
     const bool radial = side < z_min;
     const int length = layout().cells[radial ? axis_z : axis_r];
     const int layer = is_upper(side) ? layout().cells[radial ? axis_r : axis_z] - 1 : 0;
-    const auto theta = static_cast<int>(face / length), along = static_cast<int>(face - std::int64_t{theta} * length);
+    const auto theta = static_cast<int>(face / length),
+               along = static_cast<int>(face - std::int64_t{theta} * length);
     return Cell::in(layout(), radial ? layer : along, radial ? along : layer, theta);
   }
 
@@ -98,7 +101,8 @@ struct Boundary : Fluxes<System> {
     const SideFaces& side = sides[which];
     const auto rule = static_cast<FaceRule>(static_cast<int>(side(SideFaces::rule, face)));
     const auto given = [&](int layer) {
-      return outwards(load_state<count>(Cell{0, 0, 0, face}, side.table + (SideFaces::outside + layer * count) * side.faces, side.faces));
+      return outwards(load_state<count>(
+          Cell{0, 0, 0, face}, side.table + (SideFaces::outside + layer * count) * side.faces, side.faces));
     };
     const Cell cell = beside(which, face), inner = cell.moved(layout(), axis, out);
     const Values own = outwards(read(cell));
@@ -123,14 +127,17 @@ struct Boundary : Fluxes<System> {
     if (rule == FaceRule::fixed) outside = this->template reconstruct<axis>(own, ghost, given(1)).lower;
     Values flux;
     if constexpr (is_light) {
-      const double width = geometry.width[axis][axis == axis_r ? cell.r : cell.z], path = cell.load(system.free_path);
+      const double width = geometry.width[axis][axis == axis_r ? cell.r : cell.z],
+                   path = cell.load(system.free_path);
       if (radiates) {
         flux = radiate<normal>(side, face, cell, own, inside, rule == FaceRule::opening ? out : 0, width);
       } else {
-        flux = system.physics.template flux<normal>(inside, outside, system.physics.transparency(2 * path, width));
+        flux = system.physics.template flux<normal>(inside, outside,
+                                                    system.physics.transparency(2 * path, width));
       }
     } else {
-      if (rule == FaceRule::opening && side(SideFaces::level, face) >= 0) outside[energy] = side(SideFaces::level, face);
+      if (rule == FaceRule::opening && side(SideFaces::level, face) >= 0)
+        outside[energy] = side(SideFaces::level, face);
       if (rule != FaceRule::mirror && system.measures) {
         this->monitor.commit(0, system.signal_rate(geometry, cell, outside, 0.0, 0.0), 0);
       }
@@ -169,15 +176,18 @@ struct Boundary : Fluxes<System> {
   LANTERN_INLINE Values radiate(const SideFaces& side, std::int64_t face, const Cell& cell, const Values& own,
                                 Values at_face, int opens, double width) const {
     // Gas that is free to cool sends on what it absorbs, as a scatterer does.
-    const Skin skin(reciprocal(cell.load(system.free_path)), system.absorption ? cell.load(system.absorption) : 0, width);
+    const Skin skin(reciprocal(cell.load(system.free_path)),
+                    system.absorption ? cell.load(system.absorption) : 0, width);
     const double weight = this->steepness == 0 ? 1 : skin.weight;
     at_face.scale(1 - weight);
     at_face.add(weight, own);
     double carried = 0;
     if (gas != nullptr && opens != 0) {
-      carried = larger(4 / (3 * light_speed) * at_face[amount] * opens * cell.load(gas, normal, layout().size), 0);
+      carried =
+          larger(4 / (3 * light_speed) * at_face[amount] * opens * cell.load(gas, normal, layout().size), 0);
     }
-    return wall_flux(system.physics, at_face, normal, {side(SideFaces::emissivity, face), side(SideFaces::level, face)},
+    return wall_flux(system.physics, at_face, normal,
+                     {side(SideFaces::emissivity, face), side(SideFaces::level, face)},
                      weight * skin.resistance, carried);
   }
 };

@@ -100,14 +100,16 @@ struct Couple : CoupleArguments {
     State<typename Site::Real, 5> held{{cell.load(gas_base.terms[0].values), 0.0, 0.0, 0.0, 0.0}};
     LANTERN_NO_UNROLL
     for (int n = 0; n < gas_base.size; ++n) {
-      held[energy] = held[energy] + gas_base.terms[n].weight * cell.load(gas_base.terms[n].values, energy, layout().size);
+      held[energy] = held[energy] +
+                     gas_base.terms[n].weight * cell.load(gas_base.terms[n].values, energy, layout().size);
     }
     return held;
   }
 
   template <class Site, class Real>
   LANTERN_INLINE void store_gas(const Site& cell, double* to, const State<Real, 5>& state) const {
-    settings.moves ? store_state(cell, to, layout().size, state) : cell.store(to, state[energy], energy, layout().size);
+    settings.moves ? store_state(cell, to, layout().size, state)
+                   : cell.store(to, state[energy], energy, layout().size);
   }
 
   /// An explicit stage can overdraw the gas or the light when the exchange is stiff. The other then lends it

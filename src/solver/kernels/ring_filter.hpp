@@ -21,7 +21,14 @@ struct RingFilter {
   /// Likewise, chunks are summed in batches first.
   static constexpr int batch_length = 16;
   /// Scratch rows per chunk, after its mean.
-  enum Row : int { swirl = count, share, sturdiness, batch_swirl, batch_weight, rows = count + ring_scratch_rows };
+  enum Row : int {
+    swirl = count,
+    share,
+    sturdiness,
+    batch_swirl,
+    batch_weight,
+    rows = count + ring_scratch_rows
+  };
 
   Layout rings;  // of `values`, which holds whole rings
   Monitor monitor;
@@ -42,7 +49,9 @@ struct RingFilter {
   LANTERN_INLINE int chunks(int r) const { return first_chunk[r + 1] - first_chunk[r]; }
   LANTERN_INLINE int batches(int r) const { return (chunks(r) + batch_length - 1) / batch_length; }
   LANTERN_INLINE int items(int r, int phase) const {
-    return phase < 2 ? chunks(r) : phase == 2 ? batches(r) : (rings.cells[axis_theta] + run_length - 1) / run_length;
+    return phase < 2    ? chunks(r)
+           : phase == 2 ? batches(r)
+                        : (rings.cells[axis_theta] + run_length - 1) / run_length;
   }
 
   template <int index, class Site>
@@ -162,7 +171,8 @@ struct RingFilter {
     LANTERN_PIPELINE
     for (int chunk = first; chunk < end; ++chunk) {
       missing = missing + record(ring, chunk).load(row(swirl));
-      weight = weight + record(ring, chunk).load(row(sturdiness)) * (edge(ring.r, chunk + 1) - edge(ring.r, chunk));
+      weight = weight +
+               record(ring, chunk).load(row(sturdiness)) * (edge(ring.r, chunk + 1) - edge(ring.r, chunk));
     }
     record(ring, batch).store(row(batch_swirl), missing);
     record(ring, batch).store(row(batch_weight), weight);
@@ -182,10 +192,12 @@ struct RingFilter {
 
   template <class Site>
   LANTERN_INLINE void rebuild(const Site& ring, int run, Tally<typename Site::Real>& tally) const {
-    const int cells = rings.cells[axis_theta], end = (run + 1) * run_length < cells ? (run + 1) * run_length : cells;
+    const int cells = rings.cells[axis_theta],
+              end = (run + 1) * run_length < cells ? (run + 1) * run_length : cells;
     const auto correction = swirl_per_weight(ring);
     int theta = run * run_length;
-    for (int ahead = theta; settles && ahead < end; ++ahead) system.prefetch(ring.moved(rings, axis_theta, ahead));
+    for (int ahead = theta; settles && ahead < end; ++ahead)
+      system.prefetch(ring.moved(rings, axis_theta, ahead));
     for (int chunk = part_holding(cells, chunks(ring.r), theta); theta < end; ++chunk) {
       Means<Site> mean = means(ring, chunk);
       mean.before.add(-1.0, mean.own);

@@ -27,7 +27,8 @@ struct Blend {
     };
     if (size > 0) add(terms[0], fetch_state<Physics::count>(cell, base_slot, terms[0].values, layout.size));
     LANTERN_NO_UNROLL
-    for (int n = 1; n < size; ++n) add(terms[n], load_state<Physics::count>(cell, terms[n].values, layout.size));
+    for (int n = 1; n < size; ++n)
+      add(terms[n], load_state<Physics::count>(cell, terms[n].values, layout.size));
     return total;
   }
 };
@@ -156,8 +157,7 @@ struct Sweep : Fluxes<System> {
   template <class Site>
   LANTERN_INLINE Values<Site> symmetric_change(const Site& cell) const {
     Values<Site> change = Values<Site>::zero();
-    change[along_r] = system.physics.hoop_stress(this->read(cell)) *
-                      cell.radial(geometry.inverse_radius);
+    change[along_r] = system.physics.hoop_stress(this->read(cell)) * cell.radial(geometry.inverse_radius);
     return change;
   }
 

@@ -24,13 +24,15 @@ struct Coefficient {
   }
 };
 
-/// A sweep's Reads: the state that it takes fluxes of, the first other state that it blends in, and its system's own.
+/// A sweep's Reads: the state that it takes fluxes of, the first other state that it blends in, and its
+/// system's own.
 inline constexpr int state_slot = 0, base_slot = Reads::around;
 
 /// One radiation group.
 struct LightSystem {
   using Physics = Light;
-  static constexpr int path_slot = Light::count, absorption_slot = base_slot + Light::count, emission_slot = absorption_slot + 1;
+  static constexpr int path_slot = Light::count, absorption_slot = base_slot + Light::count,
+                       emission_slot = absorption_slot + 1;
 
   Light physics;
   double slowdown;           // c over the reduced light speed
@@ -43,7 +45,8 @@ struct LightSystem {
   template <int axis, class Site, class Values>
   LANTERN_INLINE Values riemann(const Geometry& geometry, const Site& cell, const Values& left,
                                 const Values& right) const {
-    const auto paths = cell.fetch(path_slot, free_path) + cell.moved(geometry.layout, axis, -1).fetch(path_slot, free_path);
+    const auto paths =
+        cell.fetch(path_slot, free_path) + cell.moved(geometry.layout, axis, -1).fetch(path_slot, free_path);
     const auto distance =
         axis == axis_z ? cell.axial(geometry.spacing[axis]) : cell.radial(geometry.spacing[axis]);
     return physics.flux<along_r + axis>(left, right, physics.transparency(paths, distance));
@@ -70,7 +73,8 @@ struct LightSystem {
   template <class Site, class Real>
   LANTERN_INLINE State<Real, 4> settle(const Geometry& geometry, const Monitor& monitor, const Site& cell,
                                        State<Real, 4> held, Tally<Real>& tally) const {
-    const Real depth = path * cell.fetch(absorption_slot, absorption), before = held[amount], mean_path = cell.fetch(path_slot, free_path);
+    const Real depth = path * cell.fetch(absorption_slot, absorption), before = held[amount],
+               mean_path = cell.fetch(path_slot, free_path);
     held[amount] = (before + path * cell.fetch(emission_slot, emission)) * reciprocal(1.0 + depth);
     // A scheme that overshoots in opaque gas has absorbed too much, and the gas gives it back.
     const auto overdrawn = held[amount] < 0.0 && depth > 1.0;
