@@ -21,6 +21,8 @@ foreach(target scalar ${LANTERN_SIMD})
   add_library(kernels_${target} OBJECT ${kernels})
   target_compile_definitions(kernels_${target} PRIVATE LANTERN_TARGET=${target})
   target_compile_options(kernels_${target} PRIVATE -ffp-contract=fast -fno-trapping-math ${flags_${target}})
+  # By default GCC breaks only small structs up into registers.
+  target_compile_options(kernels_${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=4096>)
   target_link_libraries(kernels_${target} PRIVATE lantern_options)
   target_sources(lantern_core PRIVATE $<TARGET_OBJECTS:kernels_${target}>)
 endforeach()

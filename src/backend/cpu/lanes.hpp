@@ -15,7 +15,7 @@ using Doubles = double __attribute__((vector_size(8 * lane_count)));
 using Integers = long long __attribute__((vector_size(8 * lane_count)));
 
 struct Lanes {
-  Doubles values;
+  mutable Doubles values;  // or GCC would keep a const State in memory, and copy it there in halves
 
   Lanes() = default;
   LANTERN_INLINE Lanes(Doubles all) : values(all) {}             // NOLINT(google-explicit-constructor)

@@ -5,6 +5,7 @@
 
 #include <omp.h>
 
+#include <utility>
 #include <vector>
 
 #include "backend/cpu/rows.hpp"
@@ -23,26 +24,36 @@ class TileSweep {
     const Layout& layout = kernel_.layout();
     const bool along_r = !layout.active[axis_z], turns = layout.active[axis_theta];
     const int length = tile.size(along_r ? axis_r : axis_z), rows = along_r ? 1 : tile.size(axis_r);
-    const int pitch = (length + 2) / lane_count + 2;
-    static thread_local std::vector<Pencil> memory;
-    memory.resize(std::max<std::size_t>(memory.size(), std::size_t(2 * pitch) * (rows + 3)));
-    Values* const change = &memory[0].values;
-    const auto pencil = [&](int index) { return change + std::ptrdiff_t{pitch} * index; };
+    // The pencils that serve along a row lie first, and have room for the longest.
+    static thread_local std::vector<Values> memory((2 * most_rows + 6) * pitch(longest_row));
+    Values *const lower = memory.data(), *const across = lower + pitch(longest_row);
+    Values* unused = across + pitch(longest_row);
+    const auto pencil = [&] { return std::exchange(unused, unused + pitch(length)); };
+    Values *const change = pencil(), *upper = pencil();
+    Wake inward{pencil(), pencil()}, behind[most_rows];
+    for (int i = 0; i < rows; ++i) behind[i] = {pencil(), pencil()};
 
-    // Two passes before the tile's first row, and first plane, only fill the pencils.
-    for (int theta = tile.begin[axis_theta] - (turns ? 2 : 0); theta < tile.end[axis_theta]; ++theta) {
-      const bool live = theta >= tile.begin[axis_theta];
+    // Two passes before the tile's first row, and first plane, only fill the pencils: with faces, then fluxes.
+    const int first_plane = tile.begin[axis_theta];
+    for (int theta = first_plane - (turns ? 2 : 0); theta < tile.end[axis_theta]; ++theta) {
+      const bool live = theta >= first_plane;
       for (int i = live && !along_r ? -2 : 0; i < rows; ++i) {
         const Row row{Cell::in(layout, tile.begin[axis_r] + i, tile.begin[axis_z], theta), length, along_r};
-        if (i >= 0 && turns) march<axis_theta>(row, pencil(6 + 2 * i), pencil(7 + 2 * i), change);
+        if (i >= 0 && turns) {
+          reconstruct<axis_theta>(row, lower, upper);
+          if (theta > first_plane - 2) march<axis_theta>(row, behind[i].face, lower, behind[i].flux, change);
+          std::swap(behind[i].face, upper);
+        }
         if (i >= 0 && !turns) begin_symmetric(row, change);
         if (!live) continue;
         if (along_r) {
-          cross<axis_r>(row, pencil(3), pencil(4), change);
-        } else {
-          march<axis_r>(row, pencil(1), pencil(2), change);
-          if (i >= 0) cross<axis_z>(row, pencil(3), pencil(4), change);
+          cross<axis_r>(row, across, lower, change);
+          continue;
         }
+        reconstruct<axis_r>(row, lower, upper);
+        if (i > -2) march<axis_r>(row, inward.face, lower, inward.flux, change);
+        std::swap(inward.face, upper);
+        if (i >= 0) cross<axis_z>(row, across, lower, change);
       }
     }
   }
@@ -50,37 +61,62 @@ class TileSweep {
  private:
   static constexpr int count = Kernel::count;
   using Values = State<Real, count>;
-  struct Pencil {
-    Values values;
+
+  /// What a march keeps of its last row: the upper faces, and the fluxes through the lower ones.
+  struct Wake {
+    Values *face, *flux;
   };
 
-  __attribute__((noinline)) void begin_symmetric(const Row& row, Values* __restrict change) const {
+  /// The registers in a pencil.
+  static constexpr int pitch(int length) { return (length + 2) / lane_count + 2; }
+
+  /// Rows are marched in r only if they lie along z, which the compiler is thus told.
+  template <int axis>
+  LANTERN_INLINE static Row marched(const Row& row) {
+    return {row.first, row.length, axis != axis_r && row.along_r};
+  }
+
+  __attribute__((noinline)) void begin_symmetric(Row row, Values* __restrict change) const {
     for (int i = 0; i < row.length; i += lane_count) *change++ = kernel_.symmetric_change(row[i]);
   }
 
-  /// Finds the fluxes between this row and the next along an axis. `face` and `flux` hold the last row's.
+  /// Finds the faces of the next row along an axis. Faces and fluxes have a loop each, since the CPU can overlap
+  /// the iterations only of short ones.
   template <int axis>
-  __attribute__((noinline)) void march(const Row& row, Values* __restrict face, Values* __restrict flux,
+  __attribute__((noinline)) void reconstruct(const Row& given, Values* __restrict lower,
+                                             Values* __restrict upper) const {
+    const Row row = marched<axis>(given);
+    for (int i = 0; i < row.length; i += lane_count) {
+      const auto faces = kernel_.template faces<axis>(row[i].moved(kernel_.layout(), axis, 1));
+      *lower++ = faces.lower;
+      *upper++ = faces.upper;
+    }
+  }
+
+  /// Finds the fluxes between this row and the next. `flux` holds the last row's.
+  template <int axis>
+  __attribute__((noinline)) void march(const Row& given, const Values* __restrict left,
+                                       const Values* __restrict right, Values* __restrict flux,
                                        Values* __restrict change) const {
-    for (int i = 0; i < row.length; i += lane_count, ++face, ++flux, ++change) {
-      const Site cell = row[i], next = cell.moved(kernel_.layout(), axis, 1);
-      const auto faces = kernel_.template faces<axis>(next);
-      const Values above = kernel_.template flux<axis>(next, *face, faces.lower);
+    const Row row = marched<axis>(given);
+    for (int i = 0; i < row.length; i += lane_count) {
+      const Site cell = row[i];
+      const Values above = kernel_.template flux<axis>(cell.moved(kernel_.layout(), axis, 1), *left++, *right++);
       Values sum = axis == axis_theta ? Values::zero() : *change;
       kernel_.template enter<axis>(cell, *flux, sum);
       kernel_.template leave<axis>(cell, above, sum);
-      *change = sum;
-      *face = faces.upper;
-      *flux = above;
+      *change++ = sum;
+      *flux++ = above;
     }
   }
 
   /// Finds the fluxes along the row itself, and finishes its cells. Here the pencils hold one component after
   /// another.
   template <int axis>
-  __attribute__((noinline)) void cross(const Row& row, Values* __restrict first, Values* __restrict second,
+  __attribute__((noinline)) void cross(const Row& given, Values* __restrict first, Values* __restrict second,
                                        const Values* __restrict change) {
-    const int pitch = ((row.length + 2) / lane_count + 2) * lane_count;
+    const Row row{given.first, given.length, axis == axis_r};
+    constexpr int spacing = pitch(longest_row) * lane_count;
     auto* const upper = reinterpret_cast<double*>(first);
     auto* const lower = reinterpret_cast<double*>(second);
     const auto slot = [](int i) { return site_at({0, 0, 0, i}, lane_count, false); };
@@ -88,20 +124,20 @@ class TileSweep {
     const Row wider{row.first.moved(kernel_.layout(), axis, -1), row.length + 2, row.along_r};
     for (int i = 0; i < wider.length; i += lane_count) {
       const auto faces = kernel_.template faces<axis>(wider[i]);
-      store_state(slot(i), upper, pitch, faces.upper);
-      store_state(slot(i), lower, pitch, faces.lower);
+      store_state(slot(i), upper, spacing, faces.upper);
+      store_state(slot(i), lower, spacing, faces.lower);
     }
     const Row faces{row.first, row.length + 1, row.along_r};
     for (int i = 0; i < faces.length; i += lane_count) {
-      store_state(slot(i), upper, pitch,
-                  kernel_.template flux<axis>(faces[i], load_state<count>(slot(i), upper, pitch),
-                                              load_state<count>(slot(i + 1), lower, pitch)));
+      store_state(slot(i), upper, spacing,
+                  kernel_.template flux<axis>(faces[i], load_state<count>(slot(i), upper, spacing),
+                                              load_state<count>(slot(i + 1), lower, spacing)));
     }
     Tally<Real> tally = tally_;
     for (int i = 0; i < row.length; i += lane_count) {
       Values sum = *change++;
-      kernel_.template enter<axis>(row[i], load_state<count>(slot(i), upper, pitch), sum);
-      kernel_.template leave<axis>(row[i], load_state<count>(slot(i + 1), upper, pitch), sum);
+      kernel_.template enter<axis>(row[i], load_state<count>(slot(i), upper, spacing), sum);
+      kernel_.template leave<axis>(row[i], load_state<count>(slot(i + 1), upper, spacing), sum);
       kernel_.finish(row[i], sum, tally);
     }
     tally_ = tally;
