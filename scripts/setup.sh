@@ -104,12 +104,13 @@ provide_python() {
 }
 
 configure() {
-  local missing
+  local missing link_flags=${LDFLAGS:-}
   cmake -S "$root" -B "$build" "$@" >/dev/null 2>&1 && return
   mapfile -t missing < <(missing_libraries)
   if ((${#missing[@]})); then
     install_missing native "${missing[@]}"
-    set -- --fresh "$@"
+    # Keep a build that has worked, unless it now needs flags that CMake reads only once.
+    [[ -f $build/cmake_install.cmake && $link_flags == "${LDFLAGS:-}" ]] || set -- --fresh "$@"
   fi
   cmake -S "$root" -B "$build" --log-level=WARNING "$@"
 }
