@@ -191,6 +191,7 @@ def test_a_steady_solve_that_does_not_converge(lantern):
 
 
 def test_a_failed_state_is_kept_apart(lantern):
-    """The heating overflows in one corner."""
-    case = coupled(gas={"evolve": "flow", "heating": "z > 1.8 && r > 0.9 ? 1e308 : 0"})
+    """One corner heats up until the fixed step is unstable."""
+    case = coupled(gas={"evolve": "flow", "heating": "z > 1.8 && r > 0.9 ? 1e32 : 0"})
+    case["time"] = {"steps": 12, "step": 5e-11}
     assert_failed_apart(lantern.run(case, ranks=2, status=3), lantern)
