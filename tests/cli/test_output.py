@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import yaml
-from small_cases import assert_same_arrays, coupled, glowing, grid, the_error, walls
+from small_cases import assert_same_arrays, glowing, grid, the_error, walls
 
 
 def volumes(snapshot):
@@ -191,7 +191,9 @@ def test_a_steady_solve_that_does_not_converge(lantern):
 
 
 def test_a_failed_state_is_kept_apart(lantern):
-    """One corner heats up until the fixed step is unstable."""
-    case = coupled(gas={"evolve": "flow", "heating": "z > 1.8 && r > 0.9 ? 1e32 : 0"})
-    case["time"] = {"steps": 12, "step": 5e-11}
+    """A jet that starts part-way is too fast for the fixed step."""
+    still = {"density": 1, "temperature": 300}
+    jet = {"type": "fixed", "velocity_z": "t > 5e-5 ? 1e5 : 0"} | still
+    case = {"grid": grid(5, 7, 6), "gas": {"evolve": "flow"}, "initial": still}
+    case |= {"boundaries": walls() | {"z_min": jet}, "time": {"steps": 20, "step": 1e-5}}
     assert_failed_apart(lantern.run(case, ranks=2, status=3), lantern)
