@@ -29,6 +29,8 @@ Metric::Metric(const Grid& grid, const Box& box, const Layout& layout)
       add(axis_r, [&](int i) { return std::pow(grid.faces[axis_r][i + face] / radius(i), power) / dr(i); });
     }
   }
+  add(axis_r,
+      [&](int i) { return (grid.faces[axis_r][i] == 0 ? 1 : grid.faces[axis_r][i] / radius(i)) / dr(i); });
   add(axis_r, [&](int i) { return 1 / radius(i); });
   add(axis_r, [&](int i) { return radius(i) * dr(i) * angle_step_; });
   add(axis_r, [&](int i) { return 0.5 * (dr(i) + dr(std::max(i - 1, 0))); });

@@ -14,6 +14,7 @@ namespace lantern {
 struct MetricArrays {
   const double* face_area[2];    // r-/(r dr) and r+/(r dr): a radial face's area over the volume
   const double* face_torque[2];  // r-^2/(r^2 dr) and r+^2/(r^2 dr), so that angular momentum is conserved
+  const double* lower_push;  // face_area[0] for radial momentum, but 1/dr on the axis, where gas can collide
   const double* inverse_radius;
   const double* ring_area;   // r dr dtheta
   const double* spacing[3];  // from the centre below; in theta, the width of the ring's chunks
@@ -22,7 +23,7 @@ struct MetricArrays {
   const double* turn_rate;   // crossings per metre moved along theta
   const double* ring_rate;   // crossings per metre, in r and theta, of a wave that goes all ways
 
-  static constexpr int count = 14;
+  static constexpr int count = 15;
   /// The arrays by number, in the order above.
   LANTERN_INLINE const double* const& operator[](int n) const {
     return *reinterpret_cast<const double* const*>(reinterpret_cast<const char*>(this) + n * sizeof(double*));

@@ -36,6 +36,11 @@ StepSize choose_step(const Case& problem, double light_rate, double gas_rate) {
 
 StepSize first_step(const Case& problem, double gas_rate) {
   const StepSize step = choose_step(problem, light_rate(problem), gas_rate);
+  if (!(step.largest_stable > 0)) {
+    throw input_error(
+        problem.locate("gas") +
+        ": no time step can follow this gas; check the units of its heating, gravity and initial state");
+  }
   if (step.size <= step.largest_stable * (1 + 1e-9)) return step;
   throw input_error(
       fmt::format("{}: {:.6g} s is unstable on this grid; use at most {:.4g} s, or time.cfl instead",

@@ -51,6 +51,14 @@ def test_an_inflow_that_starts_suddenly_is_met_with_a_short_step(lantern):
     assert density.mean() == pytest.approx(1.5, rel=0.01)
 
 
+@pytest.mark.parametrize("angles", [1, 16])
+def test_gas_with_no_pressure_still_shocks_on_the_axis(lantern, angles):
+    inflow = {"pressure": 1e-12, "velocity_r": -1000}
+    vessel = cylinder(span(64), span(1), angles, r_max=fixed(inflow | {"density": "1 + 1000*t/r"}))
+    case = merged(vessel, gas=FLOW | {"gamma": 5 / 3}, initial=inflow | {"density": 1}, time={"end": 6e-4})
+    assert lantern.run(case).last["density"][:, :8] == pytest.approx(16, rel=0.15)
+
+
 def test_a_nozzle_feeds_its_own_mass_flow_and_the_wall_round_it_none(lantern):
     nozzle = fixed({"density": 2, "pressure": 1e5, "velocity_z": 2000}) | {"where": "r < 0.25 && x > 0"}
     case = merged(

@@ -76,7 +76,7 @@ struct Boundary : Fluxes<System> {
     store_state(cell, state, layout().size, values);
   }
 
-  /// The halo exchange has put the one or two cells that lie opposite into the ghosts. The axis has no area.
+  /// The halo exchange has put the one or two cells that lie opposite into the ghosts.
   LANTERN_INLINE void cross_axis(const Cell& cell) const {
     const Cell inner = cell.moved(layout(), axis_r, -1), outer = cell.moved(layout(), axis_r, -2);
     Values ghost = read(axis_rule == AxisRule::mirror ? cell : inner);
@@ -85,8 +85,21 @@ struct Boundary : Fluxes<System> {
       ghost.add(1.0, geometry.half_turn(read(outer)));
       ghost.scale(0.5);
     }
-    write(inner, Rotation{-1, 0}(ghost));
-    write(outer, Values::zero());
+    ghost = Rotation{-1, 0}(ghost);
+    Values flux = Values::zero();
+    if constexpr (!is_light) {
+      // With no face there to solve a Riemann problem at, cold gas would pile up on the axis without a shock.
+      // Whatever closing speed the slope does not explain gives a ram pressure.
+      const Values own = read(cell);
+      const Values next = read(cell.moved(layout(), axis_r, layout().cells[axis_r] > 1 ? 1 : 0));
+      const double change = own[along_r] - ghost[along_r];
+      const double closing =
+          2 * half_slope<true>(change, next[along_r] - own[along_r], tiny, this->steepness) - change;
+      if (change < 0 && closing > 0)
+        flux[along_r] = 0.5 * smaller(own[amount], ghost[amount]) * square(closing);
+    }
+    write(inner, ghost);
+    write(outer, flux);
   }
 
   /// Works in a frame whose normal points outwards, so that both ends of an axis are treated alike.

@@ -95,7 +95,8 @@ LANTERN_INLINE void add_flux(const Geometry& geometry, const Site& cell, const S
   constexpr double inward = upper ? -1 : 1;
   Real scalar, radial, turning;
   if constexpr (axis == axis_r) {
-    scalar = radial = inward * cell.radial(geometry.face_area[upper]);
+    scalar = inward * cell.radial(geometry.face_area[upper]);
+    radial = upper ? scalar : cell.radial(geometry.lower_push);
     turning = inward * cell.radial(geometry.face_torque[upper]);
   } else if constexpr (axis == axis_z) {
     scalar = radial = turning = inward * cell.axial(geometry.inverse_dz);
