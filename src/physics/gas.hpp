@@ -53,13 +53,21 @@ struct Gas {
   }
 
   /// Shrinks slopes that would let a fast flow empty the cell in a step, or hide more kinetic energy in the
-  /// velocity's slope than there is heat to pay for it; `room` is 1/cfl - 1.
+  /// velocity's slope than there is heat to pay for it; `room` is 1/cfl - 1. The part of a slope that only
+  /// turns the velocity with the grid, by `turn`, hides nothing.
   template <int normal, class Real>
-  LANTERN_INLINE void restrain(const Values<Real>& state, Values<Real>& slope, double room) const {
-    const Real stirring = 2.0 * state[amount] * dot(slope, slope);
+  LANTERN_INLINE void restrain(const Values<Real>& state, Values<Real>& slope, double room,
+                               double turn) const {
+    Real stirring = 2.0 * state[amount] * dot(slope, slope);
     const auto steep = magnitude(slope[amount]) > room * state[amount] ||
                        magnitude(slope[energy]) > room * state[energy] || stirring > state[energy];
     if (!any(steep)) return;
+    if constexpr (normal == along_theta) {
+      Values<Real> polar = slope;
+      polar[along_r] = slope[along_r] + turn * state[along_theta];
+      polar[along_theta] = slope[along_theta] - turn * state[along_r];
+      stirring = smaller(stirring, 2.0 * state[amount] * dot(polar, polar));
+    }
     const Real per_energy = reciprocal(state[energy]), speed = magnitude(state[normal]);
     const Real steepness =
         larger(magnitude(slope[amount]) * reciprocal(state[amount]), magnitude(slope[energy]) * per_energy);

@@ -60,7 +60,8 @@ struct Light {
 
   /// Shrinks slopes that would let more than the cell holds leave it in a step; `room` is 1/cfl - 1.
   template <int normal, class Real>
-  LANTERN_INLINE static void restrain(const Values<Real>& state, Values<Real>& slope, double room) {
+  LANTERN_INLINE static void restrain(const Values<Real>& state, Values<Real>& slope, double room,
+                                      double /*turn*/) {
     const Real outflow = state[normal] * slope[amount] + state[amount] * slope[normal];
     const Real allowed = room * state[amount];
     const auto steep = outflow > allowed;

@@ -69,7 +69,7 @@ struct Fluxes {
     LANTERN_UNROLL
     for (int n = 0; n < count; ++n)
       slope[n] = half_slope<Physics::sharp_slopes>(own[n] - below[n], above[n] - own[n], slope[n], steepness);
-    system.physics.template restrain<along_r + axis>(own, slope, room);
+    system.physics.template restrain<along_r + axis>(own, slope, room, 0.5 * geometry.whole_turn.sine);
     const State<Real, count> middle = system.physics.template middle<along_r + axis>(own, slope);
     Faces<State<Real, count>> result{middle, middle};
     result.lower.add(-1.0, slope);
