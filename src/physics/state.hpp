@@ -79,7 +79,8 @@ LANTERN_INLINE Real half_slope(const Real& below, const Real& above, const Real&
   const Real agreement = below * above + quiet, twice = agreement + magnitude(agreement);
   const Real trust = rough_quotient(
       twice, sharp ? 1.1 * square(above - below) + twice : above * above + (below * below + 2.0 * quiet));
-  return (sharp ? trust * (2.0 - trust) : trust) * (0.25 * steepness * (below + above));
+  const double quarter = 0.25 * steepness;
+  return trust * (sharp ? 2 * quarter - quarter * trust : Real(quarter)) * (below + above);
 }
 
 }  // namespace lantern
