@@ -74,8 +74,7 @@ struct Rotation {
 /// keeps smooth extrema at second order and lets steady states converge. The result never exceeds 0.61 of the
 /// smaller difference (0.92 if sharp) by more than sqrt(quiet), so amounts stay positive.
 template <bool sharp = false, class Real>
-LANTERN_INLINE Real half_slope(const Real& below, const Real& above, const Real& quiet,
-                               double steepness = 1) {
+LANTERN_INLINE Real half_slope(const Real& below, const Real& above, Real quiet, double steepness = 1) {
   const Real agreement = below * above + quiet, twice = agreement + magnitude(agreement);
   const Real trust = rough_quotient(
       twice, sharp ? 1.1 * square(above - below) + twice : above * above + (below * below + 2.0 * quiet));
