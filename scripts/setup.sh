@@ -28,7 +28,7 @@ pytest         python3-pytest              pytest
 xdist          python3-pytest-xdist        pytest-xdist
 xarray         python3-xarray              xarray
 h5netcdf       python3-h5netcdf            h5netcdf
-vtkmodules     python3-vtk9                vtk-base
+vtkmodules     -                           vtk-base
 '
 libraries=(MPI HDF5 yaml-cpp fmt CLI11 nlohmann_json muparser)
 
@@ -40,7 +40,7 @@ cores() { env -u OMP_NUM_THREADS nproc; }
 # packages COLUMN NAME...
 packages() {
   awk -v column="$1" -v names=" ${*:2} " 'NF && index(names, " " $1 " ") {print $column}' <<<"$dependencies" |
-    tr , '\n'
+    grep -vx -- - | tr , '\n'
 }
 
 apt_install() {
