@@ -105,8 +105,11 @@ class Job {
     if (!pacer.stop_reason().empty()) return false;
     throw numerics_error(fmt::format(
         "the steady solve did not converge: the imbalance is {:.2g} after {} residual evaluations, and "
-        "solver.steady_tolerance is {:.2g}; raise that, or solver.steady_evaluations",
-        summary_.steady->imbalance, summary_.steady->evaluations, tolerance));
+        "solver.steady_tolerance is {:.2g}; {}",
+        summary_.steady->imbalance, summary_.steady->evaluations, tolerance,
+        summary_.steady->stalled
+            ? "it has stopped falling, so raise that, or check that the heat has a way out"
+            : "raise that, or solver.steady_evaluations"));
   }
 
   Status finish() {

@@ -26,6 +26,7 @@ struct Light {
   double beaming;  // 1 for Levermore's M1 closure, 0 for P = E/3
   /// E's upwind dissipation is divided by 1 + linear tau + quadratic tau^2, or it would swamp real diffusion.
   double thick_linear, thick_quadratic;
+  bool is_linear = false;  // for steady states of the Eddington closure: see linear_light.hpp
 
   template <class Real>
   LANTERN_INLINE static Values<Real> conserved(const Values<Real>& state) {

@@ -54,6 +54,11 @@ LANTERN_INLINE Real dot(const State<Real, m>& a, const State<Real, n>& b) {
   return a[along_r] * b[along_r] + a[along_z] * b[along_z] + a[along_theta] * b[along_theta];
 }
 
+template <class Values>
+struct Faces {
+  Values lower, upper;
+};
+
 struct Rotation {
   double cosine, sine;
 

@@ -46,7 +46,8 @@ OpacityLaw law_of(const Opacity& opacity, const Storage& storage) {
 // dissipation is then far larger, and must fade faster in opaque cells.
 Light light_of(const Case& problem) {
   const bool m1 = problem.radiation && problem.radiation->closure == Closure::m1;
-  return {m1 ? 1.0 : 0.0, 3, problem.time.scheme == Scheme::imex_euler ? 3.0 : 0.0};
+  return {m1 ? 1.0 : 0.0, 3, problem.time.scheme == Scheme::imex_euler ? 3.0 : 0.0,
+          !m1 && problem.time.steady};
 }
 
 Gas gas_of(const Case& problem) {
@@ -148,6 +149,8 @@ std::vector<double> sample_light(const Case& problem, const StateFields& fields,
       light[i] = std::max(radiation_constant * square(square(colour[i])), least_light);
   }
 
+  // A steady state of the Eddington closure may pass the bound, and must serve as the next solve's guess.
+  const double most_flux = light_of(problem).is_linear && key == "initial" ? huge : 1.001;
   bool flows = false;
   for (int axis = 0; axis < 3; ++axis) {
     const std::size_t first = (along_r + axis) * size;
@@ -165,7 +168,7 @@ std::vector<double> sample_light(const Case& problem, const StateFields& fields,
     const double f =
         std::sqrt(square(light[size + i]) + square(light[2 * size + i]) + square(light[3 * size + i]));
     // Beams written to a few digits, or interpolated, overshoot a little.
-    if (f > 1.001 && (used.empty() || used[i])) {
+    if (f > most_flux && (used.empty() || used[i])) {
       const Cell at =
           cell_of({}, {{}, {static_cast<int>(points.r.size()), static_cast<int>(points.z.size()), 1}},
                   static_cast<std::int64_t>(i));
@@ -175,7 +178,7 @@ std::vector<double> sample_light(const Case& problem, const StateFields& fields,
                       "lower the flux or the velocity, or raise radiation_energy",
                       problem.locate(key), f, points.r[at.r], points.z[at.z], points.theta[at.theta]));
     }
-    for (int n = along_r; f > 1 && n <= along_theta; ++n) light[n * size + i] /= f;
+    for (int n = along_r; f > 1 && f <= 1.001 && n <= along_theta; ++n) light[n * size + i] /= f;
   }
 
   if (problem.groups() == 1) return light;

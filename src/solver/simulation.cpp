@@ -89,6 +89,7 @@ struct Simulation::Parts {
   Clock clock;
   double largest_step = 0, busy_seconds = 0;
   std::optional<Traced> traced;
+  std::optional<double> steady_error;  // a steady state has no history to keep books of
 };
 
 double reading(const Readings& readings, const std::string& name) {
@@ -99,7 +100,10 @@ double reading(const Readings& readings, const std::string& name) {
 
 double bytes_per_rank(const Case& problem, const Decomposition& split) {
   // The last rank's box is the largest along every axis.
-  return device_bytes(problem, split.box(split.rank_count() - 1));
+  const Box box = split.box(split.rank_count() - 1);
+  const double steady = problem.time.steady ? steady_components(problem) : 0;
+  return device_bytes(problem, box) +
+         steady * sizeof(double) * static_cast<double>(layout_of(problem, box).size);
 }
 
 Plan make_plan(const Case& problem, const Decomposition& split) {
@@ -147,8 +151,10 @@ SteadyProgress Simulation::solve_steady(const std::function<bool(const SteadyPro
   Parts& parts = *parts_;
   const Timed timed(parts.busy_seconds);
   parts.traced.reset();
-  return find_steady_state(parts.domain, parts.fields, *parts.stepper.light, parts.books, parts.clock,
-                           carry_on);
+  const SteadyProgress progress =
+      find_steady_state(parts.domain, parts.fields, *parts.stepper.light, parts.books, parts.clock, carry_on);
+  parts.steady_error = std::abs(progress.signed_imbalance);
+  return progress;
 }
 
 Readings Simulation::trace_rays() {
@@ -171,7 +177,9 @@ const Clock& Simulation::clock() const { return parts_->clock; }
 Totals Simulation::totals() {
   const Timed timed(parts_->busy_seconds);
   parts_->measure_light();
-  return parts_->books.totals(parts_->clock.time);
+  Totals totals = parts_->books.totals(parts_->clock.time);
+  totals.energy_error = parts_->steady_error.value_or(totals.energy_error);
+  return totals;
 }
 
 Readings Simulation::probes() { return parts_->outputs.probes(); }

@@ -50,6 +50,8 @@ struct SteadyProgress {
   std::int64_t evaluations = 0;  // of the residual, in units of the whole grid
   double imbalance = 0;
   bool converged = false;
+  bool stalled = false;         // so that more evaluations would not help
+  double signed_imbalance = 0;  // the net power that is not accounted for, on the same scale
 };
 
 /// What a run would take. Finding it checks every field's values, and needs no device.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "solver/kernels/linear_sweep.hpp"
+
 namespace lantern {
 namespace {
 
@@ -137,6 +139,12 @@ void Transport<System>::sweep(const Pass<System>& pass, const Box& box) const {
     // SIMD lanes that run along r must all settle, or none.
     const int cut =
         layout.active[axis_z] ? box.begin[axis_r] : std::clamp(unsettled, box.begin[axis_r], box.end[axis_r]);
+    if constexpr (std::is_same_v<System, LightSystem>) {
+      if (kernel.system.physics.is_linear) {
+        launch(domain_.device, LinearSweep{kernel}, box);
+        continue;
+      }
+    }
     launch(domain_.device, kernel, box.with(axis_r, box.begin[axis_r], cut));
     launch(domain_.device, kernel, box.with(axis_r, cut, box.end[axis_r]));
   }

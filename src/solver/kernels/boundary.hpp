@@ -4,6 +4,7 @@
 
 #include <type_traits>
 
+#include "physics/linear_light.hpp"
 #include "physics/wall.hpp"
 #include "solver/kernels/sweep.hpp"
 
@@ -76,14 +77,36 @@ struct Boundary : Fluxes<System> {
     store_state(cell, state, layout().size, values);
   }
 
+  /// Linear light is worked on in conserved form, and all else as it is stored.
+  LANTERN_INLINE Values working(const Values& stored) const {
+    if constexpr (is_light) {
+      if (system.physics.is_linear) return Light::conserved(stored);
+    }
+    return stored;
+  }
+  LANTERN_INLINE Values to_store(const Values& values) const {
+    if constexpr (is_light) {
+      if (system.physics.is_linear) return linear_light::primitive(values);
+    }
+    return values;
+  }
+  template <int axis>
+  LANTERN_INLINE Faces<Values> slopes(const Values& below, const Values& own, const Values& above) const {
+    if constexpr (is_light) {
+      if (system.physics.is_linear) return linear_light::reconstruct(below, own, above, this->steepness);
+    }
+    return this->template reconstruct<axis>(below, own, above);
+  }
+
   /// The halo exchange has put the one or two cells that lie opposite into the ghosts.
   LANTERN_INLINE void cross_axis(const Cell& cell) const {
     const Cell inner = cell.moved(layout(), axis_r, -1), outer = cell.moved(layout(), axis_r, -2);
     Values ghost = read(axis_rule == AxisRule::mirror ? cell : inner);
     if (axis_rule == AxisRule::between) {
-      ghost = geometry.half_turn.back()(ghost);
-      ghost.add(1.0, geometry.half_turn(read(outer)));
+      ghost = geometry.half_turn.back()(working(ghost));
+      ghost.add(1.0, geometry.half_turn(working(read(outer))));
       ghost.scale(0.5);
+      ghost = to_store(ghost);
     }
     ghost = Rotation{-1, 0}(ghost);
     Values flux = Values::zero();
@@ -107,10 +130,11 @@ struct Boundary : Fluxes<System> {
   LANTERN_INLINE void close(Side which, std::int64_t face) const {
     constexpr int normal = along_r + axis;
     const int out = is_upper(which) ? 1 : -1;
-    const auto outwards = [&](Values values) {
+    const auto turned = [&](Values values) {
       values[normal] *= out;
       return values;
     };
+    const auto outwards = [&](const Values& stored) { return working(turned(stored)); };
     const SideFaces& side = sides[which];
     const auto rule = static_cast<FaceRule>(static_cast<int>(side(SideFaces::rule, face)));
     const auto given = [&](int layer) {
@@ -131,13 +155,13 @@ struct Boundary : Fluxes<System> {
       // A one-sided slope, held to what keeps E positive at the wall.
       ghost.scale(2.0);
       ghost.add(-1.0, deeper);
-      ghost[amount] = larger(ghost[amount], -0.6 * own[amount]);
+      ghost[amount] = larger(ghost[amount], -0.6 * magnitude(own[amount]));
     }
-    const Values inside = this->template reconstruct<axis>(deeper, own, ghost).upper;
+    const Values inside = slopes<axis>(deeper, own, ghost).upper;
 
     Values outside = inside;
     if (rule == FaceRule::mirror) outside[normal] = -inside[normal];
-    if (rule == FaceRule::fixed) outside = this->template reconstruct<axis>(own, ghost, given(1)).lower;
+    if (rule == FaceRule::fixed) outside = slopes<axis>(own, ghost, given(1)).lower;
     Values flux;
     if constexpr (is_light) {
       const double width = geometry.width[axis][axis == axis_r ? cell.r : cell.z],
@@ -145,8 +169,9 @@ struct Boundary : Fluxes<System> {
       if (radiates) {
         flux = radiate<normal>(side, face, cell, own, inside, rule == FaceRule::opening ? out : 0, width);
       } else {
-        flux = system.physics.template flux<normal>(inside, outside,
-                                                    system.physics.transparency(2 * path, width));
+        const double open = system.physics.transparency(2 * path, width);
+        flux = system.physics.is_linear ? linear_light::flux<normal>(inside, outside, open)
+                                        : system.physics.template flux<normal>(inside, outside, open);
       }
     } else {
       if (rule == FaceRule::opening && side(SideFaces::level, face) >= 0)
@@ -165,8 +190,8 @@ struct Boundary : Fluxes<System> {
     side.net_flux[face] = net;
     if (duration != 0 && net != 0) side.lost[face] += duration * net;
     flux.scale(out);
-    write(inner, outwards(ghost));
-    write(inner.moved(layout(), axis, out), outwards(flux));
+    write(inner, to_store(turned(ghost)));
+    write(inner.moved(layout(), axis, out), turned(flux));
   }
 
   /// Beyond a wall, gas goes on in balance with gravity and its own swirl, which turns as a solid body. A
@@ -199,7 +224,7 @@ struct Boundary : Fluxes<System> {
       carried =
           larger(4 / (3 * light_speed) * at_face[amount] * opens * cell.load(gas, normal, layout().size), 0);
     }
-    return wall_flux(system.physics, at_face, normal,
+    return wall_flux(system.physics, to_store(at_face), normal,
                      {side(SideFaces::emissivity, face), side(SideFaces::level, face)},
                      weight * skin.resistance, carried);
   }

@@ -1,13 +1,16 @@
 #include "backend/target.hpp"
+#include "solver/kernels/steady_coarse.hpp"
 #include "solver/kernels/steady_gas.hpp"
 #include "solver/kernels/steady_grids.hpp"
 
 namespace lantern {
 
 LANTERN_BOX_KERNEL(Defect);
-LANTERN_BOX_KERNEL(Force);
+LANTERN_BOX_KERNEL(LinearTransport);
+LANTERN_INDEX_KERNEL(Freeze);
 LANTERN_BOX_KERNEL(Relax);
 LANTERN_BOX_KERNEL(Adopt);
+LANTERN_BOX_KERNEL(Rescale);
 LANTERN_INDEX_KERNEL(Leak);
 LANTERN_INDEX_KERNEL(Resample);
 LANTERN_INDEX_KERNEL(Mix);

@@ -1,23 +1,31 @@
-// The steady solver's work in each cell of one grid. The sweep leaves the transport term L(U) in `change`;
-// these add the sources S(U), and move the state towards L + S = 0. Rates are per metre that light travels.
+// The steady solver's work in each cell of one grid. Transport leaves its term L(U) in `change`; these add
+// the sources S(U), and move the state towards L + S = 0. Rates are per metre that light travels. The finest
+// grid holds primitive states, and the coarser ones corrections to conserved states.
 #pragma once
 
+#include "physics/opacity.hpp"
 #include "solver/kernels/boundary.hpp"
 
 namespace lantern {
 
-/// Turns a proposed conserved state into an admissible primitive one, with E no less than `least`.
-template <class Real>
-LANTERN_INLINE State<Real, 4> realizable(State<Real, 4> held, const Real& least) {
-  constexpr double fastest = 1 - 1e-13;
-  held[amount] = larger(held[amount], larger(least, least_light));
-  const Real most = square(held[amount]), flux_squared = dot(held, held) * (1 / (fastest * fastest));
-  held.scale_vector(inverse_root(larger(flux_squared, most)));
-  return held;
-}
-
 /// No single step takes E below this share of what it was.
 inline constexpr double least_kept = 0.3;
+
+/// The primitive state after as much of a change as leaves E above `kept` times what it was. It keeps |F| <=
+/// cE too. Linear light needs neither bound.
+template <class Real>
+LANTERN_INLINE State<Real, 4> after_change(const Light& light, State<Real, 4> held,
+                                           const State<Real, 4>& change, const Real& kept) {
+  if (light.is_linear) {
+    held.add(1.0, change);
+    return linear_light::primitive(held);
+  }
+  const Real spare = (1.0 - kept) * held[amount] + tiny;
+  held.add(spare * reciprocal(larger(-change[amount], spare)), change);
+  held[amount] = larger(held[amount], least_light);
+  held.scale_vector(inverse_root(larger(dot(held, held) * (1 + 2e-13), square(held[amount]))));
+  return held;
+}
 
 /// The matter on one grid. Arrays hold one group after another.
 struct Matter {
@@ -25,12 +33,14 @@ struct Matter {
   Monitor monitor;
   Light physics;
   int groups;
-  const double *free_path, *absorption, *emission;
+  const double *free_path, *absorption;
+  const double* emission;  // null on coarser grids
   /// Null unless gas in equilibrium gives back what it absorbs, which the groups share in proportion to this.
   const double* glow;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
   LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
+  LANTERN_INLINE bool is_finest() const { return emission != nullptr; }
 
   template <class Site>
   LANTERN_INLINE auto of_group(const double* values, const Site& cell, int group) const {
@@ -62,54 +72,34 @@ struct Matter {
                                         const Real& given_back) const {
     State<Real, 4> result = held;
     result.scale_vector(-reciprocal(of_group(free_path, cell, group)));
-    result[amount] = of_group(emission, cell, group) - of_group(absorption, cell, group) * held[amount];
+    result[amount] = -of_group(absorption, cell, group) * held[amount];
+    if (is_finest()) result[amount] = result[amount] + of_group(emission, cell, group);
     if (glow != nullptr) result[amount] = result[amount] + given_back * of_group(glow, cell, group);
     return result;
   }
 };
 
-/// The whole residual L + S, in place of L, and the state in conserved form.
+/// The whole residual L + S, in place of L.
 struct Defect : Matter {
   using Loop = EachCell;
 
   const double* state;
-  double *change, *held;
+  double* change;
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
     const Real given_back = recycled(state, cell);
     for (int g = 0; g < groups; ++g) {
-      const State<Real, 4> own = light(state, cell, g), conserved = Light::conserved(own);
+      const State<Real, 4> own = light(state, cell, g);
       State<Real, 4> defect = light(change, cell, g);
-      defect.add(1.0, sources(cell, g, conserved, given_back));
-      // A push beyond |F| = cE is never answered, and must not be handed to a coarser grid.
-      const Real beyond = select(dot(own, own) > 0.998, larger(dot(own, defect) - defect[amount], 0.0), 0.0);
-      for (int n = along_r; n <= along_theta; ++n) defect[n] = defect[n] - beyond * own[n];
+      defect.add(1.0, sources(cell, g, is_finest() ? Light::conserved(own) : own, given_back));
+      if (is_finest() && !physics.is_linear) {
+        // A push beyond |F| = cE is never answered, and must not be handed to a coarser grid.
+        const Real beyond =
+            select(dot(own, own) > 0.998, larger(dot(own, defect) - defect[amount], 0.0), 0.0);
+        for (int n = along_r; n <= along_theta; ++n) defect[n] = defect[n] - beyond * own[n];
+      }
       put(change, cell, g, defect);
-      put(held, cell, g, conserved);
-    }
-  }
-};
-
-/// Turns the finer grid's residual, in `forcing`, into the term that makes it this grid's residual too.
-struct Force : Matter {
-  using Loop = EachCell;
-
-  const double* state;
-  double *change, *forcing, *held;
-
-  template <class Site, class Real>
-  LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
-    const Real given_back = recycled(state, cell);
-    for (int g = 0; g < groups; ++g) {
-      const State<Real, 4> conserved = Light::conserved(light(state, cell, g));
-      State<Real, 4> wanted = light(forcing, cell, g);
-      wanted.add(-1.0, sources(cell, g, conserved, given_back));
-      const State<Real, 4> transport = light(change, cell, g);
-      put(change, cell, g, wanted);
-      wanted.add(-1.0, transport);
-      put(forcing, cell, g, wanted);
-      put(held, cell, g, conserved);
     }
   }
 };
@@ -122,8 +112,8 @@ struct Crossings {
 
   template <class Site, class Real = typename Site::Real>
   LANTERN_INLINE Real turning(const Geometry& geometry, const Site& cell) const {
-    return geometry.layout.active[axis_theta] ? geometry.turn_scalar * cell.radial(geometry.inverse_radius)
-                                              : Real(0.0);
+    return (geometry.layout.active[axis_theta] ? geometry.turn_scalar : 0) *
+           cell.radial(geometry.inverse_radius);
   }
   /// By component of the flux; the amount's place holds their sum.
   template <class Site, class Real = typename Site::Real>
@@ -135,50 +125,47 @@ struct Crossings {
   }
 };
 
+/// A cell's face on a side, in that side's table.
+LANTERN_INLINE std::int64_t face_of(const Layout& layout, const Cell& cell, int axis) {
+  return std::int64_t{cell.theta} * layout.cells[1 - axis] + (axis == axis_r ? cell.z : cell.r);
+}
+
 /// The crossings that E feels, which are fewer where opaque cells or shiny walls hold it in.
 struct Leak : Matter {
   Crossings crossings;
-  SideFaces sides[4];
+  const double* emissivity[4];  // by side and face; null where the cells go on, and negative for a mirror
   double least;
-  double thick, wall_thick;
+  double thick;  // a face between opaque cells is 1/(1 + thick tau) open
   double* out;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = cell_of(layout(), layout().box(), index);
-    const State<double, 4> rate = crossings(geometry, cell);
+    const State<double, 4> rates = crossings(geometry, cell);
     for (int g = 0; g < groups; ++g) {
       double sum = least;
+      LANTERN_UNROLL
       for (int axis = 0; axis < 3; ++axis) {
-        if (rate[along_r + axis] == 0) continue;
-        sum += 0.5 * rate[along_r + axis] *
-               (openness(cell, g, axis, -1, rate[along_r + axis]) +
-                openness(cell, g, axis, 1, rate[along_r + axis]));
+        const double rate = rates[along_r + axis];
+        if (rate != 0)
+          sum += 0.5 * rate * (openness(cell, g, axis, 0, rate) + openness(cell, g, axis, 1, rate));
       }
       cell.store(out + g * layout().size, sum);
     }
   }
 
  private:
-  LANTERN_INLINE double openness(const Cell& cell, int group, int axis, int toward, double rate) const {
+  LANTERN_INLINE double openness(const Cell& cell, int group, int axis, int upper, double rate) const {
     const double own = of_group(free_path, cell, group);
     const double width =
         axis == axis_theta ? 1 / rate : geometry.width[axis][axis == axis_r ? cell.r : cell.z];
-    const int next = (axis == axis_r ? cell.r : cell.z) + toward;
-    if (axis != axis_theta && (next < 0 || next == layout().cells[axis])) {
-      const SideFaces& side = sides[2 * axis + (toward > 0)];
-      const std::int64_t face =
-          std::int64_t{cell.theta} * layout().cells[1 - axis] + (axis == axis_r ? cell.z : cell.r);
-      const bool is_axis = axis == axis_r && geometry.face_area[0][cell.r] == 0 && toward < 0;
-      if (is_axis || side.table != nullptr) {
-        double absorbed = 1;
-        if (layout().cells[axis] == 1 && !is_axis &&
-            side(SideFaces::rule, face) != static_cast<int>(FaceRule::fixed))
-          absorbed = side(SideFaces::emissivity, face);
-        if (layout().cells[axis] == 1 && is_axis) absorbed = 0;
-        return absorbed * own / (own + absorbed * wall_thick * width);
-      }
+    if (axis != axis_theta && cell.is_at(axis, upper * (layout().cells[axis] - 1)) &&
+        emissivity[2 * axis + upper] != nullptr) {
+      const double absorbed = layout().cells[axis] > 1
+                                  ? 1
+                                  : larger(emissivity[2 * axis + upper][face_of(layout(), cell, axis)], 0);
+      return absorbed * own / (own + absorbed * 0.6 * width);
     }
-    const double paths = own + of_group(free_path, cell.moved(layout(), axis, toward), group);
+    const double paths = own + of_group(free_path, cell.moved(layout(), axis, 2 * upper - 1), group);
     return paths / (paths + 2 * thick * width);
   }
 };
@@ -224,6 +211,7 @@ struct Relax : Matter {
   RingSpread spread;
   double size;
   const double *leak, *state, *change;
+  const double* shape;  // F/(cE) for the wave speeds, ghosts and all
   double* out;
 
   template <class Site, class Real>
@@ -250,13 +238,16 @@ struct Relax : Matter {
       }
       if (glow != nullptr)
         own.residual[amount] = own.residual[amount] + more_given_back * of_group(glow, cell, g);
-      const Real least = least_kept * own.held[amount] * own.length[amount] * own.outflow;
-      for (int n = 0; n < Light::count; ++n) own.held[n] = own.held[n] + own.length[n] * own.residual[n];
-      if (part == Part::narrow_rings) {
-        const State<Real, 4> rest = spread(cell, g, own.thinness);
-        for (int n = 0; n < Light::count; ++n) own.held[n] = own.held[n] + own.root_of_rest[n] * rest[n];
+      State<Real, 4> move =
+          part == Part::narrow_rings ? spread(cell, g, own.thinness) : State<Real, 4>::zero();
+      for (int n = 0; n < Light::count; ++n)
+        move[n] = own.root_of_rest[n] * move[n] + own.length[n] * own.residual[n];
+      if (is_finest()) {
+        move = after_change(physics, own.held, move, least_kept * own.length[amount] * own.outflow);
+      } else {
+        move.add(1.0, own.held);
       }
-      put(out, cell, g, realizable(own.held, least));
+      put(out, cell, g, move);
     }
   }
 
@@ -270,18 +261,24 @@ struct Relax : Matter {
   template <class Site, class Real>
   LANTERN_INLINE Step<Real> step(const Site& cell, int group, const Real& given_back) const {
     Step<Real> own;
-    const State<Real, 4> primitive = light(state, cell, group), rate = crossings(geometry, cell);
-    own.held = Light::conserved(primitive);
+    const State<Real, 4> stored = light(state, cell, group), rate = crossings(geometry, cell);
+    own.held = is_finest() ? Light::conserved(stored) : stored;
     own.residual = light(change, cell, group);
     own.residual.add(1.0, sources(cell, group, own.held, given_back));
 
     Real waves = crossings.least, drift = 0.0;
-    for (int n = along_r; n <= along_theta; ++n) {
-      const Real along = magnitude(primitive[n]);
-      waves = waves + rate[n] * (along + Light::spread(along));
-      drift = drift + rate[n] * along;
+    LANTERN_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      const double* f = shape + (Light::count * group + along_r + axis) * layout().size;
+      const std::int64_t next = layout().active[axis] ? layout().step(axis) : 0;
+      const Real along = smaller(larger(magnitude(cell.load(f)), larger(magnitude(cell.load(f - next)),
+                                                                        magnitude(cell.load(f + next)))),
+                                 1.0);
+      waves = waves + rate[along_r + axis] * (along + Light::spread(along));
+      drift = drift + rate[along_r + axis] * along;
     }
-    own.thinness = larger(of_group(leak, cell, group) * reciprocal(rate[amount]), drift * reciprocal(waves));
+    own.thinness = (drift + (waves - drift) * of_group(leak, cell, group) * reciprocal(rate[amount])) *
+                   reciprocal(waves);
     own.outflow = own.thinness * waves * (1 / size);
     const Real drag = reciprocal(of_group(free_path, cell, group)) + waves * (1 / size);
     State<Real, 4> stiffness{{own.outflow + of_group(absorption, cell, group), drag, drag, drag}};
@@ -307,19 +304,38 @@ struct Relax : Matter {
   }
 };
 
-/// Takes a proposed conserved state in place of the present one, as far as it is admissible.
+/// Moves the finest grid's state towards a proposed conserved one.
 struct Adopt : Matter {
   using Loop = EachCell;
 
   const double* proposed;
   double* state;
-  bool guards;  // whether `state` holds one to stay near
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
     for (int g = 0; g < groups; ++g) {
-      const Real least = guards ? least_kept * of_group(state, cell, g * Light::count) : Real(0.0);
-      put(state, cell, g, realizable(light(proposed, cell, g), least));
+      const State<Real, 4> held = Light::conserved(light(state, cell, g));
+      State<Real, 4> change = light(proposed, cell, g);
+      change.add(-1.0, held);
+      put(state, cell, g, after_change(physics, held, change, Real(least_kept)));
+    }
+  }
+};
+
+/// Multiplies each group's light by a factor. Where none is left, or less, the cell is dark.
+struct Rescale : Matter {
+  using Loop = EachCell;
+
+  double factors[wsgg_groups];
+  double* state;
+
+  template <class Site, class Real>
+  LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
+    for (int g = 0; g < groups; ++g) {
+      State<Real, 4> own = light(state, cell, g);
+      own[amount] = own[amount] * factors[g];
+      own.replace(!(own[amount] >= least_light), {{least_light, 0.0, 0.0, 0.0}});
+      put(state, cell, g, own);
     }
   }
 };

@@ -1,5 +1,5 @@
-// Where the gas's coefficients follow the light, the steady solver holds them still over a few cycles, and
-// then finds them anew.
+// Where the gas's coefficients follow the light, the steady solver holds them still over a cycle, and then
+// finds them anew.
 #pragma once
 
 #include "solver/kernels/derive.hpp"
@@ -45,9 +45,15 @@ struct Refresh : StateView {
   }
 
  private:
+  LANTERN_INLINE State<double, 4> lit(const Cell& cell, int group) const {
+    State<double, 4> own = light_at(cell, group);
+    own[amount] = magnitude(own[amount]);  // linear light may overshoot
+    return own;
+  }
+
   LANTERN_INLINE GroupOptics optics(const CellOpacity<Cell>& medium, const Cell& cell, int group,
                                     double kelvin) const {
-    return {medium, group, kelvin, effective ? &light_system.physics : nullptr, light_at(cell, group)};
+    return {medium, group, kelvin, effective ? &light_system.physics : nullptr, lit(cell, group)};
   }
 
   /// The temperature at which the gas would settle from `kelvin`, by the secant method on logarithms. It
@@ -61,7 +67,7 @@ struct Refresh : StateView {
       for (int g = 0; g < groups; ++g) {
         const GroupOptics own = optics(medium, cell, g, now);
         spent += own.emission;
-        gained += own.absorption * light_at(cell, g)[amount];
+        gained += own.absorption * lit(cell, g)[amount];
       }
       if (iteration == 0) unbalanced = magnitude(spent - gained);
       const double excess = logarithm(smaller((spent + tiny) / (gained + tiny), huge) + tiny);
@@ -103,7 +109,7 @@ struct Refresh : StateView {
     cell.store(lagging, used);
 
     // The power that the wrong drag sends astray.
-    const State<double, 4> own = light_at(cell, 0);
+    const State<double, 4> own = lit(cell, 0);
     const double crossings = cell.radial(geometry.ring_rate) + cell.axial(geometry.inverse_dz);
     unbalanced += own[amount] * root(dot(own, own) + tiny) * smaller(magnitude(wanted - used), 1) *
                   smaller(extinction, crossings);

@@ -15,36 +15,44 @@ struct AxisTaps {
 
 /// Averages onto a coarser grid, or interpolates onto a finer one, four components at a time.
 struct Resample {
-  enum class Use { store, store_inverse, correct_light };
+  /// The last two add conserved values to a primitive state; the last only as far as it stays much like it
+  /// was.
+  enum class Use { store, add, correct, correct_warily };
 
   Layout from_layout, to_layout;
   AxisTaps taps[3];
   const double* from;
   double* to;
   int components;
-  Use use;  // `store_inverse` averages the inverses; `correct_light` adds conserved values to a primitive
-            // state
+  Use use;
+  Light physics;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = cell_of(to_layout, to_layout.box(), index);
     int n = 0;
-    for (; n + Light::count <= components && use != Use::store_inverse; n += Light::count) {
+    for (; n + Light::count <= components; n += Light::count) {
       State<double, 4> sum = gather<Light::count>(cell, n);
       double* out = to + n * to_layout.size;
-      if (use == Use::correct_light) {
-        const State<double, 4> held = Light::conserved(load_state<Light::count>(cell, out, to_layout.size));
-        sum.add(1.0, held);
-        sum = realizable(sum, least_kept * held[amount]);
+      if (use == Use::add) sum.add(1.0, load_state<Light::count>(cell, out, to_layout.size));
+      if (use >= Use::correct) {
+        const State<double, 4> own = load_state<Light::count>(cell, out, to_layout.size),
+                               held = Light::conserved(own);
+        if (use == Use::correct_warily && !physics.is_linear) sum.scale(trusted_share(own, sum));
+        sum = after_change(physics, held, sum, least_kept);
       }
       store_state(cell, out, to_layout.size, sum);
     }
-    for (; n < components; ++n) {
-      const double sum = gather<1>(cell, n)[0];
-      cell.store(to + n * to_layout.size, use == Use::store_inverse ? 1 / sum : sum);
-    }
+    for (; n < components; ++n) cell.store(to + n * to_layout.size, gather<1>(cell, n)[0]);
   }
 
  private:
+  /// The nearer light is to a beam, the less its F/(cE) can change before its pressure stops being linear.
+  LANTERN_INLINE static double trusted_share(const State<double, 4>& own, State<double, 4> change) {
+    const double growth = magnitude(change[amount]) + tiny, margin = larger(1 - dot(own, own), 1e-9);
+    change.add(-change[amount], own);
+    return smaller(1, own[amount] * smaller(0.3 / growth, 0.2 * margin / root(dot(change, change) + tiny)));
+  }
+
   template <int count>
   LANTERN_INLINE State<double, count> gather(const Cell& cell, int component) const {
     const AxisTaps &r = taps[axis_r], &z = taps[axis_z], &theta = taps[axis_theta];
@@ -58,10 +66,7 @@ struct Resample {
         for (int j = z.starts[cell.z]; j < z.starts[cell.z + 1]; ++j, ++value) {
           const double weight = theta.weights[k] * r.weights[i] * z.weights[j];
           LANTERN_UNROLL
-          for (int n = 0; n < count; ++n) {
-            const double own = value[n * from_layout.size];
-            sum[n] += weight * (count == 1 && use == Use::store_inverse ? 1 / own : own);
-          }
+          for (int n = 0; n < count; ++n) sum[n] += weight * value[n * from_layout.size];
         }
         row += from_layout.stride[axis_r];
       }
@@ -158,6 +163,7 @@ struct Budget : Matter {
     leaving,
     entering,
     emitted,
+    absorbing,
     traffic,
     light_energy,
     gas_energy,
@@ -166,6 +172,7 @@ struct Budget : Matter {
 
   SideFaces sides[4];  // the first group's
   const double *state, *defect, *leak;
+  const double* source;  // may be null
   const double* heat;    // the gas's internal energy; may be null
   const double* misfit;  // the residual that lagging coefficients hide, then the gas's emission; may be null
 
@@ -173,27 +180,29 @@ struct Budget : Matter {
     auto sums = State<double, count>::zero();
     for (int g = 0; g < groups; ++g) {
       const double residual = of_group(defect, cell, g * Light::count),
-                   held = of_group(state, cell, g * Light::count);
-      const double source = magnitude(of_group(emission, cell, g));
+                   held = magnitude(of_group(state, cell, g * Light::count));
+      const double supply = magnitude(of_group(emission, cell, g)) +
+                            (source != nullptr ? magnitude(of_group(source, cell, g)) : 0);
       sums[unsigned_residual] += magnitude(residual);
       sums[signed_residual] += residual;
-      sums[emitted] += source;
+      sums[emitted] += supply;
+      sums[absorbing] += of_group(absorption, cell, g);
       // Every term of the residual is rounded in proportion to this. Light that is all but none counts as
       // none.
-      sums[traffic] += source + (held + 1e-70) * (of_group(absorption, cell, g) + of_group(leak, cell, g));
+      sums[traffic] += supply + (held + 1e-70) * (of_group(absorption, cell, g) + of_group(leak, cell, g));
       sums[light_energy] += held;
     }
     if (heat != nullptr) sums[gas_energy] = cell.load(heat);
     if (misfit != nullptr) {
       sums[unsigned_residual] += cell.load(misfit);
       sums[emitted] += cell.load(misfit + layout().size);
+      if (glow == nullptr) sums[absorbing] += cell.load(misfit + layout().size);
     }
     LANTERN_UNROLL
     for (int side = 0; side < 4; ++side) {
       const int axis = side / 2, upper = side % 2;
       if (!cell.is_at(axis, upper * (layout().cells[axis] - 1)) || sides[side].table == nullptr) continue;
-      const std::int64_t face =
-          std::int64_t{cell.theta} * layout().cells[1 - axis] + (axis == axis_r ? cell.z : cell.r);
+      const std::int64_t face = face_of(layout(), cell, axis);
       const double area =
           axis == axis_r ? cell.radial(geometry.face_area[upper]) : cell.axial(geometry.inverse_dz);
       for (int g = 0; g < groups; ++g) {

@@ -33,11 +33,6 @@ struct Blend {
   }
 };
 
-template <class Values>
-struct Faces {
-  Values lower, upper;
-};
-
 /// Fluxes through the faces of one state.
 template <class System>
 struct Fluxes {
@@ -77,13 +72,19 @@ struct Fluxes {
     return result;
   }
 
-  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the
-  /// face's.
   template <int axis, class Site>
   LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
+    return faces_by<axis>(*this, cell);
+  }
+
+  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the
+  /// face's.
+  template <int axis, class Slopes, class Site>
+  LANTERN_INLINE Faces<Values<Site>> faces_by(const Slopes& slopes, const Site& cell) const {
     const Values<Site> below = read<axis>(cell, -1), own = read(cell), above = read<axis>(cell, 1);
-    if constexpr (axis != axis_theta) return reconstruct<axis>(below, own, above);
-    const auto result = reconstruct<axis>(geometry.whole_turn.back()(below), own, geometry.whole_turn(above));
+    if constexpr (axis != axis_theta) return slopes.template reconstruct<axis>(below, own, above);
+    const auto result =
+        slopes.template reconstruct<axis>(geometry.whole_turn.back()(below), own, geometry.whole_turn(above));
     return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
   }
 };
@@ -133,7 +134,11 @@ struct Sweep : Fluxes<System> {
   template <int axis, class Site>
   LANTERN_INLINE Values<Site> flux(const Site& cell, const Values<Site>& left,
                                    const Values<Site>& right) const {
-    Values<Site> result = system.template riemann<axis>(geometry, cell, left, right);
+    return unless_on_side<axis>(cell, system.template riemann<axis>(geometry, cell, left, right));
+  }
+
+  template <int axis, class Site>
+  LANTERN_INLINE Values<Site> unless_on_side(const Site& cell, Values<Site> result) const {
     if constexpr (axis != axis_theta) {
       const auto first = cell.is_at(axis, side_face[2 * axis]),
                  last = cell.is_at(axis, side_face[2 * axis + 1]);

@@ -42,14 +42,20 @@ struct LightSystem {
   const double* source;      // over c; may be null
   double path;               // how far light goes in the implicit step
 
-  template <int axis, class Site, class Values>
-  LANTERN_INLINE Values riemann(const Geometry& geometry, const Site& cell, const Values& left,
-                                const Values& right) const {
+  /// At the cell's lower face.
+  template <int axis, class Site>
+  LANTERN_INLINE auto transparency(const Geometry& geometry, const Site& cell) const {
     const auto paths =
         cell.fetch(path_slot, free_path) + cell.moved(geometry.layout, axis, -1).fetch(path_slot, free_path);
     const auto distance =
         axis == axis_z ? cell.axial(geometry.spacing[axis]) : cell.radial(geometry.spacing[axis]);
-    return physics.flux<along_r + axis>(left, right, physics.transparency(paths, distance));
+    return physics.transparency(paths, distance);
+  }
+
+  template <int axis, class Site, class Values>
+  LANTERN_INLINE Values riemann(const Geometry& geometry, const Site& cell, const Values& left,
+                                const Values& right) const {
+    return physics.flux<along_r + axis>(left, right, transparency<axis>(geometry, cell));
   }
 
   template <class Site, class Values, class Real>

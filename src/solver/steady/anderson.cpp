@@ -4,9 +4,9 @@
 
 namespace lantern {
 
-Anderson::Anderson(Level& level, double* passenger)
+Anderson::Anderson(FineLevel& level, double* passenger)
     : level_(level), passenger_(passenger), sum_(level.domain) {
-  for (int n = 0; n < 6; ++n) {
+  for (int n = 0; n < depth; ++n) {
     records_.push_back({level.domain.array(level.components() + (passenger != nullptr ? 1 : 0)),
                         level.domain.array(level.components())});
   }
@@ -39,7 +39,7 @@ void Anderson::mix() {
     mixture.push_back({&records_[held_[mixture.size()]].result, weight, true});
   if (mixture.size() < 2) return;
   level_.blend(mixture, level_.trial);
-  level_.adopt(level_.trial, true);
+  level_.adopt(level_.trial);
   if (passenger_ != nullptr)
     each_index(domain.device, Mix{domain.layout, blend_of(mixture, last), passenger_}, domain.box.cells());
 }

@@ -11,8 +11,10 @@ namespace lantern {
 
 class Anderson {
  public:
+  static constexpr int depth = 6;
+
   /// `passenger`, if not null, is one more component that is mixed alike, but has no say.
-  Anderson(Level& level, double* passenger);
+  Anderson(FineLevel& level, double* passenger);
 
   /// Notes the state from which an iteration starts.
   void begin();
@@ -27,7 +29,7 @@ class Anderson {
 
   std::vector<double> weights() const;
 
-  Level& level_;
+  FineLevel& level_;
   double* passenger_;
   Summer<Products> sum_;
   std::vector<Record> records_;

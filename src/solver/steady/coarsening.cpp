@@ -7,7 +7,7 @@
 namespace lantern {
 namespace {
 
-#define widest_merged 2.1  // over the finest width
+constexpr double widest_merged = 2.1;  // over the finest width
 
 /// The mean width of cells i and i + 1.
 double pair_width(const Grid& grid, int axis, int i) {
@@ -39,40 +39,6 @@ std::vector<double> halved_angles(const Grid& grid) {
   return faces;
 }
 
-/// What a coarse face gathers from the fine ones that it covers.
-class FaceAverage {
- public:
-  void add(const SideFaces& table, std::int64_t face, double weight) {
-    const auto rule = static_cast<FaceRule>(static_cast<int>(table(SideFaces::rule, face)));
-    all_fixed_ = all_fixed_ && rule == FaceRule::fixed;
-    if (rule == FaceRule::mirror) return;
-    all_mirror_ = false;
-    const double absorbed = weight * (rule == FaceRule::fixed ? 1 : table(SideFaces::emissivity, face));
-    emissivity_ += absorbed;
-    emitted_ += absorbed * table(rule == FaceRule::fixed ? SideFaces::outside : SideFaces::level, face);
-    const Cell at{0, 0, 0, SideFaces::outside * table.faces + face};
-    outside_.add(weight, Light::conserved(load_state<Light::count>(at, table.table, table.faces)));
-  }
-
-  /// Into a face's column of a table.
-  void write(double* column, std::int64_t faces) const {
-    const FaceRule rule = all_mirror_ ? FaceRule::mirror : all_fixed_ ? FaceRule::fixed : FaceRule::surface;
-    column[SideFaces::rule * faces] = static_cast<double>(rule);
-    column[SideFaces::emissivity * faces] = std::min(emissivity_, 1.0);
-    column[SideFaces::level * faces] = emitted_ / (emissivity_ + tiny);
-    for (int n = 0; n < 2 * Light::count; ++n) {
-      const int component = n % Light::count;
-      column[(SideFaces::outside + n) * faces] =
-          outside_[component] / (component == amount ? 1 : outside_[amount] + tiny);
-    }
-  }
-
- private:
-  bool all_mirror_ = true, all_fixed_ = true;
-  double emissivity_ = 0, emitted_ = 0;
-  State<double, 4> outside_ = State<double, 4>::zero();
-};
-
 }  // namespace
 
 double finest_width(const Grid& grid) {
@@ -84,7 +50,7 @@ double finest_width(const Grid& grid) {
 }
 
 std::optional<Grid> coarsen(const Grid& grid) {
-  if (grid.box().cells() <= 1) return std::nullopt;
+  if (grid.box().cells() == 1) return std::nullopt;
   const double widest = widest_merged * finest_width(grid);
   const bool turns = pair_width(grid, axis_theta, 0) <= widest;
   return Grid{{merged_faces(grid, axis_r, widest), merged_faces(grid, axis_z, widest),
@@ -153,7 +119,6 @@ bool only_mirrors(const Case& problem, Axis axis) {
 Case on_grid(const Case& problem, const Grid& grid) {
   Case coarse;
   coarse.grid = grid;
-  coarse.time = problem.time;
   coarse.parallel.gpu_aware_mpi = problem.parallel.gpu_aware_mpi;
   coarse.radiation.emplace().absorption.model = problem.radiation->absorption.model;
   for (const Side side : all_sides) {
@@ -167,35 +132,33 @@ Case on_grid(const Case& problem, const Grid& grid) {
   return coarse;
 }
 
-std::vector<double> averaged_side(const Case& problem, const Grid& grid, const Box& box, Side side) {
-  constexpr int rows = SideFaces::outside + 2 * Light::count;
+std::vector<double> side_emissivity(const Case& problem, const Grid& grid, const Box& box, Side side) {
   const Axis along = tangent_axis(side);
+  if (cells_beside(grid.box(), side).overlap(box).empty() || problem.periodic(normal_axis(side))) return {};
+  std::vector<double> means(cells_beside(box, side).cells(), -1);
+  if (problem.boundaries[side].empty()) return means;
+
   const Taps line = average(problem.grid, grid, box, along),
              turn = average(problem.grid, grid, box, axis_theta);
   const Box covered =
       problem.grid.box().with(along, line.first[0], line.end()).with(axis_theta, turn.first[0], turn.end());
-  const std::vector<double> fine = light_table(problem, covered, side, 0);
-  const std::int64_t faces = cells_beside(box, side).cells(),
-                     fine_faces = cells_beside(covered, side).cells();
-
-  std::vector<double> coarse(faces * rows * problem.groups());
-  for (int group = 0; group < problem.groups(); ++group) {
-    const SideFaces table{&fine[fine_faces * rows * group], nullptr, nullptr, fine_faces};
-    for (std::int64_t face = 0; face < faces; ++face) {
-      const std::int64_t k = face / box.size(along), i = face % box.size(along);
-      FaceAverage mean;
-      for (int m = 0; m < turn.starts[k + 1] - turn.starts[k]; ++m) {
-        for (int n = 0; n < line.starts[i + 1] - line.starts[i]; ++n) {
-          mean.add(table,
-                   std::int64_t{turn.first[k] - turn.first[0] + m} * covered.size(along) + line.first[i] -
-                       line.first[0] + n,
-                   turn.weights[turn.starts[k] + m] * line.weights[line.starts[i] + n]);
-        }
+  const std::vector<double> values = light_table(problem, covered, side, 0);
+  const SideFaces table{values.data(), nullptr, nullptr, cells_beside(covered, side).cells()};
+  for (std::int64_t face = 0; face < std::ssize(means); ++face) {
+    const std::int64_t k = face / box.size(along), i = face % box.size(along);
+    for (int m = 0; m < turn.starts[k + 1] - turn.starts[k]; ++m) {
+      const std::int64_t first = std::int64_t{turn.first[k] - turn.first[0] + m} * covered.size(along) +
+                                 line.first[i] - line.first[0];
+      for (int n = 0; n < line.starts[i + 1] - line.starts[i]; ++n) {
+        const auto rule = static_cast<FaceRule>(static_cast<int>(table(SideFaces::rule, first + n)));
+        if (rule == FaceRule::mirror) continue;
+        means[face] = std::max(means[face], 0.0) +
+                      turn.weights[turn.starts[k] + m] * line.weights[line.starts[i] + n] *
+                          (rule == FaceRule::fixed ? 1 : table(SideFaces::emissivity, first + n));
       }
-      mean.write(&coarse[faces * rows * group + face], faces);
     }
   }
-  return coarse;
+  return means;
 }
 
 }  // namespace lantern

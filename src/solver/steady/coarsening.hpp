@@ -29,11 +29,12 @@ Taps average(const Grid& from, const Grid& to, const Box& box, int axis);
 /// Interpolates linearly between centres.
 Taps interpolate(const Grid& from, const Grid& to, const Box& box, int axis, bool periodic);
 
-/// The case on another grid. Its sides are placeholders, to be replaced by `averaged_side`.
+/// As much of the case as a Domain on another grid needs.
 Case on_grid(const Case& problem, const Grid& grid);
-/// The light's table for a side of `box` on a coarser grid. Sampling the case there could miss a small
+/// The mean emissivity of each face of `box` on a side of the grid: negative for a mirror or the axis, and
+/// empty where the cells go on. It averages the case's own faces, since sampling afresh could miss a small
 /// opening.
-std::vector<double> averaged_side(const Case& problem, const Grid& grid, const Box& box, Side side);
+std::vector<double> side_emissivity(const Case& problem, const Grid& grid, const Box& box, Side side);
 
 bool only_mirrors(const Case& problem, Axis axis);
 

@@ -1,59 +1,121 @@
-// One grid of the steady solver: its residual and its smoother.
+// The grids of the steady solver: their residuals, and the smoother that they share.
 #pragma once
 
-#include <span>
-
+#include "solver/fields.hpp"
 #include "solver/steady/narrow_rings.hpp"
 #include "solver/transport.hpp"
 
 namespace lantern {
 
-/// The arrays of a Matter, which the solver fills.
+/// The arrays of a Matter.
 struct MatterArrays {
   double *free_path, *absorption, *emission, *glow;
 };
 
+/// Whatever evaluates is collective.
 class Level {
  public:
-  /// `systems` are the sweep's, by group. In a `sealed` box nothing sets the total of E. All must outlive it.
-  Level(Domain& grid, Transport<LightSystem>& sweep, std::vector<LightSystem> systems,
-        const MatterArrays& coefficients, const Array& light, const Array& spare, Report* report,
-        bool sealed);
+  Level(const Level&) = delete;
+  Level& operator=(const Level&) = delete;
+  virtual ~Level() = default;
 
   /// To be called when the free path has changed.
-  void matter_changed();
-  /// Leaves the transport term of the state in `change`. Collective, like the rest.
+  virtual void matter_changed() = 0;
+  /// Leaves the state's transport term in `change`.
   void evaluate() { evaluate(state); }
-  /// Leaves the whole residual in `change`, and the conserved state in `trial`.
+  /// Leaves its whole residual there.
   void find_defect();
-  /// Takes the finer grid's state and residual from `start` and `forcing`, and evaluates. See Force.
-  void take_over();
-  /// One step with stages of these sizes. The state must have been evaluated.
-  void smooth(std::span<const double> stages);
+  /// One step of several stages, the first of which takes the transport term in `change`.
+  void smooth() { smooth_from(change, stages_); }
+  /// One plain step, which keeps even the edge of darkness realizable.
+  void nudge() { smooth_from(change, {0.9}); }
 
-  void adopt(const Array& proposed, bool guards) const;
-  void blend(const std::vector<Weighted>& terms, const Array& out) const;
   Matter matter() const;
   int components() const { return Light::count * domain.problem.groups(); }
 
   Domain& domain;
-  Transport<LightSystem>& transport;
   const MatterArrays arrays;
-  const Array &state, &trial;
-  Array change, leak;
-  Array start, forcing;  // on coarse grids
-  bool is_forced = false;
+  Array &state, &trial;
+  const Array change, leak;
+  /// In a sealed box nothing sets the total of E.
+  bool is_sealed = false;
+  bool sides_absorb = false;  // on this rank
+  double boldness = 1;        // shortens the smoother's steps
   std::int64_t evaluations = 0;
 
- private:
-  void evaluate(const Array& light);
-  Pass<LightSystem> pass(const Array& out) const;
+ protected:
+  /// `problem` is the one on the finest grid.
+  Level(const Case& problem, Domain& grid, const MatterArrays& coefficients, Array& light, Array& spare,
+        Report* report);
 
-  std::vector<LightSystem> systems_;
+  virtual void evaluate(const Array& light) = 0;
+  void smooth_from(const Array& first_change, const std::vector<double>& stages);
+  /// Needs the free path's ghosts.
+  void find_leak() const;
+
+  Light physics_;
   Monitor monitor_;
+  std::array<Buffer<double>, 4> emissivity_;
+  std::vector<double> stages_;
+  const double* shape_ = nullptr;
+
+ private:
   Crossings crossings_;
   NarrowRings narrow_;
-  bool sealed_, leak_is_stale_ = true;
+};
+
+/// The case's own grid, with the time stepper's fluxes.
+class FineLevel : public Level {
+ public:
+  FineLevel(Domain& grid, Fields& fields, Transport<LightSystem>& transport, const MatterArrays& coefficients,
+            Report* report);
+
+  using Level::evaluate;
+  void matter_changed() override;
+  /// Moves the state towards a conserved one.
+  void adopt(const Array& proposed) const;
+  /// By group; see Rescale.
+  void rescale(const std::vector<double>& factors) const;
+  /// Into conserved form.
+  void blend(const std::vector<Weighted>& terms, const Array& out) const;
+
+ private:
+  void evaluate(const Array& light) override;
+  Pass<LightSystem> pass(const Array& out) const;
+
+  Transport<LightSystem>& transport_;
+  std::vector<LightSystem> systems_;
+  bool leak_is_stale_ = true;
+};
+
+/// What a coarser grid owns, which its Level refers to.
+struct CoarseStore {
+  CoarseStore(const Level& finest, const Domain& finer, const Grid& grid);
+
+  const Case problem;
+  const Decomposition split;
+  Domain part;
+  Array free_path, absorption, glow, correction, spare;
+  Array shape;    // takes the finer grid's conserved state
+  Array forcing;  // takes its defect
+};
+
+class CoarseLevel : public CoarseStore, public Level {
+ public:
+  CoarseLevel(const Level& finest, const Domain& finer, const Grid& grid);
+
+  using Level::evaluate;
+  void matter_changed() override;
+  /// To be called when `shape` has been filled.
+  void freeze();
+  /// Smooths, from no correction at all.
+  void start();
+
+ private:
+  void evaluate(const Array& light) override;
+  void exchange(const Array& values) const;
+
+  Transfer halo_;
 };
 
 }  // namespace lantern

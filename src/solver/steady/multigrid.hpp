@@ -1,5 +1,4 @@
-// Full-approximation multigrid: coarser grids, at first order, remove the error that is smooth on a finer
-// one.
+// Multigrid: coarser grids remove the error that is smooth on a finer one.
 #pragma once
 
 #include <deque>
@@ -9,34 +8,39 @@
 
 namespace lantern {
 
+/// Everything here is collective.
 class Multigrid {
  public:
-  /// Everything here is collective.
-  Multigrid(Level& finest, bool sealed);
+  explicit Multigrid(FineLevel& finest);
+  Multigrid(const Multigrid&) = delete;
+  Multigrid& operator=(const Multigrid&) = delete;
   ~Multigrid();
 
   /// Hands the finest grid's coefficients down.
   void matter_changed();
-  /// Replaces the state by one built up from the coarsest grid.
-  void start_from_coarse_grids();
-  /// One V-cycle. The finest grid's defect must have been found.
-  void cycle() { cycle_from(0); }
+  /// Hands its state down, for the coarser grids to be linear about.
+  void freeze();
+  /// One V-cycle. The finest grid's defect must have been found. A `wary` one changes no cell by much.
+  void cycle(bool wary);
 
   /// Of the residual so far, on all grids, in units of the finest.
   double evaluations() const;
 
-  /// Shortens every step and correction, for a problem on which the full ones fail.
-  double boldness = 1;
-
  private:
-  struct Coarse;
+  struct Coarse {
+    Coarse(const Level& finest, Level& above, const Grid& grid)
+        : finer(above),
+          level(finest, above.domain, grid),
+          down(above.domain, level.domain),
+          up(level.domain, above.domain) {}
 
-  Level& level(std::size_t depth) const;
-  void cycle_from(std::size_t depth);
-  void smooth(std::size_t depth) const;
+    Level& finer;
+    CoarseLevel level;
+    const Regrid down, up;
+  };
 
-  Level& finest_;
-  std::vector<std::unique_ptr<Coarse>> coarse_;
+  FineLevel& finest_;
+  std::deque<Coarse> coarse_;
 };
 
 }  // namespace lantern

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "solver/sampling.hpp"
+
 namespace lantern {
 
 Regrid::Regrid(Domain& from, Domain& to) : from_(from), to_(to), layout_(from.layout) {
@@ -45,7 +47,8 @@ Regrid::Regrid(Domain& from, Domain& to) : from_(from), to_(to), layout_(from.la
 
 void Regrid::operator()(double* from, double* to, int components, Resample::Use use) const {
   if (fetch_) fetch_->run({{from, from_.layout, fetched_[0], layout_, components}}, from_.halo_seconds);
-  Resample kernel{layout_, to_.layout, {}, fetch_ ? fetched_[0] : from, to, components, use};
+  Resample kernel{layout_, to_.layout, {},  fetch_ ? fetched_[0] : from,
+                  to,      components, use, light_of(to_.problem)};
   for (int axis = 0; axis < 3; ++axis)
     kernel.taps[axis] = {first_[axis].data(), starts_[axis].data(), weights_[axis].data()};
   each_index(to_.device, kernel, to_.box.cells());

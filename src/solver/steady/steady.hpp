@@ -11,4 +11,7 @@ SteadyProgress find_steady_state(Domain& domain, Fields& fields, Transport<Light
                                  Books& books, Clock& clock,
                                  const std::function<bool(const SteadyProgress&)>& carry_on);
 
+/// What that takes on the device besides the fields, in doubles per cell.
+double steady_components(const Case& problem);
+
 }  // namespace lantern
