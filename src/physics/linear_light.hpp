@@ -29,20 +29,14 @@ LANTERN_INLINE Faces<State<Real, 4>> reconstruct(const State<Real, 4>& below, co
   return result;
 }
 
-/// As Light::flux, but no wave is taken to outrun light.
+/// As Light::flux, with the wave speed of isotropic light.
 template <int normal, class Real>
 LANTERN_INLINE State<Real, 4> flux(const State<Real, 4>& left, const State<Real, 4>& right,
                                    const Real& transparency) {
-  const auto share = [](const State<Real, 4>& side) {
-    return magnitude(side[normal]) *
-           reciprocal(larger(magnitude(side[amount]), magnitude(side[normal]) + tiny));
-  };
-  const Real drift = larger(share(left), share(right));
   State<Real, 4> result = left;
   result.add(-1.0, right);
-  result.scale_vector(0.5 * (drift + Light::spread(drift)));
-  result[amount] =
-      0.5 * ((drift + transparency * Light::spread(drift)) * result[amount] + (left[normal] + right[normal]));
+  result.scale(0.5 * Light::spread(0.0));
+  result[amount] = transparency * result[amount] + 0.5 * (left[normal] + right[normal]);
   result[normal] = result[normal] + (1.0 / 6) * (left[amount] + right[amount]);
   return result;
 }

@@ -15,7 +15,7 @@ inline constexpr double least_kept = 0.3;
 /// cE too. Linear light needs neither bound.
 template <class Real>
 LANTERN_INLINE State<Real, 4> after_change(const Light& light, State<Real, 4> held,
-                                           const State<Real, 4>& change, const Real& kept) {
+                                           const State<Real, 4>& change, Real kept) {
   if (light.is_linear) {
     held.add(1.0, change);
     return linear_light::primitive(held);
@@ -273,7 +273,7 @@ struct Relax : Matter {
       const std::int64_t next = layout().active[axis] ? layout().step(axis) : 0;
       const Real along = smaller(larger(magnitude(cell.load(f)), larger(magnitude(cell.load(f - next)),
                                                                         magnitude(cell.load(f + next)))),
-                                 1.0);
+                                 physics.beaming);
       waves = waves + rate[along_r + axis] * (along + Light::spread(along));
       drift = drift + rate[along_r + axis] * along;
     }

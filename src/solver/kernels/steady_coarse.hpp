@@ -16,7 +16,7 @@ struct Freeze : Matter {
     const Cell cell = cell_of(layout(), layout().box(), index);
     for (int g = 0; g < groups; ++g) {
       State<double, 4> own = light(shape, cell, g);
-      own = linear_light::primitive(own);
+      own.scale_vector(physics.is_linear ? 0 : 1 / own[amount]);
       own[amount] = physics.isotropy(dot(own, own));
       put(shape, cell, g, own);
       LANTERN_UNROLL
@@ -90,10 +90,10 @@ struct LinearTransport : Matter {
     own.f = light(shape, cell, group);
     own.path = of_group(free_path, cell, group);
     const Real s = own.f[amount], both = reciprocal(s * (2.0 + s)), light_energy = own.held[amount];
-    const Real beamed = 3 * physics.beaming * s * both;
+    const Real beamed = 3.0 * s * both;
     own.pull = own.held;
     own.pull.add(-light_energy, own.f);
-    const Real sharpening = physics.beaming * dot(own.f, own.pull) * (2.0 + s) * both;
+    const Real sharpening = dot(own.f, own.pull) * (2.0 + s) * both;
     own.isotropic = light_energy * (s - 1.0) * (1.0 / 3) - sharpening;
     own.pull.add(0.5 * (light_energy + beamed * sharpening), own.f);
     own.pull.scale(beamed);
@@ -116,7 +116,7 @@ struct LinearTransport : Matter {
       own = own.turned(turn.back());
       other = other.turned(turn);
     }
-    const Real drift = smaller(larger(magnitude(own.f[normal]), magnitude(other.f[normal])), 1.0);
+    const Real drift = larger(magnitude(own.f[normal]), magnitude(other.f[normal]));
     const Real speed = drift + Light::spread(drift);
     const Real distance = axis == axis_z ? above.axial(geometry.spacing[axis])
                           : axis == axis_r
@@ -143,7 +143,7 @@ struct LinearTransport : Matter {
   template <int normal, int out, class Real>
   LANTERN_INLINE State<Real, 4> side_flux(const Wave<Real>& own, const Real& emissivity,
                                           const Real& resistance) const {
-    const Real drift = physics.beaming * magnitude(own.f[normal]), speed = drift + Light::spread(drift);
+    const Real drift = magnitude(own.f[normal]), speed = drift + Light::spread(drift);
     State<Real, 4> flux = own.template flux<normal>(), mirrored = State<Real, 4>::zero();
     flux.add(out * speed, own.held);
     mirrored[normal] = flux[normal];

@@ -32,7 +32,9 @@ class Watch {
       best_ = imbalance;
       failures_ = 0;
     }
-    const int patience = 30 + (iterations_ - began_) / 2 + (tactic == Tactic::smoothing ? crossing_ : 0);
+    // Near the end the slowest errors are left, and they are worth waiting for.
+    const int patience =
+        30 + (mark_ < 1e-4 ? (iterations_ - began_) / 2 : 0) + (tactic == Tactic::smoothing ? crossing_ : 0);
     if (iterations_ - marked_at_ < patience && !std::isnan(imbalance)) return false;
     tactic = static_cast<Tactic>((static_cast<int>(tactic) + 1) % static_cast<int>(Tactic::count));
     ++failures_;
@@ -85,19 +87,21 @@ class Solver {
   }
 
   void iterate(Tactic tactic) {
-    anderson_.begin();
-    if (level_.is_sealed) level_.rescale(factors_);
-    if (tactic == Tactic::smoothing) {
-      for (int step = 0; step < 4; ++step) {
-        level_.evaluate();
-        level_.smooth();
-      }
-    } else {
-      if (level_.is_sealed) level_.find_defect();
-      multigrid_->freeze();
+    if (tactic != Tactic::smoothing) anderson_.begin();
+    if (level_.is_sealed) {
+      level_.rescale(factors_);
+      level_.find_defect();
+    }
+    if (tactic != Tactic::smoothing) {
+      if (!is_frozen_) multigrid_->freeze();
+      is_frozen_ = level_.matter().physics.is_linear && gas_.is_linear;
       multigrid_->cycle(tactic == Tactic::wary_cycles);
     }
-    anderson_.mix();
+    for (int step = 0; step < 3 && tactic != Tactic::cycles; ++step) {
+      level_.evaluate();
+      level_.smooth();
+    }
+    if (tactic != Tactic::smoothing) anderson_.mix();
     refresh_and_measure();
   }
 
@@ -199,7 +203,8 @@ class Solver {
   Anderson anderson_;
   Summer<Budget> sum_;
   std::optional<Multigrid> multigrid_;
-  const bool is_closed_;  // no side takes any light
+  bool is_frozen_ = false;  // for good, as nothing that the coarser grids take from the state can change
+  const bool is_closed_;    // no side takes any light
   const double total_energy_;
   std::vector<double> own_energy_, factors_;  // by group; the first is 0 unless the group keeps to itself
 };
