@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import i0, i0e, i1, i1e, k0, k1
 
-from .cases import CONFIGS, SIGMA, cylinder, merged, span, table, wall
-from .measures import meridian, worst
+from .cases import A_RAD, CONFIGS, SIGMA, cylinder, merged, span, table, wall
+from .measures import l1, meridian, worst
 from .problem import Array, Case, Graph, Problem, Report, Run, convergence_graph, order
 
 HOT = 1000
@@ -27,8 +27,8 @@ def hot_gas(vessel: Case, closure: str, opacity: float) -> Case:
     )
 
 
-def infinite_flux(run: Run, closure: str, opacity: float, emissivity: float, r: Case) -> float:
-    vessel = cylinder(r, span(1), r_max=wall(0, emissivity))
+def infinite_flux(run: Run, closure: str, opacity: float, emissivity: float) -> float:
+    vessel = cylinder(span(128), span(1), r_max=wall(0, emissivity))
     return run(hot_gas(vessel, closure, opacity)).last[SIDE_FLUX].item() / BLACK_BODY
 
 
@@ -80,7 +80,7 @@ def infinite_cylinder(run: Run) -> Report:
     for (closure, answer, limits), emissivity in product(
         (("eddington", p1_flux, {1: 1e-4, 0.5: 1e-4}), ("m1", transport_flux, {1: 0.04, 0.5: 0.02})), (1, 0.5)
     ):
-        flux = np.array([infinite_flux(run, closure, x, emissivity, span(128)) for x in OPACITIES])
+        flux = np.array([infinite_flux(run, closure, x, emissivity) for x in OPACITIES])
         exact = np.array([answer(x, emissivity) for x in OPACITIES])
         label = f"`{closure}`, ε = {emissivity}"
         graph.add(label, OPACITIES, flux, exact)
@@ -104,32 +104,30 @@ def finite_cylinder(run: Run) -> Report:
     return report
 
 
-def annulus_flux(inner: float, emissivity: float) -> Array:
-    """Into the inner and the outer wall, for an opacity of 1: E / aT⁴ = 1 + A I0(√3 r) + B K0(√3 r)."""
+def p1_profile(r: Array, inner: float, emissivity: float) -> Array:
+    """E / aT⁴ = 1 + A I0(√3 r) + B K0(√3 r) for an opacity of 1, with B = 0 unless there is an inner wall."""
     s, marshak = np.sqrt(3), emissivity / (2 * (2 - emissivity))
-    x, normal = s * np.array([inner, 1]), np.array([[-1], [1]])
-    outflow = normal * np.column_stack([-i1(x), k1(x)]) / s
-    amplitudes = np.linalg.solve(outflow - marshak * np.column_stack([i0(x), k0(x)]), [marshak, marshak])
-    return 4 * outflow @ amplitudes
+    x, normal = s * np.array([1, inner or 1]), np.array([[1], [-1]])
+    mismatch = normal * np.column_stack([-i1(x), k1(x)]) / s - marshak * np.column_stack([i0(x), k0(x)])
+    a, b = np.linalg.solve(mismatch, [marshak, marshak]) if inner else (marshak / mismatch[0, 0], 0)
+    return 1 + a * i0(s * r) + b * k0(s * r)
 
 
 def other_grids(run: Run, sizes: Sequence[int] = (32, 64, 128)) -> Report:
-    """The Eddington closure's wall flux at κ = 1 /m, on a grid whose cells shrink fourfold towards the wall
-    and in an annulus between grey walls at 0.3 and 1 m, against Bessel functions."""
-    errors: dict[str, list[float]] = {"Stretched": [], "Annulus": []}
-    for cells in sizes:
-        stretched = infinite_flux(run, "eddington", 1, 1, span(cells, stretch=0.25))
-        errors["Stretched"].append(worst(stretched, p1_flux(1, 1)))
-        annulus = cylinder(span(cells, 0.3), span(1), r_min=wall(0, 0.5), r_max=wall(0, 0.5))
-        last = run(hot_gas(annulus, "eddington", 1)).last
-        flux = np.array([last["walls/r_min/net_flux"].item(), last[SIDE_FLUX].item()]) / BLACK_BODY
-        errors["Annulus"].append(worst(flux, annulus_flux(0.3, 0.5)))
-    graph = convergence_graph()
+    """The Eddington closure's energy density at κ = 1 /m between walls of ε = 0.5, on a grid whose cells
+    shrink fourfold towards the wall and in an annulus from 0.3 to 1 m, against Bessel functions."""
+    graph, grey = convergence_graph(), wall(0, 0.5)
     report = Report([graph])
-    for label, error in errors.items():
-        graph.add(label, sizes, error)
-        report.check(f"{label}: error at {sizes[-1]} cells", error[-1], 1e-4)
-        report.check(f"{label}: order", order(sizes, error), at_least=1.8)
+    for label, inner, stretch, sides in (("Stretched", 0, 0.25, {}), ("Annulus", 0.3, 1, {"r_min": grey})):
+        errors = []
+        for cells in sizes:
+            vessel = cylinder(span(cells, inner, stretch=stretch), span(1), 1, r_max=grey, **sides)
+            last = run(hot_gas(vessel, "eddington", 1)).last
+            energy = last["radiation_energy"].ravel() / (A_RAD * HOT**4)
+            errors.append(l1(energy, p1_profile(last["r"], inner, 0.5)))
+        graph.add(label, sizes, errors)
+        report.check(f"{label}: L1 error at {sizes[-1]} cells", errors[-1], 1e-4)
+        report.check(f"{label}: order", order(sizes, errors), at_least=1.8)
     return report
 
 
