@@ -124,4 +124,8 @@ build_lantern() {
   configure "${@:2}"
   cmake --build "$build" --target "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}"
   export LANTERN=$build/lantern
+  if [[ -e /dev/nvidiactl ]] && ! grep -q kernels_cuda "$build/compile_commands.json"; then
+    say "this build has no CUDA, so the GPU stays idle: to use it, put nvcc on PATH and delete $build"
+    export CUDA_VISIBLE_DEVICES=
+  fi
 }

@@ -59,7 +59,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     reasons = {}
-    if not (Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()):
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == ""
+    if hidden or not (Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()):
         reasons["gpu"] = "there is no GPU"
     if not config.getoption("--large"):
         reasons["large"] = "runs only with --large"

@@ -54,7 +54,14 @@ void Descriptor::sync() const {
 void Descriptor::drop_cache() const { posix_fadvise(number_, 0, 0, POSIX_FADV_DONTNEED); }
 
 // Any other error means a file system without locks, which must not stop a run.
-bool Descriptor::try_lock() const { return flock(number_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+// A killed run keeps its lock until the GPU's driver has let go of it.
+bool Descriptor::try_lock() const {
+  for (int attempt = 0; attempt < 60; ++attempt) {
+    if (flock(number_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
+    usleep(50'000);
+  }
+  return false;
+}
 
 void Descriptor::close() {
   if (::close(std::exchange(number_, -1)) != 0) fail("write");

@@ -126,6 +126,7 @@ class Exchange {
     const Real heat = capacity_ * temperature, black_body = radiation_constant * square(square(temperature));
     const double slowdown = settings_.slowdown;
     Balance sums{heat, start_[energy] - kinetic_, heat, 0.0};
+    LANTERN_UNROLL
     for (int g = 0; g < groups; ++g) {
       Group& own = group[g];
       const Band<Real> band = medium_.absorption(g, temperature);

@@ -24,7 +24,8 @@ struct Light {
   static constexpr bool sharp_slopes = false;  // or steady states would stall
 
   double beaming;  // 1 for Levermore's M1 closure, 0 for P = E/3
-  /// E's upwind dissipation is divided by 1 + linear tau + quadratic tau^2, or it would swamp real diffusion.
+  /// E's upwind dissipation is divided by 1 + linear tau, or it would swamp real diffusion; twice over if
+  /// `thick_quadratic` is 1 rather than 0.
   double thick_linear, thick_quadratic;
   bool is_linear = false;  // for steady states of the Eddington closure: see linear_light.hpp
 
@@ -84,9 +85,8 @@ struct Light {
   /// harmonic mean.
   template <class Real>
   LANTERN_INLINE Real transparency(const Real& path_sum, const Real& distance) const {
-    Real sum = path_sum + 2 * thick_linear * distance;
-    if (thick_quadratic != 0) sum = sum + rough_quotient(4 * thick_quadratic * square(distance), path_sum);
-    return rough_quotient(path_sum, sum);
+    const Real kept = rough_quotient(path_sum, path_sum + 2 * thick_linear * distance);
+    return kept * (kept * thick_quadratic + (1 - thick_quadratic));
   }
 
   /// No wave along a normal is faster than |f_n| plus this, which is tight for isotropic light and along

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "base/portable.hpp"
+#include "base/real.hpp"
 #include "physics/constants.hpp"
 #include "physics/opacity.hpp"
 
@@ -14,8 +14,14 @@ namespace opacity_fits {
 struct Range {
   double low, high;
 
-  LANTERN_INLINE bool holds(double x) const { return x >= low && x <= high; }
-  LANTERN_INLINE double nearest(double x) const { return x > low ? (x < high ? x : high) : low; }
+  template <class Real>
+  LANTERN_INLINE auto holds(const Real& x) const {
+    return x >= low && x <= high;
+  }
+  template <class Real>
+  LANTERN_INLINE Real nearest(const Real& x) const {
+    return smaller(larger(x, low), high);
+  }
 };
 
 LANTERN_INLINE Range flame_temperatures() { return {300, 2500}; }
@@ -23,20 +29,22 @@ LANTERN_INLINE Range wsgg_temperatures() { return {500, 2400}; }
 LANTERN_INLINE Range wsgg_ratios() { return {0.01, 4}; }  // of H2O to CO2
 
 /// Coefficients in ascending order.
-template <int terms>
+template <int terms, class Coefficient = double>
 struct Polynomial {
-  double c[terms];
+  Coefficient c[terms];
 
-  LANTERN_INLINE double operator()(double x) const {
-    double sum = c[terms - 1];
+  template <class Real>
+  LANTERN_INLINE Real operator()(const Real& x) const {
+    Real sum = c[terms - 1];
     LANTERN_UNROLL
     for (int i = terms - 2; i >= 0; --i) sum = sum * x + c[i];
     return sum;
   }
 
   /// The derivative with respect to ln x.
-  LANTERN_INLINE double log_slope(double x) const {
-    double sum = 0;
+  template <class Real>
+  LANTERN_INLINE Real log_slope(const Real& x) const {
+    Real sum = 0.0;
     LANTERN_UNROLL
     for (int i = terms - 1; i > 0; --i) sum = (sum + i * c[i]) * x;
     return sum;
@@ -48,11 +56,12 @@ inline constexpr double soot_planck = 1871.8;
 inline constexpr double soot_rosseland = soot_planck * 3.60157 / 3.83223;
 
 /// Adds grey soot to a gas whose mean is `gas` and changes by `gas_slope` per unit of ln T.
-LANTERN_INLINE Band<double> with_soot(double gas, double gas_slope, double soot, double temperature) {
-  const double load = soot * temperature;
-  const double planck = gas + soot_planck * load;
-  const double slope = gas_slope + soot_planck * load;
-  return {planck, gas + soot_rosseland * load, 1, slope != 0 && planck > 0 ? slope / planck : 0, 0};
+template <class Real>
+LANTERN_INLINE Band<Real> with_soot(const Real& gas, const Real& gas_slope, const Real& soot,
+                                    const Real& temperature) {
+  const Real load = soot * temperature, planck = gas + soot_planck * load;
+  return {planck, gas + soot_rosseland * load, 1.0,
+          (gas_slope + soot_planck * load) * reciprocal(planck + tiny), 0.0};
 }
 
 /// Polynomials in the ratio of H2O to CO2.
@@ -103,24 +112,6 @@ LANTERN_INLINE constexpr GreyGas grey_gas() {
     }
     return clear;
   }
-}
-
-template <int group>
-LANTERN_INLINE Band<double> grey_gas_band(const Mixture& mixture, double temperature) {
-  constexpr GreyGas gas = grey_gas<group>();
-  // Gas with neither species still shares out the light of soot and walls, as an even mixture would.
-  const double ratio = mixture.co2 > 0   ? wsgg_ratios().nearest(mixture.h2o / mixture.co2)
-                       : mixture.h2o > 0 ? wsgg_ratios().high
-                                         : 1;
-  const double atmospheres = (mixture.h2o + mixture.co2) * mixture.pressure * (1 / atmosphere);
-  Band<double> band = with_soot(gas.absorption(ratio) * atmospheres, 0, mixture.soot, temperature);
-
-  const Polynomial<5> share{{gas.share[0](ratio), gas.share[1](ratio), gas.share[2](ratio),
-                             gas.share[3](ratio), gas.share[4](ratio)}};
-  const double reduced = wsgg_temperatures().nearest(temperature) * (1 / 1200.0);
-  band.share = share(reduced);
-  band.share_slope = wsgg_temperatures().holds(temperature) ? share.log_slope(reduced) : 0;
-  return band;
 }
 
 /// A place on one axis of a table: `weight` of the way from node `low` to node `high`.
@@ -175,17 +166,48 @@ LANTERN_INLINE Band<double> flame_band(const Mixture& mixture, double temperatur
                        mixture.co * (cool ? cool_co.log_slope(t) : hot_co.log_slope(t)) -
                        mixture.h2o * h2o.log_slope(inverse) - mixture.co2 * co2.log_slope(inverse);
   const double atmospheres = mixture.pressure * (1 / atmosphere);
-  return with_soot(mean * atmospheres, t == temperature ? slope * atmospheres : 0, mixture.soot, temperature);
+  return with_soot(mean * atmospheres, t == temperature ? slope * atmospheres : 0.0, mixture.soot,
+                   temperature);
 }
 
-/// One grey gas of the weighted sum. Within the fit's range every share is above 0.005.
+/// A mixture as the weighted sum of grey gases sees it.
+template <class Real>
+class GreyGases {
+ public:
+  // Gas with neither species still shares out the light of soot and walls, as an even mixture would.
+  LANTERN_INLINE GreyGases(const Real& pressure, const Real& h2o, const Real& co2, const Real& soot)
+      : ratio_(opacity_fits::wsgg_ratios().nearest((h2o + tiny) * reciprocal(co2 + tiny))),
+        atmospheres_((h2o + co2) * pressure * (1 / atmosphere)),
+        soot_(soot) {}
+
+  /// Within the fit's range every share is above 0.005.
+  LANTERN_INLINE Band<Real> operator()(int group, const Real& temperature) const {
+    if (group == 0) return band<0>(temperature);
+    if (group == 1) return band<1>(temperature);
+    if (group == 2) return band<2>(temperature);
+    if (group == 3) return band<3>(temperature);
+    return band<4>(temperature);
+  }
+
+ private:
+  template <int group>
+  LANTERN_INLINE Band<Real> band(const Real& temperature) const {
+    using namespace opacity_fits;
+    constexpr GreyGas gas = grey_gas<group>();
+    Band<Real> result = with_soot<Real>(gas.absorption(ratio_) * atmospheres_, 0.0, soot_, temperature);
+    const Polynomial<5, Real> share{{gas.share[0](ratio_), gas.share[1](ratio_), gas.share[2](ratio_),
+                                     gas.share[3](ratio_), gas.share[4](ratio_)}};
+    const Real reduced = wsgg_temperatures().nearest(temperature) * (1 / 1200.0);
+    result.share = share(reduced);
+    result.share_slope = select(wsgg_temperatures().holds(temperature), share.log_slope(reduced), 0.0);
+    return result;
+  }
+
+  Real ratio_, atmospheres_, soot_;
+};
+
 LANTERN_INLINE Band<double> wsgg_band(const Mixture& mixture, double temperature, int group) {
-  using opacity_fits::grey_gas_band;
-  if (group == 0) return grey_gas_band<0>(mixture, temperature);
-  if (group == 1) return grey_gas_band<1>(mixture, temperature);
-  if (group == 2) return grey_gas_band<2>(mixture, temperature);
-  if (group == 3) return grey_gas_band<3>(mixture, temperature);
-  return grey_gas_band<4>(mixture, temperature);
+  return GreyGases<double>(mixture.pressure, mixture.h2o, mixture.co2, mixture.soot)(group, temperature);
 }
 
 /// Bilinear in the logarithms.

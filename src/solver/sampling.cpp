@@ -46,7 +46,7 @@ OpacityLaw law_of(const Opacity& opacity, const Storage& storage) {
 // dissipation is then far larger, and must fade faster in opaque cells.
 Light light_of(const Case& problem) {
   const bool m1 = problem.radiation && problem.radiation->closure == Closure::m1;
-  return {m1 ? 1.0 : 0.0, 3, problem.time.scheme == Scheme::imex_euler ? 3.0 : 0.0,
+  return {m1 ? 1.0 : 0.0, 3, problem.time.scheme == Scheme::imex_euler ? 1.0 : 0.0,
           !m1 && problem.time.steady};
 }
 

@@ -86,7 +86,13 @@ std::unique_ptr<Device> open_cpu() {
 }
 
 #ifndef LANTERN_HAS_CUDA
-int count_gpus() { return 0; }
+int count_gpus() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (access("/dev/nvidia0", R_OK) != 0 || (visible != nullptr && *visible == '\0')) return 0;
+  throw system_error(
+      "there is a GPU, but this Lantern was built without CUDA; build it with nvcc on PATH, or use --device "
+      "cpu");
+}
 std::unique_ptr<Device> open_gpu(int /*index*/) { throw system_error("this build of Lantern has no CUDA"); }
 #endif
 

@@ -1,6 +1,8 @@
 // The implicit part of a stage wherever it is not linear: gas that heats or moves, and effective means.
 #pragma once
 
+#include <type_traits>
+
 #include "physics/exchange.hpp"
 #include "solver/kernels/medium.hpp"
 #include "solver/kernels/sweep.hpp"
@@ -29,6 +31,7 @@ struct CoupleArguments {
 template <int groups, bool fitted>
 struct Couple : CoupleArguments {
   using Loop = EachCell;
+  static constexpr bool needs_many_registers = groups > 1;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
 
@@ -61,9 +64,9 @@ struct Couple : CoupleArguments {
         held[amount] > 0.0 && start[energy] > 0.0 && dimmest >= least_light && held[energy] < huge;
     if (any(cell.valid() && !sound)) start.replace(!sound, mend(cell, held, before, tally));
 
-    const CellOpacity<Site, fitted> medium(opacities, cell, start[amount]);
-    const Exchange<Real, groups, CellOpacity<Site, fitted>> exchange(settings, medium, start, before,
-                                                                     cell.valid());
+    using Medium = std::conditional_t<groups == 1, CellOpacity<Site, fitted>, GroupOpacity<Site>>;
+    const Medium medium(opacities, cell, start[amount]);
+    const Exchange<Real, groups, Medium> exchange(settings, medium, start, before, cell.valid());
     const auto failed = !(exchange.solved && exchange.gas[energy] < huge);
     if (any(cell.valid() && failed)) {
       monitor.count(newton_failed, cell, failed);

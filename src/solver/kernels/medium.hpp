@@ -83,6 +83,20 @@ class CellOpacity {
   Real density_, absorbing_, scattering_;
 };
 
+/// The same where absorption is known to be `wsgg`, which can then stay in registers and SIMD lanes.
+template <class Site>
+class GroupOpacity : public CellOpacity<Site> {
+ public:
+  using Real = typename Site::Real;
+
+  LANTERN_INLINE GroupOpacity(const Opacities& laws, const Site& cell, const Real& density)
+      : CellOpacity<Site>(laws, cell, density),
+        absorption(laws.absorption.pressure(cell), laws.absorption.h2o(cell), laws.absorption.co2(cell),
+                   laws.absorption.soot(cell)) {}
+
+  GreyGases<Real> absorption;
+};
+
 template <class Real>
 LANTERN_INLINE Real free_path_of(const Real& extinction) {
   return reciprocal(larger(extinction, 1 / longest_path));
