@@ -61,7 +61,7 @@ class Runner:
             check=True,
         )
         output = Folder(folder / "out")
-        self.devices.add(output.summary["device"])
+        self.devices.add(output.summary["hardware"])
         return output
 
     def solve(self, problem: Problem) -> Report:
