@@ -93,30 +93,33 @@ struct Gas {
     const Real closing = left[normal] - right[normal];
     const Real reach = sound + 0.5 * (closing + magnitude(closing));
     const Real swept_left = left[amount] * reach, swept_right = right[amount] * reach;
-    const Real per_swept = reciprocal(swept_left + swept_right);
+    const Real swept = swept_left + swept_right, per_swept = reciprocal(swept);
     const Real jump = (gamma - 1) * (left[energy] - right[energy]);
-    const Real contact = (jump + swept_left * left[normal] + swept_right * right[normal]) * per_swept;
+    // The contact's speed times `swept`, so that the next division need not wait for the last.
+    const Real thrust = jump + swept_left * left[normal] + swept_right * right[normal];
 
-    const auto from_left = contact >= 0.0;
+    const auto from_left = thrust >= 0.0;
     Values<Real> upwind = right;
     upwind.replace(from_left, left);
     const Real relative = select(from_left, -reach, reach);
     const Real wave = upwind[normal] + relative;
     const Real squeeze =
-        select(wave * relative > 0.0, wave * (contact - upwind[normal]) * reciprocal(wave - contact), 0.0);
+        select(wave * relative > 0.0,
+               wave * (thrust - swept * upwind[normal]) * reciprocal(swept * wave - thrust), 0.0);
     const Real carried = upwind[normal] + squeeze, push = upwind[amount] * relative * squeeze;
 
     Values<Real> result;
     result[amount] = upwind[amount] * carried;
-    result[normal] = result[amount] * upwind[normal] + (gamma - 1) * upwind[energy] + push;
-    result[energy] =
-        gamma * upwind[energy] * carried + 0.5 * result[amount] * dot(upwind, upwind) + push * contact;
+    result[normal] = result[amount] * upwind[normal] + ((gamma - 1) * upwind[energy] + push);
+    result[energy] = (gamma * upwind[energy] + 0.5 * upwind[amount] * dot(upwind, upwind)) * carried +
+                     push * (thrust * per_swept);
 
     // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares
     // slip lines.
     const Real viscosity =
-        rough_quotient(swept_left * per_swept * swept_right * magnitude(jump),
-                       magnitude(jump) + 1e-3 * (gamma - 1) * (left[energy] + right[energy]));
+        swept_left * per_swept *
+        (swept_right * rough_quotient(magnitude(jump),
+                                      magnitude(jump) + 1e-3 * (gamma - 1) * (left[energy] + right[energy])));
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) {
       if (n == normal) continue;
