@@ -36,10 +36,11 @@ struct Cell {
   LANTERN_INLINE double radial(const double* values) const { return values[r]; }
   LANTERN_INLINE double axial(const double* values) const { return values[z]; }
 
-  LANTERN_INLINE void prefetch([[maybe_unused]] const double* first, [[maybe_unused]] int count = 1,
-                               [[maybe_unused]] std::int64_t spacing = 0) const {
+  LANTERN_INLINE void prefetch(const double* first, int count = 1, std::int64_t spacing = 0) const {
 #ifdef __CUDA_ARCH__
     for (int n = 0; n < count; ++n) asm volatile("prefetch.global.L2 [%0];" ::"l"(first + n * spacing + at));
+#else
+    for (int n = 0; first != nullptr && n < count; ++n) __builtin_prefetch(first + n * spacing + at);
 #endif
   }
 

@@ -33,7 +33,8 @@ void each_index_on(Device& device, const Kernel& kernel, std::int64_t count);
 template <Target target, class Kernel>
 void launch_on(Device& device, const Kernel& kernel, const Box& box);
 
-/// Calls kernel(i) for 0 <= i < count, in any order, on plain doubles.
+/// Calls kernel(i) for 0 <= i < count, in any order, on plain doubles. A CPU calls kernel.foresee(i), if
+/// there is one, a little earlier.
 template <class Kernel>
 void each_index(Device& device, const Kernel& kernel, std::int64_t count) {
   if (count <= 0) return;

@@ -20,9 +20,9 @@ struct Skin {
     const double depth = extinction * width;
     weight = square(depth) / (1 + square(depth));
     const double coupled = std::sqrt(extinction * absorption);
+    if (extinction - coupled <= 1e-14 * extinction) return;  // nothing scatters
     const double decay = 0.5 * std::sqrt(3.0) * coupled * width;
-    resistance =
-        1.5 * larger(extinction - coupled, 0) * width * (decay > 1e-8 ? std::tanh(decay) / decay : 1);
+    resistance = 1.5 * (extinction - coupled) * width * (decay > 1e-8 ? std::tanh(decay) / decay : 1);
   }
 };
 

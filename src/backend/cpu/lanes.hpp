@@ -26,76 +26,84 @@ struct Lanes {
 struct Mask {
   __mmask8 bits;
 };
-template <int test>
-LANTERN_INLINE Mask compare(Lanes a, Lanes b) {
-  return {_mm512_cmp_pd_mask(a.values, b.values, test)};
+LANTERN_INLINE Mask operator<(Lanes a, Lanes b) {
+  return {_mm512_cmp_pd_mask(a.values, b.values, _CMP_LT_OQ)};
 }
+LANTERN_INLINE Mask operator<=(Lanes a, Lanes b) {
+  return {_mm512_cmp_pd_mask(a.values, b.values, _CMP_LE_OQ)};
+}
+LANTERN_INLINE Mask equal(Lanes a, Lanes b) { return {_mm512_cmp_pd_mask(a.values, b.values, _CMP_EQ_OQ)}; }
+LANTERN_INLINE Mask operator&&(Mask a, Mask b) { return {__mmask8(a.bits & b.bits)}; }
+LANTERN_INLINE Mask operator||(Mask a, Mask b) { return {__mmask8(a.bits | b.bits)}; }
+LANTERN_INLINE Mask operator!(Mask a) { return {__mmask8(~a.bits)}; }
 LANTERN_INLINE unsigned lane_bits(Mask mask) { return mask.bits; }
 LANTERN_INLINE Lanes select(Mask mask, Lanes yes, Lanes no) {
   return Doubles(_mm512_mask_blend_pd(mask.bits, no.values, yes.values));
 }
-LANTERN_INLINE Lanes root(Lanes x) { return Doubles(_mm512_maskz_sqrt_pd(0xff, x.values)); }
 LANTERN_INLINE void store_where(Mask mask, double* to, Lanes x) {
   _mm512_mask_storeu_pd(to, mask.bits, x.values);
 }
-LANTERN_INLINE Lanes reciprocal(Lanes x) {
-  Doubles y = _mm512_maskz_rcp14_pd(0xff, x.values);
-  const Doubles error = 1.0 - x.values * y, twice = error * error + error;
-  return y + y * (twice + twice * (error * error));
-}
-LANTERN_INLINE Lanes rough_quotient(Lanes above, Lanes below) {
-  const Doubles y = _mm512_maskz_rcp14_pd(0xff, below.values);
-  const Doubles error = 1.0 - below.values * y, estimate = above.values * y;
-  return estimate + estimate * (error * error + error);
-}
-#else
-struct Mask {
-  Integers bits;
-};
-template <int test>
-LANTERN_INLINE Mask compare(Lanes a, Lanes b) {
-  return {Integers(_mm256_cmp_pd(a.values, b.values, test))};
-}
-LANTERN_INLINE unsigned lane_bits(Mask mask) { return _mm256_movemask_pd(Doubles(mask.bits)); }
-LANTERN_INLINE Lanes select(Mask mask, Lanes yes, Lanes no) {
-  return Doubles(_mm256_blendv_pd(no.values, yes.values, Doubles(mask.bits)));
-}
-LANTERN_INLINE Lanes root(Lanes x) { return Doubles(_mm256_sqrt_pd(x.values)); }
-LANTERN_INLINE void store_where(Mask mask, double* to, Lanes x) {
-  _mm256_maskstore_pd(to, mask.bits, x.values);
-}
-LANTERN_INLINE Lanes reciprocal(Lanes x) { return 1.0 / x.values; }
-LANTERN_INLINE Lanes rough_quotient(Lanes above, Lanes below) { return above.values / below.values; }
-#endif
-
-using MaskBits = decltype(Mask::bits);
-LANTERN_INLINE Mask operator&&(Mask a, Mask b) { return {MaskBits(a.bits & b.bits)}; }
-LANTERN_INLINE Mask operator||(Mask a, Mask b) { return {MaskBits(a.bits | b.bits)}; }
-LANTERN_INLINE Mask operator!(Mask a) { return {MaskBits(~a.bits)}; }
-LANTERN_INLINE bool any(Mask mask) { return lane_bits(mask) != 0; }
-
-LANTERN_INLINE Lanes operator+(Lanes a, Lanes b) { return a.values + b.values; }
-LANTERN_INLINE Lanes operator-(Lanes a, Lanes b) { return a.values - b.values; }
-LANTERN_INLINE Lanes operator*(Lanes a, Lanes b) { return a.values * b.values; }
-LANTERN_INLINE Lanes operator-(Lanes a) { return -a.values; }
-LANTERN_INLINE Mask operator<(Lanes a, Lanes b) { return compare<_CMP_LT_OQ>(a, b); }
-LANTERN_INLINE Mask operator<=(Lanes a, Lanes b) { return compare<_CMP_LE_OQ>(a, b); }
-LANTERN_INLINE Mask operator>(Lanes a, Lanes b) { return b < a; }
-LANTERN_INLINE Mask operator>=(Lanes a, Lanes b) { return b <= a; }
-
-#if LANTERN_LANES == 8
+// The forms with a full mask are the same instructions, without GCC's false warning of an unset value.
 LANTERN_INLINE Lanes larger(Lanes a, Lanes b) {
   return Doubles(_mm512_maskz_max_pd(0xff, a.values, b.values));
 }
 LANTERN_INLINE Lanes smaller(Lanes a, Lanes b) {
   return Doubles(_mm512_maskz_min_pd(0xff, a.values, b.values));
 }
+LANTERN_INLINE Lanes root(Lanes x) { return Doubles(_mm512_maskz_sqrt_pd(0xff, x.values)); }
+
+// These correct the hardware's estimates, which are good to 14 bits, by a series in their error.
+LANTERN_INLINE Lanes reciprocal(Lanes x) {
+  const Doubles y = _mm512_maskz_rcp14_pd(0xff, x.values), error = 1.0 - x.values * y;
+  return y + y * ((error * error + error) * error + error);
+}
+LANTERN_INLINE Lanes rough_quotient(Lanes above, Lanes below) {
+  const Doubles y = _mm512_maskz_rcp14_pd(0xff, below.values);
+  const Doubles error = 1.0 - below.values * y, estimate = above.values * y;
+  return estimate + estimate * (error * error + error);
+}
+LANTERN_INLINE Lanes inverse_root(Lanes x) {
+  const Doubles y = _mm512_maskz_rsqrt14_pd(0xff, x.values), error = 1.0 - x.values * y * y;
+  return y + y * error * ((0.3125 * error + 0.375) * error + 0.5);
+}
 #else
+struct Mask {
+  Integers bits;
+};
+LANTERN_INLINE Mask operator<(Lanes a, Lanes b) { return {a.values < b.values}; }
+LANTERN_INLINE Mask operator<=(Lanes a, Lanes b) { return {a.values <= b.values}; }
+LANTERN_INLINE Mask equal(Lanes a, Lanes b) { return {a.values == b.values}; }
+LANTERN_INLINE Mask operator&&(Mask a, Mask b) {
+  return {Integers(_mm256_and_pd(Doubles(a.bits), Doubles(b.bits)))};
+}
+LANTERN_INLINE Mask operator||(Mask a, Mask b) {
+  return {Integers(_mm256_or_pd(Doubles(a.bits), Doubles(b.bits)))};
+}
+LANTERN_INLINE Mask operator!(Mask a) { return {~a.bits}; }
+LANTERN_INLINE unsigned lane_bits(Mask mask) { return _mm256_movemask_pd(Doubles(mask.bits)); }
+LANTERN_INLINE Lanes select(Mask mask, Lanes yes, Lanes no) { return mask.bits < 0 ? yes.values : no.values; }
+LANTERN_INLINE void store_where(Mask mask, double* to, Lanes x) {
+  _mm256_maskstore_pd(to, mask.bits, x.values);
+}
 LANTERN_INLINE Lanes larger(Lanes a, Lanes b) { return Doubles(_mm256_max_pd(a.values, b.values)); }
 LANTERN_INLINE Lanes smaller(Lanes a, Lanes b) { return Doubles(_mm256_min_pd(a.values, b.values)); }
+LANTERN_INLINE Lanes root(Lanes x) { return Doubles(_mm256_sqrt_pd(x.values)); }
+LANTERN_INLINE Lanes reciprocal(Lanes x) { return 1.0 / x.values; }
+LANTERN_INLINE Lanes rough_quotient(Lanes above, Lanes below) { return above.values / below.values; }
+/// The root and the division need not wait for each other.
+LANTERN_INLINE Lanes inverse_root(Lanes x) { return root(x).values * reciprocal(x).values; }
 #endif
+
+LANTERN_INLINE bool any(Mask mask) { return lane_bits(mask) != 0; }
+
+LANTERN_INLINE Lanes operator+(Lanes a, Lanes b) { return a.values + b.values; }
+LANTERN_INLINE Lanes operator-(Lanes a, Lanes b) { return a.values - b.values; }
+LANTERN_INLINE Lanes operator*(Lanes a, Lanes b) { return a.values * b.values; }
+LANTERN_INLINE Lanes operator-(Lanes a) { return -a.values; }
+LANTERN_INLINE Mask operator>(Lanes a, Lanes b) { return b < a; }
+LANTERN_INLINE Mask operator>=(Lanes a, Lanes b) { return b <= a; }
+
 LANTERN_INLINE Lanes magnitude(Lanes x) { return Doubles(Integers(x.values) & 0x7fffffffffffffff); }
-LANTERN_INLINE Lanes inverse_root(Lanes x) { return reciprocal(root(x)); }
 LANTERN_INLINE double lane(Lanes x, int index) { return x.values[index]; }
 LANTERN_INLINE void set_lane(Lanes& x, int index, double value) { x.values[index] = value; }
 
@@ -149,8 +157,12 @@ struct LaneCell {
     return read(counting);
   }
 
-  LANTERN_INLINE Lanes load(const double* first, int n = 0, std::int64_t spacing = 0) const { return read(first + n * spacing + at); }
-  LANTERN_INLINE Lanes fetch(int /*slot*/, const double* first, int n = 0, std::int64_t spacing = 0) const { return load(first, n, spacing); }
+  LANTERN_INLINE Lanes load(const double* first, int n = 0, std::int64_t spacing = 0) const {
+    return read(first + n * spacing + at);
+  }
+  LANTERN_INLINE Lanes fetch(int /*slot*/, const double* first, int n = 0, std::int64_t spacing = 0) const {
+    return load(first, n, spacing);
+  }
   LANTERN_INLINE void store(double* first, Lanes value, int n = 0, std::int64_t spacing = 0) const {
     double* field = first + n * spacing;
     using Unaligned = double __attribute__((vector_size(8 * lane_count), aligned(8)));
@@ -165,11 +177,11 @@ struct LaneCell {
   }
   LANTERN_INLINE Lanes axial(const double* values) const { return read(values + z); }
 
-  LANTERN_INLINE void prefetch(const double* /*first*/) const {}
+  LANTERN_INLINE void prefetch(const double* first) const { Cell{r, z, theta, at}.prefetch(first); }
 
   LANTERN_INLINE Mask is_at(int axis, int index) const {
     const Lanes offsets = (axis == axis_r) == along_r ? numbers() : Lanes(0.0);
-    return compare<_CMP_EQ_OQ>(offsets, 1.0 * (index - (axis == axis_r ? r : z)));
+    return equal(offsets, 1.0 * (index - (axis == axis_r ? r : z)));
   }
   LANTERN_INLINE Mask valid() const { return numbers() < 1.0 * count; }
 

@@ -44,7 +44,8 @@ void run(EachRing /*loop*/, const Kernel& kernel, const Box& box) {
     for (int r = box.begin[axis_r]; r < box.end[axis_r]; ++r) {
       for (int z = box.begin[axis_z]; z < box.end[axis_z]; z += piece) {
         run_phases<0>(kernel,
-                      {Cell::in(kernel.layout(), r, z, 0), std::min(piece, box.end[axis_z] - z), false}, shift.tally);
+                      {Cell::in(kernel.layout(), r, z, 0), std::min(piece, box.end[axis_z] - z), false},
+                      shift.tally);
       }
     }
   }
@@ -55,7 +56,10 @@ void run(EachRing /*loop*/, const Kernel& kernel, const Box& box) {
 template <Target target, class Kernel>
 void each_index_on(Device& /*device*/, const Kernel& kernel, std::int64_t count) {
 #pragma omp parallel for schedule(guided, 64) if (count > 256)
-  for (std::int64_t i = 0; i < count; ++i) kernel(i);
+  for (std::int64_t i = 0; i < count; ++i) {
+    if constexpr (requires { kernel.foresee(i); }) kernel.foresee(std::min(i + 8, count - 1));
+    kernel(i);
+  }
 }
 
 template <Target target, class Kernel>

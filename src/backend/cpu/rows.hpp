@@ -31,6 +31,11 @@ struct Row {
   int length;
   bool along_r;
 
+  /// The same row, for a loop that knows when compiling which way it lies.
+  LANTERN_INLINE Row lying(bool radial) const {
+    return {{first.r, first.z, first.theta, first.at}, length, radial};
+  }
+
   LANTERN_INLINE Site operator[](int i) const {
     return site_at({first.r + (along_r ? i : 0), first.z + (along_r ? 0 : i), first.theta, first.at + i},
                    length - i, along_r);

@@ -33,7 +33,8 @@ class TileSweep {
     Wake inward{pencil(), pencil()}, behind[most_rows];
     for (int i = 0; i < rows; ++i) behind[i] = {pencil(), pencil()};
 
-    // Two passes before the tile's first row, and first plane, only fill the pencils: with faces, then fluxes.
+    // Two passes before the tile's first row, and first plane, only fill the pencils: with faces, then
+    // fluxes.
     const int first_plane = tile.begin[axis_theta];
     for (int theta = first_plane - (turns ? 2 : 0); theta < tile.end[axis_theta]; ++theta) {
       const bool live = theta >= first_plane;
@@ -70,22 +71,16 @@ class TileSweep {
   /// The registers in a pencil.
   static constexpr int pitch(int length) { return (length + 2) / lane_count + 2; }
 
-  /// Rows are marched in r only if they lie along z, which the compiler is thus told.
-  template <int axis>
-  LANTERN_INLINE static Row marched(const Row& row) {
-    return {row.first, row.length, axis != axis_r && row.along_r};
-  }
-
   __attribute__((noinline)) void begin_symmetric(Row row, Values* __restrict change) const {
     for (int i = 0; i < row.length; i += lane_count) *change++ = kernel_.symmetric_change(row[i]);
   }
 
-  /// Finds the faces of the next row along an axis. Faces and fluxes have a loop each, since the CPU can overlap
-  /// the iterations only of short ones.
+  /// Finds the faces of the next row along an axis. Faces and fluxes have a loop each, since the CPU can
+  /// overlap the iterations only of short ones.
   template <int axis>
   __attribute__((noinline)) void reconstruct(const Row& given, Values* __restrict lower,
                                              Values* __restrict upper) const {
-    const Row row = marched<axis>(given);
+    const Row row = given.lying(axis != axis_r && given.along_r);
     for (int i = 0; i < row.length; i += lane_count) {
       const auto faces = kernel_.template faces<axis>(row[i].moved(kernel_.layout(), axis, 1));
       *lower++ = faces.lower;
@@ -98,10 +93,11 @@ class TileSweep {
   __attribute__((noinline)) void march(const Row& given, const Values* __restrict left,
                                        const Values* __restrict right, Values* __restrict flux,
                                        Values* __restrict change) const {
-    const Row row = marched<axis>(given);
+    const Row row = given.lying(axis != axis_r && given.along_r);
     for (int i = 0; i < row.length; i += lane_count) {
       const Site cell = row[i];
-      const Values above = kernel_.template flux<axis>(cell.moved(kernel_.layout(), axis, 1), *left++, *right++);
+      const Values above =
+          kernel_.template flux<axis>(cell.moved(kernel_.layout(), axis, 1), *left++, *right++);
       Values sum = axis == axis_theta ? Values::zero() : *change;
       kernel_.template enter<axis>(cell, *flux, sum);
       kernel_.template leave<axis>(cell, above, sum);
@@ -115,7 +111,7 @@ class TileSweep {
   template <int axis>
   __attribute__((noinline)) void cross(const Row& given, Values* __restrict first, Values* __restrict second,
                                        const Values* __restrict change) {
-    const Row row{given.first, given.length, axis == axis_r};
+    const Row row = given.lying(axis == axis_r);
     constexpr int spacing = pitch(longest_row) * lane_count;
     auto* const upper = reinterpret_cast<double*>(first);
     auto* const lower = reinterpret_cast<double*>(second);
@@ -147,24 +143,36 @@ class TileSweep {
   Tally<Real>& tally_;
 };
 
+/// How many tiles to cut a box into along each axis. A tile's planes must fit the cache. Beyond that, cut
+/// until the threads have equal shares, while the pieces stay thick enough to pay for their two extra passes.
+/// Large boxes give each thread several, so that a core that is slowed does not hold up the rest.
+template <class Tiles>
+Triple count_tiles(const Layout& layout, const Box& box, int threads) {
+  const auto pieces = [&](int axis, int most) { return (box.size(axis) + most - 1) / most; };
+  Triple tiles{pieces(axis_r, layout.active[axis_z] ? Tiles::most_rows : Tiles::longest_row),
+               pieces(axis_z, Tiles::longest_row), 1};
+  const std::int64_t least = threads == 1 ? 1 : std::min<std::int64_t>(4 * threads, box.cells() >> 17);
+  const auto enough = [&] {
+    const int count = tiles[0] * tiles[1] * tiles[2];
+    return count >= least && (count % threads == 0 || count > 16 * threads);
+  };
+  for (const int axis : {axis_theta, axis_r}) {
+    while (!enough() && tiles[axis] < box.size(axis) / 8) ++tiles[axis];
+  }
+  return tiles;
+}
+
 template <class Kernel>
 void run(Stencil /*loop*/, const Kernel& kernel, const Box& box) {
   using Tiles = TileSweep<Kernel>;
-  const bool along_r = !kernel.layout().active[axis_z];
   const int threads = box.cells() > threaded_cells ? omp_get_max_threads() : 1;
-  const auto pieces = [&](int axis, int most) { return (box.size(axis) + most - 1) / most; };
-  Triple tiles{pieces(axis_r, along_r ? Tiles::longest_row : Tiles::most_rows),
-               pieces(axis_z, Tiles::longest_row), 1};
-  // Cut until the threads have equal shares, while the pieces stay long enough to pay for their two extra
-  // passes.
-  const int cut = kernel.layout().active[axis_theta] ? axis_theta : axis_r;
-  while (tiles[0] * tiles[1] * tiles[2] % threads != 0 && tiles[cut] < box.size(cut) / 6) ++tiles[cut];
+  const Triple tiles = count_tiles<Tiles>(kernel.layout(), box, threads);
 
 #pragma omp parallel num_threads(threads)
   {
     Shift<Kernel> shift(kernel);
     Tiles sweep(kernel, shift.tally);
-#pragma omp for collapse(3) schedule(static) nowait
+#pragma omp for collapse(3) schedule(dynamic) nowait
     for (int k = 0; k < tiles[axis_theta]; ++k) {
       for (int i = 0; i < tiles[axis_r]; ++i) {
         for (int j = 0; j < tiles[axis_z]; ++j) {

@@ -54,12 +54,30 @@ struct Boundary : Fluxes<System> {
       const bool upper = index >= faces_on(r_min);
       return close<axis_r>(upper ? r_max : r_min, upper ? index - faces_on(r_min) : index);
     }
-    index -= radial;
-    const bool both = faces_on(z_min) > 0 && faces_on(z_max) > 0;
-    close<axis_z>((both ? index % 2 == 1 : faces_on(z_max) > 0) ? z_max : z_min, both ? index / 2 : index);
+    const auto [side, face] = row_end(index - radial);
+    close<axis_z>(side, face);
+  }
+
+  /// The cells beside a side lie too far apart for a CPU to see them coming.
+  LANTERN_INLINE void foresee(std::int64_t index) const {
+    index -= faces_on(r_min);
+    if (index < 0) return;
+    const auto [side, face] = index < faces_on(r_max) ? Face{r_max, index} : row_end(index - faces_on(r_max));
+    const Cell cell = beside(side, face);
+    cell.prefetch(state, count, layout().size);
+    system.prefetch(cell);
   }
 
  private:
+  struct Face {
+    Side side;
+    std::int64_t face;
+  };
+
+  LANTERN_INLINE Face row_end(std::int64_t index) const {
+    const bool both = faces_on(z_min) > 0 && faces_on(z_max) > 0;
+    return {(both ? index % 2 == 1 : faces_on(z_max) > 0) ? z_max : z_min, both ? index / 2 : index};
+  }
   LANTERN_INLINE std::int64_t faces_on(Side side) const {
     if (side != r_min || axis_rule == AxisRule::none) return sides[side].faces;
     return std::int64_t{layout().cells[axis_theta]} * layout().cells[axis_z];
