@@ -174,9 +174,13 @@ struct Leak : Matter {
 /// smoothed. There each wave round the ring gets the step that suits it: the cell takes its own short one,
 /// and the rest of a full step is spread along the ring.
 struct RingSpread {
+  /// For waves, for diffusion, and for F_r and F_z, which only drift round the ring.
+  enum Kind : int { thin, thick, across, kinds };
+  static constexpr double slower_across = 8;  // how much slower than waves that drift must be
+
   Layout layout;  // of `values`, whose rings reach past the rank's own cells
   double* values = nullptr;
-  const double* weights;  // (distance, thin or thick, ring)
+  const double* weights;  // (distance, kind, ring)
   const int* reach;       // by ring, never rising
   std::int64_t pitch;
 
@@ -188,14 +192,18 @@ struct RingSpread {
   LANTERN_INLINE double* group(int g) const { return values + g * Light::count * layout.size; }
 
   template <class Site, class Real>
-  LANTERN_INLINE State<Real, 4> operator()(const Site& cell, int g, const Real& thinness) const {
+  LANTERN_INLINE State<Real, 4> operator()(const Site& cell, int g, const Real& thinness,
+                                           const Real& stillness) const {
     auto sum = State<Real, 4>::zero();
     for (int turned = -reach[cell.r]; turned <= reach[cell.r]; ++turned) {
-      const double* row = weights + 2 * pitch * (turned < 0 ? -turned : turned);
-      const Real thin = cell.radial(row), thick = cell.radial(row + pitch);
+      const double* row = weights + kinds * pitch * (turned < 0 ? -turned : turned);
+      const Real wave = cell.radial(row + thin * pitch), diffusion = cell.radial(row + thick * pitch);
+      const Real drift = wave + stillness * (cell.radial(row + across * pitch) - wave);
       const auto other = load_state<Light::count>(place(cell, turned), group(g), layout.size);
-      sum[amount] = sum[amount] + (thick + thinness * (thin - thick)) * other[amount];
-      for (int n = along_r; n <= along_theta; ++n) sum[n] = sum[n] + thin * other[n];
+      sum[amount] = sum[amount] + (diffusion + thinness * (wave - diffusion)) * other[amount];
+      sum[along_r] = sum[along_r] + drift * other[along_r];
+      sum[along_z] = sum[along_z] + drift * other[along_z];
+      sum[along_theta] = sum[along_theta] + wave * other[along_theta];
     }
     return sum;
   }
@@ -238,8 +246,8 @@ struct Relax : Matter {
       }
       if (glow != nullptr)
         own.residual[amount] = own.residual[amount] + more_given_back * of_group(glow, cell, g);
-      State<Real, 4> move =
-          part == Part::narrow_rings ? spread(cell, g, own.thinness) : State<Real, 4>::zero();
+      State<Real, 4> move = part == Part::narrow_rings ? spread(cell, g, own.thinness, stillness(cell, g))
+                                                       : State<Real, 4>::zero();
       for (int n = 0; n < Light::count; ++n)
         move[n] = own.root_of_rest[n] * move[n] + own.length[n] * own.residual[n];
       if (is_finest()) {
@@ -257,6 +265,17 @@ struct Relax : Matter {
     State<Real, 4> held, residual, length, root_of_rest;
     Real outflow, thinness;  // 1/length without the sources, for E; and that over the same for the flux
   };
+
+  /// 1 where F_r and F_z drift round the ring slowly enough for RingSpread::across, and 0 at the speed of
+  /// waves.
+  template <class Site, class Real = typename Site::Real>
+  LANTERN_INLINE Real stillness(const Site& cell, int group) const {
+    const State<Real, 4> f = light(shape, cell, group);
+    const Real drift = physics.beaming * (magnitude(f[along_theta]) + dot(f, f)) + 1e-3;
+    return larger(
+        smaller((Light::spread(0.0) * reciprocal(drift) - 1.0) * (1 / (RingSpread::slower_across - 1)), 1.0),
+        0.0);
+  }
 
   template <class Site, class Real>
   LANTERN_INLINE Step<Real> step(const Site& cell, int group, const Real& given_back) const {

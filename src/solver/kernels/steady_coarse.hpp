@@ -129,6 +129,12 @@ struct LinearTransport : Matter {
     flux.add(1.0, other.template flux<normal>());
     jump[amount] = jump[amount] * open;
     flux[amount] = flux[amount] * open;
+    // Eddies of F feel almost no dissipation on the finest grid, and too much here would leave them
+    // uncorrected.
+    const Real kept = smaller(0.2 + 3.0 * (dot(own.f, own.f) + dot(other.f, other.f)), 1.0);
+    for (int n = along_r; n <= along_theta; ++n) {
+      if (n != normal) jump[n] = jump[n] * kept;
+    }
     flux.add(out * speed, jump);
     flux.scale(0.5);
     if constexpr (axis != axis_theta) {

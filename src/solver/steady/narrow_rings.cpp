@@ -17,13 +17,19 @@ void add_triangle(std::vector<double>& weights, int cells, double half_width, do
 
 /// A wave of k radians a cell crosses n k times faster than the step allows, in cells n times too narrow, and
 /// diffuses (n k)^2 times faster. One triangle damps it by the second, and a series of them by the first.
-std::array<std::vector<double>, 2> thin_and_thick(int cells, double narrowness) {
-  std::array<std::vector<double>, 2> weights;
-  const double widest = 3 * narrowness;
-  double area = 0.5;
-  for (; widest * area > 2; area /= 2) add_triangle(weights[0], cells, 2 * widest * area, area);
-  add_triangle(weights[0], cells, widest, 2 * area);
-  add_triangle(weights[1], cells, widest, 1);
+std::array<std::vector<double>, RingSpread::kinds> ring_weights(int cells, double narrowness) {
+  std::array<std::vector<double>, RingSpread::kinds> weights;
+  const auto add_series = [&](RingSpread::Kind kind, double widest, double narrowest) {
+    double area = 1;
+    for (; widest * area > 2 * narrowest; area /= 2)
+      add_triangle(weights[kind], cells, widest * area, area / 2);
+    add_triangle(weights[kind], cells, widest * area, area);
+  };
+  add_series(RingSpread::thin, 2 * narrowness, 2);
+  add_triangle(weights[RingSpread::thick], cells, 3 * narrowness, 1);
+  // Its dissipation is as strong as the waves', which a triangle 2 sqrt(n) wide keeps stable.
+  add_series(RingSpread::across,
+             std::max(2 * narrowness / RingSpread::slower_across, 2 * std::sqrt(narrowness)), 4);
   return weights;
 }
 
@@ -45,15 +51,15 @@ NarrowRings::NarrowRings(Domain& domain, double finest) : domain_(domain) {
   count_ = own.size(axis_r);
 
   const std::int64_t pitch = count_ + overrun;
-  std::vector<double> weights(2 * pitch * (cells / 2 + 1));
+  std::vector<double> weights(RingSpread::kinds * pitch * (cells / 2 + 1));
   std::vector<int> reach;
   for (int ring = 0; ring < count_; ++ring) {
-    const auto kinds = thin_and_thick(cells, narrowness(own.begin[axis_r] + ring));
-    for (int kind = 0; kind < 2; ++kind) {
+    const auto kinds = ring_weights(cells, narrowness(own.begin[axis_r] + ring));
+    for (int kind = 0; kind < RingSpread::kinds; ++kind) {
       for (int distance = 0; distance < std::ssize(kinds[kind]); ++distance)
-        weights[(2 * distance + kind) * pitch + ring] = kinds[kind][distance];
+        weights[(RingSpread::kinds * distance + kind) * pitch + ring] = kinds[kind][distance];
     }
-    reach.push_back(static_cast<int>(kinds[0].size()) - 1);
+    reach.push_back(static_cast<int>(kinds[RingSpread::thick].size()) - 1);
   }
 
   const int components = Light::count * domain.problem.groups(), margin = reach[0];
