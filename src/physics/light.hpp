@@ -54,10 +54,11 @@ struct Light {
     return state[amount] * (tensor.isotropic + tensor.beamed * square(state[along_theta]));
   }
 
-  /// The squared differences below which slopes are not limited.
+  /// The squared differences below which slopes are not limited. Less than 2% of E would clip the crest of a
+  /// beam.
   template <class Real>
   LANTERN_INLINE static Values<Real> quiet(const Values<Real>& state) {
-    return {{1e-4 * square(state[amount]), 1e-4, 1e-4, 1e-4}};
+    return {{4e-4 * square(state[amount]), 1e-4, 1e-4, 1e-4}};
   }
 
   /// Shrinks slopes that would let more than the cell holds leave it in a step; `room` is 1/cfl - 1.
