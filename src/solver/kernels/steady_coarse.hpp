@@ -44,6 +44,7 @@ struct LinearTransport : Matter {
   const double *shape, *in, *forcing;
   double* change;
   int side_cell[4];  // by Side, the index of the cells beside it
+  double shear;      // the share of dissipation kept for F along a face, in isotropic light
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
@@ -131,9 +132,9 @@ struct LinearTransport : Matter {
     flux[amount] = flux[amount] * open;
     // Eddies of F feel almost no dissipation on the finest grid, and too much here would leave them
     // uncorrected.
-    const Real kept = smaller(0.2 + 3.0 * (dot(own.f, own.f) + dot(other.f, other.f)), 1.0);
+    const Real kept = smaller(shear + dot(own.f, own.f) + dot(other.f, other.f), 1.0);
     for (int n = along_r; n <= along_theta; ++n) {
-      if (n != normal) jump[n] = jump[n] * kept;
+      if (n != normal && axis != axis_theta) jump[n] = jump[n] * kept;
     }
     flux.add(out * speed, jump);
     flux.scale(0.5);

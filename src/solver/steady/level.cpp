@@ -13,7 +13,7 @@ namespace {
 std::vector<double> stages_of(bool first_order) {
   std::vector<double> stages =
       first_order ? std::vector{0.1481, 0.4, 1.0} : std::vector{0.1084, 0.2602, 0.5052, 1.0};
-  for (double& size : stages) size *= first_order ? 2.1 : 1.8;
+  for (double& size : stages) size *= first_order ? 2.1 : 2.0;
   return stages;
 }
 
@@ -211,7 +211,9 @@ void CoarseLevel::start() {
 
 void CoarseLevel::evaluate(const Array& light) {
   exchange(light);
-  LinearTransport kernel{matter(), shape[0], light[0], forcing[0], change[0], {}};
+  // The coarsest grids are too rough a likeness to do without their full dissipation.
+  const bool resolves_eddies = std::int64_t{problem.grid.cells(axis_r)} * problem.grid.cells(axis_z) > 300;
+  LinearTransport kernel{matter(), shape[0], light[0], forcing[0], change[0], {}, resolves_eddies ? 0.2 : 1};
   for (const Side side : all_sides) {
     kernel.side_cell[side] = emissivity_[side].size() == 0
                                  ? kernel.no_side

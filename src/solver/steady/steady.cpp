@@ -93,8 +93,9 @@ class Solver {
       level_.find_defect();
     }
     if (tactic != Tactic::smoothing) {
+      // Near the end, the state changes too little to matter to the coarser grids.
       if (!is_frozen_) multigrid_->freeze();
-      is_frozen_ = level_.matter().physics.is_linear && gas_.is_linear;
+      is_frozen_ = progress.imbalance < 1e-4 && gas_.is_linear;
       multigrid_->cycle(tactic == Tactic::wary_cycles);
     }
     for (int step = 0; step < 3 && tactic != Tactic::cycles; ++step) {
@@ -106,6 +107,7 @@ class Solver {
   }
 
   void change_tactic(Tactic tactic) {
+    is_frozen_ = false;
     level_.boldness = tactic == Tactic::cycles ? 1 : 0.8;
     anderson_.forget();
     if (std::isnan(progress.imbalance) && !level_.is_sealed) start_afresh();
@@ -203,8 +205,8 @@ class Solver {
   Anderson anderson_;
   Summer<Budget> sum_;
   std::optional<Multigrid> multigrid_;
-  bool is_frozen_ = false;  // for good, as nothing that the coarser grids take from the state can change
-  const bool is_closed_;    // no side takes any light
+  bool is_frozen_ = false;
+  const bool is_closed_;  // no side takes any light
   const double total_energy_;
   std::vector<double> own_energy_, factors_;  // by group; the first is 0 unless the group keeps to itself
 };
