@@ -20,7 +20,8 @@ struct Stencil {};
 struct EachRing {};
 
 /// The arrays that a sweep reads through Cell::fetch, by slot; the GPU copies them to shared memory ahead of
-/// time. The first few are read around a cell. The rest are read at the cell alone, and may be null.
+/// time. The first few are read around a cell. The rest are read at the cell alone, in two sets (a state, and
+/// coefficients), each of which may be null.
 struct Reads {
   static constexpr int around = 5;
   static constexpr int own(int components) { return components == around ? components : components + 2; }

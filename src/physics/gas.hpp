@@ -46,7 +46,7 @@ struct Gas {
   /// The squared differences below which slopes are not limited.
   template <class Real>
   LANTERN_INLINE static Values<Real> quiet(const Values<Real>& state) {
-    constexpr double share = 1e-7;
+    constexpr double share = 0x1p-23;
     const Real internal = share * state[energy];
     const Real speed = rough_quotient(internal, state[amount]);
     return {{share * square(state[amount]), speed, speed, speed, internal * state[energy]}};
@@ -119,7 +119,7 @@ struct Gas {
     const Real viscosity =
         swept_left * per_swept *
         (swept_right * rough_quotient(magnitude(jump),
-                                      magnitude(jump) + 1e-3 * (gamma - 1) * (left[energy] + right[energy])));
+                                      magnitude(jump) + (gamma - 1) / 1024 * (left[energy] + right[energy])));
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) {
       if (n == normal) continue;

@@ -58,7 +58,7 @@ struct Light {
   /// beam.
   template <class Real>
   LANTERN_INLINE static Values<Real> quiet(const Values<Real>& state) {
-    return {{4e-4 * square(state[amount]), 1e-4, 1e-4, 1e-4}};
+    return {{square(state[amount]) * (7.0 / 16384), 1.0 / 8192, 1.0 / 8192, 1.0 / 8192}};
   }
 
   /// Shrinks slopes that would let more than the cell holds leave it in a step; `room` is 1/cfl - 1.
@@ -95,7 +95,7 @@ struct Light {
   template <class Real>
   LANTERN_INLINE static Real spread(const Real& normal_f, const Real& isotropy = 2.0) {
     const Real rest = magnitude(1.0 - normal_f);
-    return rest * (0.61 + (0.25 * isotropy - 0.5) * rest);
+    return rest * (39.0 / 64 + (0.25 * isotropy - 0.5) * rest);
   }
 
   /// Rusanov's flux, written as two one-way currents so that round-off cannot drain an empty cell.

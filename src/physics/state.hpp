@@ -1,4 +1,6 @@
 // The state of one cell, and its reconstruction at faces.
+//
+// Tuning constants in the hot loops are short binary fractions, which the GPU keeps inside an instruction.
 #pragma once
 
 #include "base/real.hpp"
@@ -81,8 +83,8 @@ struct Rotation {
 template <bool sharp = false, class Real>
 LANTERN_INLINE Real half_slope(const Real& below, const Real& above, Real quiet, double steepness = 1) {
   const Real agreement = below * above + quiet, twice = agreement + magnitude(agreement);
-  const Real trust = rough_quotient(
-      twice, sharp ? 1.1 * square(above - below) + twice : above * above + (below * below + 2.0 * quiet));
+  const Real trust = rough_quotient(twice, sharp ? (141.0 / 128) * square(above - below) + twice
+                                                 : above * above + (below * below + 2.0 * quiet));
   const double quarter = 0.25 * steepness;
   return trust * (sharp ? 2 * quarter - quarter * trust : Real(quarter)) * (below + above);
 }

@@ -16,12 +16,16 @@ struct March {
   const Geometry& geometry;
   Box tile;
   int pitch;  // of a padded plane
-  int theta, turn;
+  int theta;
   std::int64_t origin;  // of the tile's first cell in this plane
+  int turns[3] = {0, Reads::around* padded_cells, 2 * Reads::around* padded_cells};
 
   __device__ void advance() {
     ++theta;
-    turn = turn == 2 ? 0 : turn + 1;
+    const int spent = turns[0];
+    turns[0] = turns[1];
+    turns[1] = turns[2];
+    turns[2] = spent;
     origin += geometry.layout.stride[axis_theta];
   }
 };
@@ -47,32 +51,34 @@ class Duty {
     lower = busy && layout().active[axis] && along >= 0;
     upper = busy && layout().active[axis] && along < length;
     const int r = axis == axis_r ? along : across, z = axis == axis_r ? across : along;
-    shared().duties[axis][thread] = regular ? place_of(r, z) : (r + 1) << 6 | (z + 1);
-  }
+    shared().duties[axis][thread] = regular ? (along + 1) << 9 | place_of(r, z) : (r + 1) << 6 | (z + 1);
 
-  /// Read afresh on each use, since keeping the indices in registers would spill others.
-  __device__ TileCell<count, regular> cell() const {
-    const int packed = static_cast<const volatile unsigned short&>(shared().duties[axis][threadIdx.x]);
-    const int r = regular ? packed / regular_pitch - ghost_depth : (packed >> 6) - 1;
-    const int z = regular ? packed % regular_pitch - ghost_depth : (packed & 63) - 1;
-    const Triple& first = march_.tile.begin;
-    return {{first[axis_r] + r, first[axis_z] + z, march_.theta,
-             march_.origin + (r * static_cast<int>(layout().stride[axis_r]) + z)},
-            regular ? packed : place_of(r, z),
-            march_.pitch,
-            march_.turn,
-            &march_.geometry,
-            first[axis_r],
-            first[axis_z]};
-  }
-
-  /// A thread of the rim lists its cell and the one beyond, from entry `first` on.
-  __device__ void list_ghosts(int first) const {
-    for (int depth = 0; depth < ghost_depth && lower != upper; ++depth) {
-      const auto ghost = cell().moved(layout(), axis, lower ? depth : -depth);
+    // A thread of the rim lists its cell and the one beyond.
+    const int first = axis == axis_r ? 0 : 2 * ghost_depth * columns;
+    if (lower == upper) return;
+    for (int depth = 0; depth < ghost_depth; ++depth) {
+      const auto ghost = cell_at(r, z, place_of(r, z)).moved(layout(), axis, lower ? depth : -depth);
       shared().ghosts[first + ghost_depth * rim() + depth] = {static_cast<int>(ghost.at - march_.origin),
                                                               ghost.place};
     }
+  }
+
+  /// For this axis's faces, which need no index but the axis's own. It is read afresh on each use, since
+  /// keeping it in registers would spill others.
+  __device__ TileCell<count, regular> cell() const {
+    const unsigned packed = static_cast<const volatile unsigned short&>(shared().duties[axis][threadIdx.x]);
+    if (regular) return cell_at((packed >> 9) - 1, (packed >> 9) - 1, packed & 511);
+    const int r = (packed >> 6) - 1, z = (packed & 63) - 1;
+    return cell_at(r, z, place_of(r, z));
+  }
+
+  /// The cell in full, for a thread that has one of the tile's.
+  __device__ TileCell<count, regular> own_cell() const {
+    if (!regular) return cell();
+    unsigned thread;  // threadIdx.x, in a form that the compiler cannot hoist
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+    const int r = thread / warp_size, z = thread % warp_size;
+    return cell_at(r, z, place_of(r, z));
   }
 
   /// Leaves the upper face for the next cell's thread, and the lower in `face`.
@@ -104,6 +110,18 @@ class Duty {
     return axis == axis_r ? threadIdx.x - tile_cells : tile_cells + rim_threads - 1 - threadIdx.x;
   }
 
+  __device__ TileCell<count, regular> cell_at(int r, int z, int place) const {
+    const Triple& first = march_.tile.begin;
+    const std::int64_t at = march_.origin + (r * static_cast<int>(layout().stride[axis_r]) + z);
+    return {{first[axis_r] + r, first[axis_z] + z, march_.theta, at},
+            place,
+            march_.pitch,
+            march_.turns,
+            0,
+            &march_.geometry,
+            first[axis_r],
+            first[axis_z]};
+  }
   __device__ int place_of(int r, int z) const { return (r + ghost_depth) * march_.pitch + z + ghost_depth; }
 
   const March& march_;
@@ -143,25 +161,19 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
   // Two passes before the first plane only find the flux into it.
   constexpr int lead = turns ? 2 : 0;
   const int begin = tile.begin[axis_theta], end = tile.end[axis_theta];
-  March march{kernel.geometry,
-              tile,
+  March march{kernel.geometry, tile,
               regular                 ? regular_pitch
               : layout.active[axis_z] ? tile.size(axis_z) + 2 * ghost_depth
                                       : 1,
-              begin - lead,
-              0,
-              layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead)};
+              begin - lead, layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead)};
   const Duty<axis_r, Kernel::count, regular> in_r(march);
   const Duty<axis_z, Kernel::count, regular> in_z(march);
   const bool owner = in_r.lower && in_r.upper;
 
   SharedTile<Kernel::count>& shared = shared_tile<Kernel::count>();
-  const int radial_ghosts = 2 * ghost_depth * tile.size(axis_z);
-  const int ghosts = radial_ghosts + (layout.active[axis_z] ? 2 * ghost_depth * tile.size(axis_r) : 0);
+  const int ghosts = 2 * ghost_depth * (tile.size(axis_z) + (layout.active[axis_z] ? tile.size(axis_r) : 0));
   for (int ahead = 0; ahead < lead && owner; ++ahead)
-    in_r.cell().moved(layout, axis_theta, ahead).request_around(reads);
-  in_r.list_ghosts(0);
-  in_z.list_ghosts(radial_ghosts);
+    in_r.own_cell().moved(layout, axis_theta, ahead).request_around(reads);
   if (regular) copy_metric<Kernel::count>(kernel.geometry, tile);
   if (owner) shared.sums[threadIdx.x] = shared.peaks[threadIdx.x] = 0;
   __syncthreads();
@@ -171,23 +183,22 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
   for (; march.theta < end; march.advance()) {
     const bool live = march.theta >= begin;
     if (owner) {
-      const auto cell = in_r.cell();
+      const auto cell = in_r.own_cell();
       cell.moved(layout, axis_theta, lead).request_around(reads);
       if (live) cell.request_own(reads);
     } else if (threadIdx.x >= tile_cells && march.theta + lead < end) {
-      const int turn = in_r.cell().moved(layout, axis_theta, lead).turn;
 #pragma unroll 1
       for (int i = threadIdx.x - tile_cells; i < ghosts; i += rim_threads) {
         const Ghost ghost = shared.ghosts[i];
-        shared.request(reads, march.origin + lead * layout.stride[axis_theta] + ghost.offset, turn,
-                       ghost.place);
+        shared.request(reads, march.origin + lead * layout.stride[axis_theta] + ghost.offset,
+                       march.turns[lead] + ghost.place);
       }
     }
     __pipeline_commit();
     if constexpr (!turns) {
       __pipeline_wait_prior(0);
       __syncthreads();
-      if (owner) change = kernel.symmetric_change(in_r.cell());
+      if (owner) change = kernel.symmetric_change(in_r.own_cell());
     }
     if (live) {
       Values face_r, face_z;
@@ -200,14 +211,14 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     __pipeline_wait_prior(0);
     Values above = Values::zero();
     if (turns && owner) {
-      const auto cell = in_r.cell(), next = cell.moved(layout, axis_theta, 1);
+      const auto cell = in_r.own_cell(), next = cell.moved(layout, axis_theta, 1);
       const auto faces = kernel.template faces<axis_theta>(next);
       above = kernel.template flux<axis_theta>(next, face, faces.lower);
       face = faces.upper;
       kernel.template leave<axis_theta>(cell, above, change);
     }
     __syncthreads();
-    const auto cell = in_r.cell();
+    const auto cell = in_r.own_cell();
     if (live && owner) {
       const auto flux_above = [&](int axis) {
         return shared.get(axis, cell.moved(layout, axis, 1).face_place());

@@ -26,8 +26,8 @@ struct alignas(8) Ghost {
 
 template <int count>
 struct SharedTile {
-  double around[3][Reads::around][padded_cells];  // three planes in turn
-  double faces[2][count][face_places];            // along r and z, at the place of the cell above
+  double around[3 * Reads::around * padded_cells];  // three planes in turn
+  double faces[2][count][face_places];              // along r and z, at the place of the cell above
   double own[Reads::own(count)][tile_cells];
   double metric[MetricArrays::count][warp_size + 2];  // from the ghost below the tile
   // What follows would be in registers if there were enough of them.
@@ -36,9 +36,9 @@ struct SharedTile {
   double sums[tile_cells], peaks[tile_cells];
 
   /// Starts the copies of a cell's values into one of the three planes.
-  __device__ void request(const Reads& reads, std::int64_t at, int turn, int place) {
+  __device__ void request(const Reads& reads, std::int64_t at, int place) {
     for (int slot = 0; slot < Reads::around; ++slot) {
-      __pipeline_memcpy_async(&around[turn][slot][place], reads.arrays[slot] + at, sizeof(double));
+      __pipeline_memcpy_async(&around[slot * padded_cells + place], reads.arrays[slot] + at, sizeof(double));
     }
   }
 
@@ -62,22 +62,21 @@ __device__ SharedTile<count>& shared_tile() {
 template <int count, bool regular>
 struct TileCell : Cell {
   int place, pitch;  // in a padded plane
-  int turn;          // which of the three planes holds this theta
+  const int* turns;  // where the march's plane and the next two lie in `around`
+  int ahead;         // of the march's plane
   const MetricArrays* arrays;
   int first_r, first_z;  // of the tile
 
   __device__ TileCell moved(const Layout& layout, int axis, int by) const {
-    TileCell cell{Cell::moved(layout, axis, by), place, pitch, turn, arrays, first_r, first_z};
+    TileCell cell{Cell::moved(layout, axis, by), place, pitch, turns, ahead, arrays, first_r, first_z};
+    if (axis == axis_theta) cell.ahead += by;
     if (axis != axis_theta) cell.place += axis == axis_r ? by * pitch : by;
-    if (axis == axis_theta && by != 0)
-      cell.turn =
-          by > 0 ? (turn + by >= 3 ? turn + by - 3 : turn + by) : (turn + by < 0 ? turn + by + 3 : turn + by);
     return cell;
   }
 
   __device__ double fetch(int slot, const double* /*first*/, int n = 0, std::int64_t /*spacing*/ = 0) const {
     const SharedTile<count>& tile = shared_tile<count>();
-    return slot < Reads::around ? tile.around[turn][slot + n][place]
+    return slot < Reads::around ? tile.around[turns[ahead] + (slot + n) * padded_cells + place]
                                 : tile.own[slot + n - Reads::around][threadIdx.x];
   }
 
@@ -91,14 +90,18 @@ struct TileCell : Cell {
 
   /// Starts the copies that `fetch` will read.
   __device__ void request_around(const Reads& reads) const {
-    shared_tile<count>().request(reads, at, turn, place);
+    shared_tile<count>().request(reads, at, turns[ahead] + place);
   }
   __device__ void request_own(const Reads& reads) const {
-    for (int n = 0; n < Reads::own(count); ++n) {
-      const double* array = reads.arrays[Reads::around + n];
-      if (array != nullptr)
-        __pipeline_memcpy_async(&shared_tile<count>().own[n][threadIdx.x], array + at, sizeof(double));
-    }
+    const auto request = [&](int first, int end) {
+      if (first == end || reads.arrays[Reads::around + first] == nullptr) return;
+      for (int n = first; n < end; ++n) {
+        __pipeline_memcpy_async(&shared_tile<count>().own[n][threadIdx.x],
+                                reads.arrays[Reads::around + n] + at, sizeof(double));
+      }
+    };
+    request(0, count);
+    request(count, Reads::own(count));
   }
 };
 
