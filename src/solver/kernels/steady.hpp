@@ -341,7 +341,8 @@ struct Adopt : Matter {
   }
 };
 
-/// Multiplies each group's light by a factor. Where none is left, or less, the cell is dark.
+/// Multiplies each group's light by a factor. Where none is left the cell is dark, and a negative E is
+/// floored.
 struct Rescale : Matter {
   using Loop = EachCell;
 
@@ -353,7 +354,13 @@ struct Rescale : Matter {
     for (int g = 0; g < groups; ++g) {
       State<Real, 4> own = light(state, cell, g);
       own[amount] = own[amount] * factors[g];
+      const auto negative = own[amount] < 0.0;
+      State<Real, 4> floored = own;
+      floored.scale_vector(own[amount] * (1 / least_light));
+      floored[amount] = least_light;
+      monitor.count(negative_energy, cell, negative);
       own.replace(!(own[amount] >= least_light), {{least_light, 0.0, 0.0, 0.0}});
+      own.replace(negative, floored);
       put(state, cell, g, own);
     }
   }

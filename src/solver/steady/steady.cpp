@@ -113,11 +113,17 @@ class Solver {
     if (std::isnan(progress.imbalance) && !level_.is_sealed) start_afresh();
   }
 
-  /// Leaves the fields consistent, with no negative E.
+  /// Leaves the fields consistent, with no negative E. What that floor costs shows in the signed imbalance.
   void finish() {
     level_.rescale(std::vector(groups_, 1.0));
     gas_.refresh(true);
     level_.matter_changed();
+    if (level_.matter().physics.is_linear) {
+      SteadyProgress solved = progress;
+      measure();
+      solved.signed_imbalance = progress.signed_imbalance;
+      progress = solved;
+    }
     domain_.device.wait();
   }
 
