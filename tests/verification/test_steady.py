@@ -260,7 +260,7 @@ def test_any_split_gives_the_same_bits(lantern, ranks, split):
 def test_fine_grids_cost_a_tenth_of_marching(request, lantern, closure, absorption, scattering, most):
     if (closure, absorption, scattering) == ("eddington", 0.01, 0):
         request.applymarker(
-            pytest.mark.xfail(reason="takes 4,600: eddies of F are slow to settle in thin gas")
+            pytest.mark.xfail(reason="takes 4,500: eddies of F are slow to settle in thin gas")
         )
     case = steady(can(128, 320), closure=closure, absorption=absorption, scattering=scattering)
     assert solve_in_balance(lantern, case).summary["evaluations"] <= most
