@@ -138,16 +138,19 @@ Survey survey_initial_state(const Case& problem, const Box& box,
   const Metric metric(problem.grid, box, layout_of(problem, box));
   Survey survey;
   GasSystem gas{};
-  each_slab(box, [&](const Box& part) {
-    const Lattice points = centres_of(problem.grid, part);
-    const HostStorage storage(points);
-    const Box local = part.relative_to(box);
-    InitialSlab slab{local, GasSample(problem, problem.initial, points), {}, {}, {}, {}, {}};
-    if (problem.radiation) find_optics(problem, points, storage, slab);
-    gas = gas_system_of(problem, storage);
-    survey_slab(problem, metric.on_host(), gas, slab, survey);
-    if (take) take(slab);
-  });
+  each_slab(
+      box,
+      [&](const Box& part) {
+        const Lattice points = centres_of(problem.grid, part);
+        const HostStorage storage(points);
+        const Box local = part.relative_to(box);
+        InitialSlab slab{local, GasSample(problem, problem.initial, points), {}, {}, {}, {}, {}};
+        if (problem.radiation) find_optics(problem, points, storage, slab);
+        gas = gas_system_of(problem, storage);
+        survey_slab(problem, metric.on_host(), gas, slab, survey);
+        if (take) take(slab);
+      },
+      problem.groups());
   survey_sides(problem, box, metric.on_host(), gas, survey);
   if (!(survey.sums[Survey::mass] < huge)) {
     throw input_error(problem.locate("initial") +

@@ -77,9 +77,9 @@ Lattice centres_of(const Grid& grid, const Box& box) {
   return {grid.centres(axis_r, box), grid.centres(axis_z, box), grid.centres(axis_theta, box)};
 }
 
-void each_slab(const Box& box, const std::function<void(const Box&)>& visit) {
+void each_slab(const Box& box, const std::function<void(const Box&)>& visit, int groups) {
   const auto slabs =
-      static_cast<int>(std::min<std::int64_t>(box.cells() / (1 << 18) + 1, box.size(axis_theta)));
+      static_cast<int>(std::min<std::int64_t>(groups * box.cells() / (1 << 18) + 1, box.size(axis_theta)));
   for (int slab = 0; slab < slabs; ++slab) visit(box.part(axis_theta, slabs, slab));
 }
 

@@ -13,8 +13,6 @@ class Sides {
   /// Samples again the sides that depend on time.
   void set_time(double time);
   SideFaces faces(Side side, int group) const;
-  /// Puts another table of the same size in place of the case's.
-  void replace(Side side, const std::vector<double>& table) { sides_[side].table.upload(table); }
 
   /// Outwards over the rank's faces, at the last stage or `Transport::measure`; in the sweep's units.
   std::vector<double> net_flux(Side side, int group) const;
