@@ -95,7 +95,7 @@ struct Light {
   template <class Real>
   LANTERN_INLINE static Real spread(const Real& normal_f, const Real& isotropy = 2.0) {
     const Real rest = magnitude(1.0 - normal_f);
-    return rest * (39.0 / 64 + (0.25 * isotropy - 0.5) * rest);
+    return rest * (625.0 / 1024 + (0.25 * isotropy - 0.5) * rest);
   }
 
   /// Rusanov's flux, written as two one-way currents so that round-off cannot drain an empty cell.

@@ -183,11 +183,16 @@ std::vector<double> sample_light(const Case& problem, const StateFields& fields,
 
   if (problem.groups() == 1) return light;
   const std::vector<double> shares = group_shares(problem, gas_points, colour);
-  for (int group = problem.groups() - 1; group >= 0; --group) {
-    double* own = &light[Light::count * group * size];
-    if (group > 0) std::copy_n(&light[size], 3 * size, own + size);
-    for (std::size_t i = 0; i < size; ++i)
-      own[i] = std::max(light[i] * shares[group * size + i], least_light);
+#pragma omp parallel for if (size > 4096)
+  for (std::size_t i = 0; i < size; ++i) {
+    const Cell cell{0, 0, 0, static_cast<std::int64_t>(i)};
+    const auto spacing = static_cast<std::int64_t>(size);
+    auto state = load_state<Light::count>(cell, light.data(), spacing);
+    const double total = state[amount];
+    for (int group = 0; group < wsgg_groups; ++group) {
+      state[amount] = std::max(total * shares[group * size + i], least_light);
+      store_state(cell, &light[Light::count * group * size], spacing, state);
+    }
   }
   return light;
 }
