@@ -1,6 +1,9 @@
 // The Euler equations of an ideal gas.
 #pragma once
 
+#include <cstdint>
+#include <cstring>
+
 #include "physics/state.hpp"
 
 namespace lantern {
@@ -29,6 +32,22 @@ struct Gas {
     state.scale_vector(reciprocal(held[amount]));
     state[energy] = held[energy] - 0.5 * dot(held, state);
     return state;
+  }
+
+  struct Reported {
+    double temperature, pressure;
+  };
+
+  /// What snapshots hold. Rounding the temperature's last four bits away absorbs the errors of converting it
+  /// and back, so the density with either of the two, as initial data, gives all three again exactly.
+  LANTERN_INLINE Reported reported(double density, double internal) const {
+    const double capacity = specific_heat * density;
+    double temperature = internal / capacity;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &temperature, sizeof bits);
+    if (temperature < huge) bits = (bits + 8) & ~std::uint64_t{15};
+    std::memcpy(&temperature, &bits, sizeof bits);
+    return {temperature, (gamma - 1) * (temperature * capacity)};
   }
 
   template <class Real>

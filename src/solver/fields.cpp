@@ -96,10 +96,15 @@ void Fields::take(const InitialSlab& slab) {
 
   if (settings.evolve != Evolve::none) return;
   given_temperature.reserve(domain_.box.cells());
-  given_temperature.insert(given_temperature.end(), slab.gas.temperature.begin(), slab.gas.temperature.end());
+  if (state.empty())
+    given_temperature.insert(given_temperature.end(), slab.gas.temperature.begin(),
+                             slab.gas.temperature.end());
+  const Gas physics = gas_of(domain_.problem);
   for (std::size_t i = 0; i < size && !state.empty(); ++i) {
+    const auto [temperature, pressure] = physics.reported(state[i], state[energy * size + i]);
+    given_temperature.push_back(temperature);
     given_density.push_back(state[i]);
-    given_pressure.push_back((settings.gamma - 1) * state[energy * size + i]);
+    given_pressure.push_back(pressure);
   }
 }
 

@@ -54,8 +54,8 @@ def refusal(lantern, problem, *args):
     return lantern("check", lantern.write(problem), *args, status=2).stderr
 
 
-@pytest.mark.parametrize("ranks", [1, 4])
-def test_a_snapshot_fed_back_gives_its_fields_exactly(lantern, ranks):
+@pytest.mark.parametrize(("ranks", "given"), [(1, "temperature"), (4, "temperature"), (1, "pressure")])
+def test_a_snapshot_fed_back_gives_its_fields_exactly(lantern, ranks, given):
     gas = {"evolve": "flow"}
     start = {
         "temperature": "900 + 50*x + z",
@@ -65,11 +65,11 @@ def test_a_snapshot_fed_back_gives_its_fields_exactly(lantern, ranks):
     }
     first = lantern.run(case(gas=gas, initial=start, time={"steps": 2}))
     vectors = [f"{name}_{axis}" for name in ("velocity", "radiation_flux") for axis in ("r", "z", "theta")]
-    names = ["temperature", "density", "radiation_energy", *vectors]
+    names = [given, "density", "radiation_energy", *vectors]
     again = {name: {"file": first.snapshots[-1]} for name in names}
     split = {"ranks": {"r": 2, "theta": 2}} if ranks > 1 else {}
     second = lantern.run(case(gas=gas, initial=again, parallel=split), ranks=ranks)
-    for name in [*names, "pressure"]:
+    for name in [*names, "temperature", "pressure"]:
         assert np.array_equal(second.first[name], first.last[name]), name
 
 

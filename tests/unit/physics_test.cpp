@@ -96,6 +96,18 @@ TEST(GasFlux, IsExactForContactsAndSupersonicFlow) {
   EXPECT_DOUBLE_EQ(fast[energy], 10 * (100 + 3.5));
 }
 
+TEST(Gas, ReportsWhatReadsBackExactly) {
+  Draw draw;
+  for (int trial = 0; trial < 100000; ++trial) {
+    const double density = draw.decades(-10, 10);
+    const auto [temperature, pressure] = air.reported(density, draw.decades(-10, 20));
+    for (const double heat : {temperature * (air.specific_heat * density), pressure / (air.gamma - 1)}) {
+      ASSERT_EQ(air.reported(density, heat).temperature, temperature);
+      ASSERT_EQ(air.reported(density, heat).pressure, pressure);
+    }
+  }
+}
+
 TEST(EffectiveMeans, MatchQuadratureAndTheirOwnSlopes) {
   // Planck spectra at M1's direction-dependent temperature, weighted by frequency: I ~ T^4 and kappa I ~ T^5.
   for (const double f : {0.001, 0.3, 0.7, 0.95}) {

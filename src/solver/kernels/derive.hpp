@@ -70,9 +70,10 @@ struct Derive : StateView {
   LANTERN_INLINE double value(const Cell& cell) const {
     const std::int64_t size = geometry.layout.size;
     if (quantity == Quantity::gas_component) return cell.load(gas + component * size);
-    if (quantity == Quantity::pressure)
-      return (gas_system.physics.gamma - 1) * cell.load(gas + energy * size);
-    if (quantity == Quantity::temperature) return temperature(cell);
+    if (quantity <= Quantity::temperature) {
+      const auto shown = gas_system.physics.reported(cell.load(gas), cell.load(gas + energy * size));
+      return quantity == Quantity::pressure ? shown.pressure : shown.temperature;
+    }
 
     double sum = 0, light_energy = 0;
     for (int group = first_group; group < last_group; ++group) {
