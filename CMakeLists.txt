@@ -45,10 +45,8 @@ target_link_libraries(lantern_core PUBLIC lantern_options MPI::MPI_CXX Threads::
 include(cmake/Kernels.cmake)
 
 file(GLOB commands CONFIGURE_DEPENDS app/*.cpp)
-if(commands)
-  add_executable(lantern ${commands})
-  target_link_libraries(lantern PRIVATE lantern_core CLI11::CLI11)
-endif()
+add_executable(lantern ${commands})
+target_link_libraries(lantern PRIVATE lantern_core CLI11::CLI11)
 
 if(LANTERN_TESTS)
   find_package(GTest REQUIRED)
@@ -58,4 +56,4 @@ if(LANTERN_TESTS)
   target_link_libraries(lantern_tests PRIVATE lantern_core GTest::gtest)
 endif()
 
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)

@@ -9,7 +9,7 @@ install(DIRECTORY configs data docs DESTINATION ${share})
 install(DIRECTORY scripts/lantern_tools DESTINATION ${share}/scripts PATTERN __pycache__ EXCLUDE)
 install(PROGRAMS scripts/tool.sh scripts/job.slurm DESTINATION ${share}/scripts)
 install(FILES scripts/environment.sh DESTINATION ${share}/scripts)
-install(FILES README.md environment.yml DESTINATION ${share} OPTIONAL)
+install(FILES README.md environment.yml DESTINATION ${share})
 
 # Relative links, so that the archive works wherever it is unpacked.
 file(RELATIVE_PATH launcher ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/lantern/scripts/tool.sh)

@@ -13,9 +13,6 @@ set(flags_avx512 -mavx512f -mavx512dq -mavx512vl -mfma -DLANTERN_LANES=8)
 
 # Scalar comes first, so that the linker takes its copy of any library function that several targets hold.
 foreach(target scalar ${LANTERN_SIMD})
-  if(NOT kernels)
-    break()
-  endif()
   string(TOUPPER ${target} name)
   target_compile_definitions(lantern_options INTERFACE LANTERN_HAS_${name})
   add_library(kernels_${target} OBJECT ${kernels})

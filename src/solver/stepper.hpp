@@ -23,10 +23,6 @@ class Stepper {
   /// Reports the signal rate of the gas outside the sides at a time.
   void measure_inflow(double time);
 
-  /// The implicit exchange over `path`, with everything but its gas base and its outputs filled in.
-  CoupleArguments exchange(double path, const Monitor& monitor) const;
-  void launch_exchange(const CoupleArguments& arguments) const;
-
   std::optional<Transport<LightSystem>> light;
   std::optional<Transport<GasSystem>> gas;
 
@@ -43,6 +39,9 @@ class Stepper {
   void predict_drift(double time, double size, double duration);
   std::vector<Weighted> move_gas(const Stage& stage, const Moment& moment);
   void move_light(const Stage& stage, const Moment& moment);
+  /// The implicit exchange over `path`, with everything but its gas base and its outputs filled in.
+  CoupleArguments exchange(double path, const Monitor& monitor) const;
+  void launch_exchange(const CoupleArguments& arguments) const;
   void couple(const Stage& stage, const Moment& moment, const std::vector<Weighted>& gas_base);
   double correction_share(int substeps) const;
 
