@@ -34,8 +34,8 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)
 endif()
 target_link_libraries(lantern_options INTERFACE OpenMP::OpenMP_CXX)
 
-file(GLOB sources CONFIGURE_DEPENDS src/backend/cpu/*.cpp src/config/*.cpp src/grid/*.cpp src/io/*.cpp
-     src/parallel/*.cpp src/solver/*.cpp src/solver/rays/*.cpp src/solver/steady/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_kernels\\.cpp$|/src/backend/cuda/")
 add_library(lantern_core STATIC ${sources})
 target_include_directories(lantern_core SYSTEM PRIVATE ${MUPARSER_INCLUDE_DIR})
 target_compile_definitions(lantern_core PUBLIC LANTERN_VERSION="${PROJECT_VERSION}")

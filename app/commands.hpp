@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/stopwatch.hpp"
-#include "io/folder.hpp"
+#include "output/folder.hpp"
 #include "parallel/binding.hpp"
 
 namespace lantern {

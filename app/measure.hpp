@@ -1,8 +1,9 @@
 // Figures for the summary that are gathered over the ranks. Both functions are collective.
 #pragma once
 
-#include "io/dataset.hpp"
-#include "io/records.hpp"
+#include "backend/device.hpp"
+#include "output/dataset.hpp"
+#include "output/records.hpp"
 
 namespace lantern {
 

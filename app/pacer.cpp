@@ -28,7 +28,7 @@ void catch_signals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-Pacer::Pacer(const Arguments& arguments, const Share& share, Output& output)
+Pacer::Pacer(const Arguments& arguments, const Share& share, Recorder& output)
     : arguments_(arguments),
       share_(share),
       output_(output),

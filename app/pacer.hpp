@@ -6,7 +6,7 @@
 #include <string>
 
 #include "commands.hpp"
-#include "io/output.hpp"
+#include "recorder.hpp"
 
 namespace lantern {
 
@@ -15,7 +15,7 @@ void catch_signals();
 
 class Pacer {
  public:
-  Pacer(const Arguments& arguments, const Share& share, Output& output);
+  Pacer(const Arguments& arguments, const Share& share, Recorder& output);
 
   /// Collective, once after each batch of work: finishes files, and starts a checkpoint if one is due.
   /// Returns false if the run should stop.
@@ -32,7 +32,7 @@ class Pacer {
 
   const Arguments& arguments_;
   Share share_;
-  Output& output_;
+  Recorder& output_;
   std::int64_t batch_ = 1;
   double started_, last_batch_, last_checkpoint_, last_progress_;  // seconds since launch
   double output_seconds_;                                          // at the end of the last batch

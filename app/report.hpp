@@ -3,7 +3,8 @@
 
 #include <string>
 
-#include "io/records.hpp"
+#include "grid/decomposition.hpp"
+#include "output/records.hpp"
 
 namespace lantern {
 

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "io/checkpoint.hpp"
-#include "io/names.hpp"
-#include "io/output.hpp"
 #include "measure.hpp"
+#include "output/checkpoint.hpp"
+#include "output/names.hpp"
 #include "pacer.hpp"
+#include "recorder.hpp"
 #include "report.hpp"
 #include "schedule.hpp"
 #include "sizing.hpp"
@@ -202,7 +202,7 @@ class Job {
   Clock first_;
   double setup_seconds_, solve_seconds_ = 0, ray_seconds_ = 0;
   Stopwatch solving_;
-  Output output_;
+  Recorder output_;
   Summary summary_;
 };
 
@@ -233,7 +233,9 @@ Status run(const Arguments& arguments, const World& world) {
   const Binding binding = bind_device(world, arguments.device);
   require_room(problem, split, world, *binding.device);
   Simulation simulation(problem, split, world, *binding.device);
-  if (!folder.checkpoint().empty()) restore(share, folder.checkpoint(), folder.record().ledger, simulation);
+  if (!folder.checkpoint().empty())
+    simulation.restore(folder.record().ledger,
+                       open_checkpoint(share, folder.checkpoint(), simulation.capture_state()));
   const Clock& clock = simulation.clock();
   require_end_ahead(problem, clock);
   require_feasible_steps(problem, clock);

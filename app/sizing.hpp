@@ -1,7 +1,8 @@
 // Refuses runs that cannot work for their size, with input errors.
 #pragma once
 
-#include "solver/simulation.hpp"
+#include "input/case.hpp"
+#include "simulation.hpp"
 
 namespace lantern {
 

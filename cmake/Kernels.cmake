@@ -1,8 +1,8 @@
-# Compiles src/solver/kernels/ once per target. The program picks a target when it starts, so one binary serves
+# Compiles each *_kernels.cpp once per target. The program picks a target when it starts, so one binary serves
 # GPU nodes and CPUs of any age.
 include(CheckLanguage)
 
-file(GLOB kernels CONFIGURE_DEPENDS src/solver/kernels/*.cpp)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*_kernels.cpp)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(simd_default avx2 avx512)

@@ -1,5 +1,5 @@
 // The loops that kernels run in. A kernel is a struct of plain values and device pointers, and is compiled
-// for every target by one line in src/solver/kernels/ (see target.hpp). Launches queue on the device's
+// for every target by one line in a *_kernels.cpp (see target.hpp). Launches queue on the device's
 // current stream.
 #pragma once
 
@@ -13,7 +13,7 @@ namespace lantern {
 /// Calls kernel(cell, tally) on every cell of the box, in SIMD lanes on the CPU.
 struct EachCell {};
 /// The fused finite-volume update of the box: kernel.faces, flux, enter, leave and finish (see
-/// solver/kernels/sweep.hpp).
+/// imex/update.hpp).
 struct Stencil {};
 /// Calls kernel.phase<p>(cell, item, tally) for each (r, z) of the box and item < kernel.items(r, p), one
 /// phase after another.

@@ -1,4 +1,4 @@
-// Each file in src/solver/kernels/ is compiled once per target, and names its kernels with these macros.
+// Each *_kernels.cpp is compiled once per target, and names its kernels with these macros.
 #pragma once
 
 #ifdef __CUDACC__

@@ -9,7 +9,7 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "config/case.hpp"
+#include "input/case.hpp"
 
 namespace lantern {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <random>
 
-#include "config/text.hpp"
 #include "config_support.hpp"
+#include "input/text.hpp"
 
 namespace lantern {
 namespace {

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "config/csv.hpp"
-#include "config/formula.hpp"
-#include "config/text.hpp"
 #include "config_support.hpp"
+#include "input/csv.hpp"
+#include "input/formula.hpp"
+#include "input/text.hpp"
 
 namespace lantern {
 namespace {

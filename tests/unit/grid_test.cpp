@@ -5,9 +5,9 @@
 
 #include "backend/cell.hpp"
 #include "grid/rings.hpp"
+#include "imex/tableau.hpp"
 #include "parallel/transfer.hpp"
-#include "solver/domain.hpp"
-#include "solver/tableau.hpp"
+#include "state/domain.hpp"
 #include "support.hpp"
 
 namespace lantern {

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "io/shared_file.hpp"
+#include "output/shared_file.hpp"
 #include "support.hpp"
 
 namespace lantern {

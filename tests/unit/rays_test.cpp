@@ -6,8 +6,8 @@
 #include <map>
 
 #include "physics/opacity_models.hpp"
-#include "solver/rays/trace.hpp"
 #include "support.hpp"
+#include "transport/rays/trace.hpp"
 
 namespace lantern {
 namespace {
@@ -214,7 +214,7 @@ struct Enclosure {
 
   /// The result over the whole of each side.
   Traced trace(const Triple& wanted = {}) const {
-    Case problem;
+    Problem problem;
     problem.grid = grid;
     problem.radiation.emplace();
     problem.output.rays = rays;

@@ -1,7 +1,7 @@
 // The loops of launch.hpp on CPU threads.
 #pragma once
 
-#include "backend/cpu/sweep.hpp"
+#include "backend/cpu/stencil.hpp"
 
 namespace lantern {
 namespace LANTERN_TARGET {

@@ -1,7 +1,7 @@
 // The loops of launch.hpp on the GPU.
 #pragma once
 
-#include "backend/cuda/sweep.cuh"
+#include "backend/cuda/stencil.cuh"
 
 namespace lantern {
 namespace cuda {

@@ -1,0 +1,74 @@
+// The explicit part of a stage, for light or for gas: ghosts, the sweep, and the axis filter.
+#pragma once
+
+#include <vector>
+
+#include "imex/axis_filter.hpp"
+#include "imex/sides.hpp"
+
+namespace lantern {
+
+/// A weighted sum of arrays, each of which holds all groups.
+struct Weighted {
+  const Array* array;
+  double weight;
+  bool conserved;
+};
+Blend blend_of(const std::vector<Weighted>& terms, int first_component = 0);
+
+/// out = base + weight L(in), made primitive by the system's own implicit step if `settles`, else left
+/// conserved.
+template <class System>
+struct Pass {
+  std::vector<System> systems;  // by group
+  Monitor monitor{};
+  const Array* in = nullptr;
+  std::vector<Weighted> base;
+  double weight = 0;
+  const Array* out = nullptr;
+  bool settles = false;
+  double time = 0;             // for the boundaries
+  double duration = 0;         // the weight of their flux in the energy books
+  const Array* gas = nullptr;  // where it carries light through openings
+};
+
+template <class System>
+class ExplicitStage {
+ public:
+  /// `free_path` is the light's, and must be filled by the first pass. Unless it `changes`, its ghosts are
+  /// sent once.
+  ExplicitStage(Domain& domain, const Array* free_path, bool changes);
+
+  /// Collective.
+  void apply(const Pass<System>& pass);
+  /// Only finds the flux through the sides. Collective.
+  void measure(const Pass<System>& pass);
+  /// Only blends, and settles if asked to.
+  void combine(const Pass<System>& pass) const { combine(pass, domain_.layout.box()); }
+  void resend_free_path() { path_is_stale_ = true; }
+
+  Sides sides;
+  bool first_order;
+  bool filters = true;
+
+ private:
+  static constexpr int count = System::Physics::count;
+
+  std::vector<Cargo> cargo(const Pass<System>& pass);
+  Fluxes<System> fluxes(const Pass<System>& pass, int group) const;
+  void close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const;
+  void sweep(const Pass<System>& pass, const Box& box) const;
+  void sweep_behind_messages(const Pass<System>& pass, const std::vector<Cargo>& halo) const;
+  void combine(const Pass<System>& pass, const Box& box) const;
+
+  Domain& domain_;
+  const Array* free_path_;
+  bool path_changes_, path_is_stale_ = true;
+  Transfer halo_;
+  AxisFilter filter_;
+  AxisRule axis_rule_;
+  bool axis_is_remote_ = false;
+  Box interior_;  // the cells that need no message
+};
+
+}  // namespace lantern

@@ -1,0 +1,12 @@
+#include "backend/target.hpp"
+#include "imex/boundary.hpp"
+#include "imex/ring_filter.hpp"
+
+namespace lantern {
+
+LANTERN_BOX_KERNEL(Update<GasSystem>);
+LANTERN_BOX_KERNEL(Settle<GasSystem>);
+LANTERN_BOX_KERNEL(RingFilter<GasSystem>);
+LANTERN_INDEX_KERNEL(Boundary<GasSystem>);
+
+}  // namespace lantern

@@ -1,0 +1,30 @@
+// The light's sweep, with faces that hold E and F/c (see physics/linear_light.hpp).
+#pragma once
+
+#include "imex/update.hpp"
+#include "physics/linear_light.hpp"
+
+namespace lantern {
+
+struct LinearUpdate : Update<LightSystem> {
+  template <int axis, class Real>
+  LANTERN_INLINE Faces<State<Real, 4>> reconstruct(const State<Real, 4>& below, const State<Real, 4>& own,
+                                                   const State<Real, 4>& above) const {
+    return linear_light::reconstruct(Light::conserved(below), Light::conserved(own), Light::conserved(above),
+                                     steepness);
+  }
+
+  template <int axis, class Site>
+  LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
+    return faces_by<axis>(*this, cell);
+  }
+
+  template <int axis, class Site>
+  LANTERN_INLINE Values<Site> flux(const Site& cell, const Values<Site>& left,
+                                   const Values<Site>& right) const {
+    return unless_on_side<axis>(
+        cell, linear_light::flux<along_r + axis>(left, right, system.transparency<axis>(geometry, cell)));
+  }
+};
+
+}  // namespace lantern

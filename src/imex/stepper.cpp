@@ -1,0 +1,181 @@
+// With one radiation step per gas step, gas and light go through the scheme's stages together. With several,
+// the gas's flux divergence at the start of the step acts as a constant forcing inside the substeps, so the
+// stiff exchange never sees gas that has moved without it. The last stage then corrects that forcing to
+// second order.
+#include "imex/stepper.hpp"
+
+namespace lantern {
+namespace {
+
+std::vector<Weighted> terms_in(const std::vector<Array>& registers, const Stage& stage) {
+  std::vector<Weighted> terms;
+  for (const Stage::Term& term : stage.terms)
+    terms.push_back({&registers[term.source], term.weight, term.conserved});
+  return terms;
+}
+
+}  // namespace
+
+Stepper::Stepper(Domain& domain, Fields& fields, Report* report)
+    : domain_(domain), fields_(fields), report_(report), plan_(plan_stages(domain.problem)) {
+  if (domain.problem.radiation) light.emplace(domain, &fields.free_path, opacity_changes(domain.problem));
+  if (domain.problem.gas.evolve == Evolve::flow) gas.emplace(domain, nullptr, false);
+}
+
+void Stepper::take(std::int64_t step, double time, double size, int substeps) {
+  const std::vector<Stage>& stages = plan_.stages;
+  const bool evolves = domain_.problem.gas.evolve != Evolve::none;
+  stamp_ = step * stamps_per_step + 1;
+  if (substeps > 1) predict_drift(time, size, size * (1 - correction_share(substeps)));
+  for (int substep = 0; substep < substeps; ++substep) {
+    for (const Stage& stage : stages) {
+      if ((stamp_ + 1) % stamps_per_step != 0) ++stamp_;
+      const Moment moment{time + size * substep / substeps, size / substeps, substep, substeps,
+                          substep + 1 == substeps && &stage == &stages.back()};
+      if (light) move_light(stage, moment);
+      if (exchange_is_linear(domain_.problem)) continue;
+      const auto gas_base =
+          evolves ? move_gas(stage, moment) : std::vector<Weighted>{{&fields_.gas[0], 1, false}};
+      if (light) couple(stage, moment, gas_base);
+    }
+    const int result = stages.back().out;
+    if (light) std::swap(fields_.light[0], fields_.light[result]);
+    if (evolves) std::swap(fields_.gas[0], fields_.gas[result]);
+  }
+}
+
+/// The weight of the late flux divergence, in the rule that integrates it and the first over the step.
+double Stepper::correction_share(int substeps) const {
+  return 0.5 * substeps / (substeps - 1 + plan_.stages.back().time);
+}
+
+Pass<GasSystem> Stepper::gas_pass(double time, double weight, double duration) const {
+  Pass<GasSystem> pass;
+  pass.systems = {fields_.gas_system};
+  pass.monitor = monitor(duration);
+  pass.weight = weight;
+  pass.time = time;
+  pass.duration = duration;
+  return pass;
+}
+
+void Stepper::predict_drift(double time, double size, double duration) {
+  Pass<GasSystem> pass = gas_pass(time, size, duration);
+  pass.in = &fields_.gas[0];
+  pass.base = {{pass.in, 1, false}};
+  pass.out = &fields_.drift;
+  gas->apply(pass);
+  // The axis filter works on states, so the change is taken only now.
+  pass.base = {{pass.out, 1, true}, {pass.in, -1, false}};
+  gas->combine(pass);
+}
+
+/// Returns the stage's explicit gas state.
+std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment) {
+  std::vector<Weighted> base = terms_in(fields_.gas, stage);
+  if (!gas || stage.flux == 0) return base;
+  const double time = moment.start + stage.time * moment.size;
+  Pass<GasSystem> pass = gas_pass(time, stage.flux * moment.size, stage.flux_share * moment.size);
+  if (moment.substeps > 1) {
+    const double share = moment.last ? correction_share(moment.substeps) : 0;
+    base.push_back({&fields_.drift, stage.flux / moment.substeps - share, true});
+    if (!moment.last) return base;
+    const double weight = share * moment.size * moment.substeps;
+    pass = gas_pass(time, weight, weight);
+  }
+  pass.systems[0].measures = moment.last;
+  pass.in = &fields_.gas[stage.from];
+  pass.base = base;
+  pass.out = &fields_.gas[stage.star];
+  pass.settles = !light;
+  gas->apply(pass);
+  return {{pass.out, 1, true}};
+}
+
+void Stepper::move_light(const Stage& stage, const Moment& moment) {
+  const double factor = domain_.problem.radiation->speed_factor, path = factor * light_speed * moment.size;
+  const bool linear = exchange_is_linear(domain_.problem);
+  Pass<LightSystem> pass{fields_.light_systems(stage.implicit * path),
+                         monitor(stage.implicit_share / factor),
+                         &fields_.light[stage.from],
+                         terms_in(fields_.light, stage),
+                         stage.flux * path,
+                         &fields_.light[stage.star],
+                         linear && stage.star == stage.out,
+                         moment.start + stage.time * moment.size,
+                         stage.flux_share * moment.size,
+                         gas ? &fields_.gas[stage.from] : nullptr};
+  stage.flux == 0 ? light->combine(pass) : light->apply(pass);
+  if (!linear || pass.settles) return;
+  pass.base = {{pass.out, 1, true}};
+  pass.out = &fields_.light[stage.out];
+  pass.settles = true;
+  light->combine(pass);
+}
+
+CoupleArguments Stepper::exchange(double path, const Monitor& monitor) const {
+  const Problem& problem = domain_.problem;
+  CoupleArguments arguments{};
+  arguments.geometry = domain_.geometry;
+  arguments.monitor = monitor;
+  arguments.opacities = fields_.opacities;
+  arguments.light = fields_.light_systems(path)[0];
+  arguments.gas = fields_.gas_system;
+  arguments.settings = {arguments.light.physics,
+                        arguments.gas.physics,
+                        path,
+                        arguments.light.slowdown,
+                        problem.gas.evolve != Evolve::none,
+                        problem.gas.evolve == Evolve::flow,
+                        problem.radiation->effective_means,
+                        problem.solver.newton_tolerance,
+                        problem.solver.newton_iterations};
+  arguments.free_path = opacity_changes(problem) ? fields_.free_path[0] : nullptr;
+  arguments.absorption = fields_.absorption[0];
+  return arguments;
+}
+
+void Stepper::launch_exchange(const CoupleArguments& arguments) const {
+  Device& device = domain_.device;
+  const ProfilerRange range(device, "exchange");
+  const Box box = domain_.layout.box();
+  if (domain_.problem.groups() > 1) return launch(device, GroupCouple{arguments}, box);
+  const bool fitted =
+      arguments.opacities.absorption.is_fitted() || arguments.opacities.scattering.is_fitted();
+  fitted ? launch(device, FittedCouple{arguments}, box) : launch(device, GreyCouple{arguments}, box);
+}
+
+void Stepper::couple(const Stage& stage, const Moment& moment, const std::vector<Weighted>& gas_base) {
+  const double factor = domain_.problem.radiation->speed_factor;
+  CoupleArguments arguments =
+      exchange(stage.implicit * factor * light_speed * moment.size, monitor(stage.implicit_share / factor));
+  arguments.gas.measures = gas && moment.last;
+  arguments.gas_base = blend_of(gas_base);
+  if (arguments.settings.heats) {
+    if (!gas && fields_.gas_system.driven) arguments.heating_time = stage.flux * moment.size;
+    if (stage.star != stage.out) arguments.gas_star = fields_.gas[stage.star][0];
+    arguments.gas_out = fields_.gas[stage.out][0];
+  }
+  arguments.light_in = fields_.light[stage.star][0];
+  arguments.light_out = fields_.light[stage.out][0];
+  launch_exchange(arguments);
+}
+
+void Stepper::measure_inflow(double time) {
+  Pass<GasSystem> pass = gas_pass(time, 0, 0);
+  pass.systems[0].measures = true;
+  pass.in = &fields_.gas[0];
+  gas->measure(pass);
+}
+
+void Stepper::measure_light(double time) {
+  Pass<LightSystem> pass;
+  pass.systems = fields_.light_systems(0);
+  pass.monitor = monitor(0);
+  pass.in = &fields_.light[0];
+  pass.time = time;
+  pass.gas = gas ? &fields_.gas[0] : nullptr;
+  light->measure(pass);
+}
+
+}  // namespace lantern

@@ -1,0 +1,56 @@
+// One IMEX step of gas and light together.
+#pragma once
+
+#include <optional>
+
+#include "imex/couple.hpp"
+#include "imex/explicit_stage.hpp"
+#include "imex/tableau.hpp"
+#include "state/fields.hpp"
+
+namespace lantern {
+
+/// A stage's stamp is its step's number times this, plus its place in the step.
+inline constexpr Count stamps_per_step = 1 << 20;
+
+class Stepper {
+ public:
+  Stepper(Domain& domain, Fields& fields, Report* report);
+
+  /// Queues step number `step`. It never waits for the device, unless messages or boundary values need it to.
+  void take(std::int64_t step, double time, double size, int substeps);
+  /// Brings the light's boundary flux up to date with the state.
+  void measure_light(double time);
+  /// Reports the signal rate of the gas outside the sides at a time.
+  void measure_inflow(double time);
+
+  std::optional<ExplicitStage<LightSystem>> light;
+  std::optional<ExplicitStage<GasSystem>> gas;
+
+ private:
+  /// Where a stage stands in its step.
+  struct Moment {
+    double start, size;  // of the substep
+    int substep, substeps;
+    bool last;  // stage of the last substep
+  };
+
+  Monitor monitor(double weight) const { return {report_, stamp_, weight}; }
+  Pass<GasSystem> gas_pass(double time, double weight, double duration) const;
+  void predict_drift(double time, double size, double duration);
+  std::vector<Weighted> move_gas(const Stage& stage, const Moment& moment);
+  void move_light(const Stage& stage, const Moment& moment);
+  /// The implicit exchange over `path`, with everything but its gas base and its outputs filled in.
+  CoupleArguments exchange(double path, const Monitor& monitor) const;
+  void launch_exchange(const CoupleArguments& arguments) const;
+  void couple(const Stage& stage, const Moment& moment, const std::vector<Weighted>& gas_base);
+  double correction_share(int substeps) const;
+
+  Domain& domain_;
+  Fields& fields_;
+  Report* report_;
+  StagePlan plan_;
+  Count stamp_ = 0;
+};
+
+}  // namespace lantern

@@ -1,0 +1,39 @@
+// IMEX Runge-Kutta schemes, turned from their tableaux into stages over a few stored states.
+#pragma once
+
+#include <vector>
+
+#include "problem/problem.hpp"
+
+namespace lantern {
+
+/// star = sum of terms + flux dt L(from);  out = star + implicit dt S(out).  Numbers name registers; a step
+/// begins and ends in register 0.
+struct Stage {
+  struct Term {
+    int source;
+    double weight;
+    bool conserved;
+  };
+
+  std::vector<Term> terms;
+  int from = 0;
+  double flux = 0, implicit = 0;
+  int star = 0, out = 0;  // equal unless a later stage needs the explicit state
+  double time = 0;        // of `from`, as a share of the step
+  /// What L, and the change made by S, count for in the step's result.
+  double flux_share = 0, implicit_share = 0;
+};
+
+struct StagePlan {
+  std::vector<Stage> stages;
+  int registers = 1;
+};
+
+/// Without `stiff`, only the explicit tableau.
+StagePlan plan_stages(Scheme scheme, bool stiff);
+inline StagePlan plan_stages(const Problem& problem) {
+  return plan_stages(problem.time.scheme, problem.radiation.has_value());
+}
+
+}  // namespace lantern

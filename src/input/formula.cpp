@@ -1,0 +1,85 @@
+#include "input/formula.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "input/text.hpp"
+#include "input/tokens.hpp"
+#include "physics/constants.hpp"
+
+namespace lantern::config {
+namespace {
+
+bool is_function(const std::string& name) { return std::ranges::count(function_names(), name) > 0; }
+
+void check_function(const std::string& name, const Constants& constants) {
+  if (is_function(name)) return;
+  if (is_reserved(name) || constants.contains(name)) {
+    throw input_error(fmt::format("'{0}' is not a function; write {0}*(...)", name));
+  }
+  throw input_error(fmt::format("unknown function {}; {}", shown(name), suggest(name, function_names())));
+}
+
+void check_value(const std::string& name, const Constants& constants, Variation allowed) {
+  if (constants.contains(name)) return;
+  if (is_function(name)) throw input_error(fmt::format("'{0}' is a function; write {0}(...)", name));
+  std::vector<std::string> known;
+  for (const auto& [variable, variation] : variable_names()) {
+    if ((variation & ~allowed).any()) continue;
+    if (variable == name) return;
+    known.push_back(variable);
+  }
+  if (is_reserved(name)) {
+    throw input_error(allowed.none()
+                          ? fmt::format("this is one number, so it cannot use '{}'; use constants", name)
+                          : "only a boundary's values can use the time 't'; remove it");
+  }
+  for (const auto& constant : constants) known.push_back(constant.first);
+  throw input_error(
+      fmt::format("unknown name {}; define it under constants, or {}", shown(name), suggest(name, known)));
+}
+
+}  // namespace
+
+Constants predefined_constants() {
+  return {{"pi", pi},
+          {"c", light_speed},
+          {"sigma", stefan_boltzmann},
+          {"a_rad", radiation_constant},
+          {"R_gas", gas_constant}};
+}
+
+bool is_reserved(const std::string& name) { return variable_names().contains(name) || is_function(name); }
+
+Formula parse_formula(std::string_view text, const Constants& constants, Variation allowed) {
+  const std::vector<Token> tokens = tokenize(text);
+  Formula formula;
+  std::string plain;
+  for (std::size_t n = 0; n < tokens.size(); ++n) {
+    const std::string& word = tokens[n].text;
+    const bool called =
+        tokens[n].kind == Token::Kind::name && n + 1 < tokens.size() && tokens[n + 1].text == "(";
+    if (called) {
+      check_function(word, constants);
+    } else if (tokens[n].kind == Token::Kind::name) {
+      check_value(word, constants, allowed);
+    }
+    plain += called ? word : word + ' ';  // muparser wants a function's bracket right after its name
+    if (const auto constant = constants.find(word); constant != constants.end()) {
+      const double value = formula.constants[word] = constant->second;
+      formula.canonical += value < 0 ? fmt::format("({})", value) : fmt::format("{}", value);
+    } else {
+      formula.canonical += word;
+    }
+  }
+  try {
+    formula.source = compile(plain, formula.constants);
+  } catch (const Error& error) {
+    throw input_error(shown(text) + " " + error.what());
+  }
+  return formula;
+}
+
+}  // namespace lantern::config

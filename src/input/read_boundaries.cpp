@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "input/readers.hpp"
+
+namespace lantern::config {
+namespace {
+
+/// Which of gas and light a condition is for.
+struct Serves {
+  bool gas, light;
+};
+
+/// Reads `type`, which settles the other keys.
+std::optional<BoundaryType> read_type(Section& section) {
+  const auto choice = section.choice("type");
+  if (!choice) return std::nullopt;
+  const auto type = static_cast<BoundaryType>(*choice);
+  std::vector<const Block*> keys;
+  if (type == BoundaryType::wall) keys = {&schema::wall};
+  if (type == BoundaryType::open) keys = {&schema::open};
+  if (type == BoundaryType::fixed) keys = {&schema::state};
+  section.extend(keys);
+  return type;
+}
+
+Condition read_condition(Section& section, BoundaryType type, Side side, const std::vector<char>& used,
+                         const Physics& physics, Serves serves) {
+  Place place = on_side(section.reading().result.grid, side, type == BoundaryType::fixed);
+  place.used = used;
+  Condition condition;
+  condition.type = type;
+  condition.emissivity = 1;
+  if (type == BoundaryType::wall || type == BoundaryType::open) {
+    if (type == BoundaryType::wall && serves.light && !section.has("temperature")) {
+      section.fail("temperature",
+                   "missing; give the wall's temperature in K, or 0 for one that does not emit");
+    }
+    condition.temperature = read_field(section, "temperature", place).value_or(0);
+  }
+  if (type == BoundaryType::wall) condition.emissivity = read_field(section, "emissivity", place).value_or(1);
+  if (type == BoundaryType::open) condition.pressure = read_field(section, "pressure", place);
+  if (type == BoundaryType::fixed) {
+    const Needs needs = serves.gas ? Needs::everything : serves.light ? Needs::light : Needs::nothing;
+    condition.outside = read_state(section, place, physics, needs);
+  }
+  return condition;
+}
+
+/// Takes this patch's points from those that are `free`. Its values need hold on them alone.
+std::optional<Field> read_where(Section& section, Place& place, std::vector<char>& free) {
+  if (!section.has("where"))
+    section.fail("where", "missing; every patch but the last needs one, like \"r < 0.1\"");
+  auto where = read_field(section, "where", {place.points});
+  const std::vector<double> holds = where.value_or(0).sample(place.points);
+  for (std::size_t n = 0; n < holds.size(); ++n) {
+    place.used[n] = static_cast<char>(free[n] != 0 && holds[n] != 0);
+    if (place.used[n] != 0 || !where) free[n] = 0;
+  }
+  return where;
+}
+
+void check_periodic(const Section& section, const Patch& patch, Side side, bool alone) {
+  const bool gas = patch.gas.type == BoundaryType::periodic;
+  const bool light = patch.light.type == BoundaryType::periodic;
+  if (!gas && !light) return;
+  if (normal_axis(side) == axis_r) {
+    section.fail("type", "r cannot be periodic, since its two sides differ in area; use reflect");
+  } else if (!alone) {
+    section.fail("type", "a patch cannot be periodic; make the whole side so, or use another type");
+  } else if (gas != light) {
+    section.fail("radiation", "a side is periodic for gas and light alike; remove this");
+  }
+}
+
+/// Gives no patches if a type is wrong.
+std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& physics) {
+  std::vector<Section> sections = boundaries.entries(side_names[side]);
+  if (sections.empty()) boundaries.fail(side_names[side], "has no condition; give one, like {type: open}");
+  Place place = on_side(boundaries.reading().result.grid, side);
+  std::vector<char> free(place.points.size(), 1);
+  std::vector<Patch> patches;
+  for (Section& section : sections) {
+    const auto type = read_type(section);
+    if (!type) {
+      std::ranges::fill(free, 0);
+      continue;
+    }
+    Patch patch;
+    place.used = free;
+    if (&section != &sections.back()) {
+      patch.where = read_where(section, place, free);
+    } else if (sections.size() == 1 && section.has("where")) {
+      section.fail("where",
+                   "nothing covers the rest of the side; make a list of patches, the last without where");
+    } else {
+      read_field(section, "where", {});  // checked, though the last patch takes the rest whatever it says
+    }
+    const bool own_light = section.has("radiation");
+    patch.gas = patch.light = read_condition(section, *type, side, place.used, physics,
+                                             {physics.flows(), physics.radiation && !own_light});
+    if (own_light && !physics.radiation)
+      section.fail("radiation", "the case has no radiation; add that section, or remove this");
+    if (auto light = section.section("radiation")) {
+      if (const auto own = read_type(*light))
+        patch.light = read_condition(*light, *own, side, place.used, physics, {false, true});
+    }
+    check_periodic(section, patch, side, sections.size() == 1);
+    patches.push_back(std::move(patch));
+  }
+  if (patches.size() < sections.size()) patches.clear();
+  return patches;
+}
+
+}  // namespace
+
+void read_boundaries(Section& top, const Physics& physics) {
+  auto section = top.section("boundaries");
+  if (!section) return;
+  Case& result = top.reading().result;
+  for (const Side side : all_sides) {
+    if (side != r_min || section->has("r_min")) result.boundaries[side] = read_side(*section, side, physics);
+  }
+  if (!result.grid.faces[axis_r].empty() && result.grid.has_axis() == section->has("r_min")) {
+    section->fail("r_min", result.grid.has_axis()
+                               ? "the grid starts on the axis, which needs no condition; remove this"
+                               : "missing; add it, since grid.r.min is above 0");
+  }
+  const auto periodic = [&](Side side) {
+    return result.boundaries[side][0].gas.type == BoundaryType::periodic;
+  };
+  if (result.boundaries[z_min].empty() || result.boundaries[z_max].empty() ||
+      periodic(z_min) == periodic(z_max))
+    return;
+  const Side lone = periodic(z_min) ? z_min : z_max;
+  if (result.boundaries[lone].size() > 1) return;
+  section->fail(side_names[lone],
+                fmt::format("only one side of the pair is periodic; make {} periodic too, or neither",
+                            side_names[lone == z_min ? z_max : z_min]));
+}
+
+}  // namespace lantern::config

@@ -1,0 +1,143 @@
+// A FIELD: a number, a formula or a file.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "input/field_file.hpp"
+#include "input/file_sources.hpp"
+#include "input/readers.hpp"
+#include "input/text.hpp"
+
+namespace lantern::config {
+namespace {
+
+/// At most `most` cell centres, from the first to the last.
+std::vector<double> thinned(const Grid& grid, int axis, int most) {
+  const std::int64_t count = std::min(grid.cells(axis), most);
+  std::vector<double> centres;
+  for (std::int64_t n = 0; n < count; ++n) {
+    centres.push_back(grid.centre(
+        axis, static_cast<int>(n * (grid.cells(axis) - 1) / std::max<std::int64_t>(count - 1, 1))));
+  }
+  return centres;
+}
+
+/// The first and last points in use: enough to find a dataset's reach without reading it all on every rank.
+std::vector<Place> ends(const Place& place) {
+  const Lattice& points = place.points;
+  std::vector<Place> found;
+  for (std::size_t n = 0; n < points.size(); ++n) {
+    if (!place.used.empty() && place.used[n] == 0) continue;
+    const std::size_t row = n / points.z.size();
+    if (found.size() == 2) found.pop_back();
+    found.push_back({{{points.r[row % points.r.size()]},
+                      {points.z[n % points.z.size()]},
+                      {points.theta[row / points.r.size()]}}});
+  }
+  return found;
+}
+
+struct Loaded {
+  std::shared_ptr<Field::Source> source;
+  bool on_disk = false;
+};
+
+Loaded read_file_field(Section& section, const Key& key, const Range& range) {
+  Reading& reading = section.reading();
+  const std::size_t mistakes = reading.mistakes.size();
+  const auto file = section.input_file("file");
+  const std::string name = section.text("name").value_or(std::string(key.name));
+  FileSource::Options options{
+      file.value_or("").string(), section.number("scale").value_or(1), section.is("outside", "nearest"), {}};
+  if (!options.nearest) options.outside = section.number("outside");
+  if (options.outside && !range.holds(*options.outside))
+    section.fail("outside", range.complaint(*options.outside));
+
+  auto renamed = section.section("columns");
+  std::vector<Column> columns;
+  for (const char* axis : axis_names) {
+    const auto title = renamed ? renamed->text(axis) : std::nullopt;
+    columns.push_back({title.value_or(axis), axis == axis_names[axis_theta] ? "rad" : "m", !title});
+  }
+  if (!section.has("name") && std::ranges::count(columns, name, &Column::name) > 0) {
+    section.fail("name", fmt::format("missing; add it, since '{}' is a coordinate in the file", name));
+  }
+  if (!file || reading.mistakes.size() > mistakes || !is_valid(reading.result.grid)) return {};
+
+  return section.attempt("file", [&]() -> Loaded {
+    if (FieldFile::is_hdf5(*file)) {
+      section.record("file", file->filename().string());
+      return {hdf5_source(name, {columns[0].name, columns[1].name, columns[2].name}, options,
+                          reading.result.grid),
+              true};
+    }
+    columns.push_back({name, options.scale == 1 ? key.unit : ""});
+    Columns data = read_csv(*file, columns);
+    section.record("file", fingerprint(data));
+    return {csv_source(std::move(data), options, reading.result.grid)};
+  });
+}
+
+}  // namespace
+
+Place interior(const Grid& grid) {
+  if (!is_valid(grid)) return {};
+  return {{thinned(grid, axis_r, 32), thinned(grid, axis_z, 32), thinned(grid, axis_theta, 8)}};
+}
+
+Place on_side(const Grid& grid, Side side, bool ghosts) {
+  if (!is_valid(grid)) return {.timed = true};
+  Lattice points{thinned(grid, axis_r, 256), thinned(grid, axis_z, 256), thinned(grid, axis_theta, 16)};
+  const Axis normal = normal_axis(side);
+  const double face = is_upper(side) ? grid.faces[normal].back() : grid.faces[normal].front();
+  const double centre = grid.centre(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);
+  (normal == axis_r ? points.r : points.z) = {ghosts ? 2 * face - centre : face};
+  return {points, {}, true};
+}
+
+std::optional<Field> read_field(Section& section, std::string_view name, const Place& place,
+                                const std::optional<Range>& range) {
+  const Node* node = section.value(name);
+  if (node == nullptr) return std::nullopt;
+  Reading& reading = section.reading();
+  const Range allowed = range.value_or(section.key(name).range);
+
+  return section.attempt(name, [&]() -> std::optional<Field> {
+    Loaded loaded;
+    if (node->kind == Node::Kind::map) {
+      auto file = section.section(name, &schema::file);
+      loaded = read_file_field(*file, section.key(name), allowed);
+    } else if (node->kind != Node::Kind::scalar) {
+      throw input_error("takes a number, a formula in quotes, or {file: PATH}; give one");
+    } else if (node->text.ends_with(".csv") || node->text.ends_with(".h5")) {
+      throw input_error(fmt::format("this looks like a file; write {{file: {}}}", shown(node->text)));
+    } else if (const auto formula = reading.formula(node->text, place.timed ? 0b1111 : 0b0111)) {
+      if (formula->source->variation.none()) {
+        const double value = reading.number(node->text).value();
+        if (!allowed.holds(value)) throw input_error(allowed.complaint(value));
+        section.record(name, fmt::format("{}", value));
+        return value;
+      }
+      section.record(name, formula->canonical);
+      loaded.source = formula->source;
+    }
+    if (!loaded.source) return std::nullopt;
+
+    loaded.source->range = allowed;
+    loaded.source->label = reading.origin(node->line) + ": " + section.path(name);
+    const Field field(loaded.source);
+    if (field.depends_on_time()) reading.timed_key = section.path(name);
+    for (const Place& trial : loaded.on_disk ? ends(place) : std::vector{place})
+      field.sample(trial.points, trial.used);
+    return field;
+  });
+}
+
+Field read_flow_field(Section& section, std::string_view name, const Place& place, const Physics& physics) {
+  const Field field = read_field(section, name, place).value_or(0);
+  if (physics.at_rest() && !field.is_zero())
+    section.fail(name, "the gas is at rest; set gas.evolve: flow, or remove this");
+  return field;
+}
+
+}  // namespace lantern::config

@@ -1,0 +1,192 @@
+// The sections gas, radiation and initial.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "input/file_sources.hpp"
+#include "input/readers.hpp"
+#include "input/text.hpp"
+
+namespace lantern::config {
+namespace {
+
+void read_table(Section& section, Opacity& opacity) {
+  section.extend({&schema::table});
+  const std::size_t mistakes = section.reading().mistakes.size();
+  const auto file = section.input_file("file");
+  const bool cgs = section.choice("units") == 1;
+  const bool log10 = section.flag("log10");
+  std::vector<Column> columns;
+  if (auto names = section.section("columns")) {
+    for (const Key& key : schema::table_columns.keys) columns.push_back({names->text(key.name).value_or("")});
+  }
+  if (!file || section.reading().mistakes.size() > mistakes) return;
+  opacity.table = section.attempt("file", [&] {
+    Columns data = read_csv(*file, columns);
+    section.record("file", fingerprint(data));
+    return opacity_table(std::move(data), cgs, log10, file->string());
+  });
+}
+
+void read_mixture(Section& section, const Place& place, Opacity& opacity) {
+  const bool flame = opacity.model == OpacityModel::flame;
+  section.extend(flame ? std::vector{&schema::mixture, &schema::carbon_gases}
+                       : std::vector{&schema::mixture});
+  const auto read = [&](std::string_view name) { return read_field(section, name, place).value_or(0); };
+  opacity.pressure = read("pressure");
+  opacity.h2o = read("h2o");
+  opacity.co2 = read("co2");
+  opacity.soot = read("soot");
+  if (flame) {
+    opacity.co = read("co");
+    opacity.ch4 = read("ch4");
+  }
+  double sum = 0;
+  for (const Field& gas : {opacity.h2o, opacity.co2, opacity.co, opacity.ch4})
+    sum += gas.constant().value_or(0);
+  if (sum > 1 + 1e-6) {
+    section.fail("", fmt::format("the mole fractions add up to {:.6g}; make their sum at most 1", sum));
+  }
+}
+
+Opacity read_opacity(Section& radiation, std::string_view name, const Place& place) {
+  Opacity opacity;
+  Node* node = radiation.value(name);
+  if (node == nullptr) return opacity;
+  const auto names = [&](const std::string& key) {
+    return std::ranges::any_of(node->children,
+                               [&](const Node& child) { return nearest(child.key, {key}).has_value(); });
+  };
+  const bool file_field = names("file") && !names("model") && !names("units");
+  if (node->kind != Node::Kind::map || file_field) {
+    opacity.value = read_field(radiation, name, place).value_or(0);
+    return opacity;
+  }
+  Section section = radiation.section(name).value();
+  const auto model = section.choice("model");
+  if (!model) return opacity;
+  opacity.model = static_cast<OpacityModel>(*model + 1);  // `field` has no name
+  if (opacity.model == OpacityModel::power_law) {
+    section.extend({&schema::power_law});
+    opacity.coefficient = section.number("coefficient").value_or(0);
+    opacity.density_exponent = section.number("density_exponent").value_or(0);
+    opacity.temperature_exponent = section.number("temperature_exponent").value_or(0);
+  } else if (opacity.model == OpacityModel::table) {
+    read_table(section, opacity);
+  } else {
+    read_mixture(section, place, opacity);
+  }
+  return opacity;
+}
+
+RadiationSettings read_radiation(Section& section, const Place& place) {
+  RadiationSettings radiation;
+  radiation.closure = static_cast<Closure>(section.choice("closure").value_or(0));
+  radiation.absorption = read_opacity(section, "absorption", place);
+  radiation.scattering = read_opacity(section, "scattering", place);
+  radiation.effective_means = section.choice("means") == 1;
+  radiation.source = read_field(section, "source", place).value_or(0);
+  radiation.speed_factor = section.number("speed_factor").value_or(1);
+  radiation.accept_speed_factor = section.flag("accept_speed_factor");
+
+  if (radiation.scattering.model == OpacityModel::wsgg) {
+    section.fail("scattering", "wsgg describes absorption only; use a field or another model");
+  }
+  const OpacityModel model = radiation.absorption.model;
+  if (radiation.effective_means && model != OpacityModel::field && model != OpacityModel::power_law) {
+    section.fail("means",
+                 "effective means assume soot's spectrum, which the flame, wsgg and table models do "
+                 "not have; use grey, or give absorption as a field or power law");
+  }
+  return radiation;
+}
+
+void read_gas(Section& section, const Place& place, Physics& physics) {
+  GasSettings& gas = section.reading().result.gas;
+  if (const auto evolve = section.choice("evolve"))
+    physics.evolve = gas.evolve = static_cast<Evolve>(*evolve);
+  gas.gamma = section.number("gamma").value_or(0);
+  gas.molar_mass = section.number("molar_mass").value_or(0);
+  if (auto gravity = section.section("gravity")) {
+    gas.gravity_r = read_flow_field(*gravity, "r", place, physics);
+    gas.gravity_z = read_flow_field(*gravity, "z", place, physics);
+  }
+  gas.heating = read_field(section, "heating", place).value_or(0);
+  if (physics.evolve == Evolve::none && !gas.heating.is_zero()) {
+    section.fail("heating", "the temperature is fixed; set gas.evolve: temperature, or use radiation.source");
+  }
+  if (physics.at_rest() && !physics.radiation) {
+    section.fail("evolve",
+                 "without radiation only a flow can change; set it to flow, or add a radiation section");
+  }
+}
+
+void check_gas_state(const Section& section, Needs needs) {
+  const bool temperature = section.has("temperature");
+  const int count = static_cast<int>(temperature) + static_cast<int>(section.has("density")) +
+                    static_cast<int>(section.has("pressure"));
+  const bool light = section.has("radiation_energy") || section.has("radiation_temperature");
+  if (count == 3) {
+    section.fail("",
+                 "temperature, density and pressure are all given; keep two, and the gas law sets the third");
+  } else if (count == 2 || needs == Needs::nothing) {
+    return;
+  } else if (needs == Needs::everything) {
+    section.fail("", "the gas's state is incomplete; give two of temperature, density and pressure");
+  } else if (needs == Needs::temperature && !temperature) {
+    section.fail("temperature", "missing; add it, or give both density and pressure");
+  } else if (needs == Needs::light && !temperature && !light) {
+    section.fail(
+        "", "the light outside is not given; add radiation_energy, radiation_temperature or temperature");
+  }
+}
+
+}  // namespace
+
+StateFields read_state(Section& section, const Place& place, const Physics& physics, Needs needs) {
+  check_gas_state(section, needs);
+  section.keep_one_of("radiation_energy", "radiation_temperature");
+  StateFields state;
+  Range kelvin = section.key("temperature").range;
+  kelvin.excludes_low = needs == Needs::everything || section.has("pressure") ||
+                        (needs == Needs::temperature && physics.cold_is_singular);
+  state.temperature = read_field(section, "temperature", place, kelvin);
+  state.density = read_field(section, "density", place);
+  state.pressure = read_field(section, "pressure", place);
+  const auto read_light = [&](const std::string& name) {
+    if (!physics.radiation && section.has(name))
+      section.fail(name, "the case has no radiation; add that section, or remove this");
+    return read_field(section, name, place);
+  };
+  state.radiation_energy = read_light("radiation_energy");
+  state.radiation_temperature = read_light("radiation_temperature");
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::string component = axis_names[axis];
+    state.velocity[axis] = read_flow_field(section, "velocity_" + component, place, physics);
+    state.radiation_flux[axis] = read_light("radiation_flux_" + component);
+  }
+  return state;
+}
+
+Physics read_physics(Section& top) {
+  Case& result = top.reading().result;
+  const Place place = interior(result.grid);
+  Physics physics;
+  physics.radiation = top.has("radiation");
+  if (auto gas = top.section("gas")) read_gas(*gas, place, physics);
+  bool needs_density = physics.evolve.value_or(Evolve::none) != Evolve::none;
+  if (auto section = top.section("radiation")) {
+    result.radiation = read_radiation(*section, place);
+    for (const Opacity* opacity : {&result.radiation->absorption, &result.radiation->scattering}) {
+      needs_density |= opacity->model == OpacityModel::table || opacity->density_exponent != 0;
+      physics.cold_is_singular |= opacity->temperature_exponent < 0;
+    }
+  }
+  if (auto initial = top.section("initial")) {
+    result.initial =
+        read_state(*initial, place, physics, needs_density ? Needs::everything : Needs::temperature);
+  }
+  return physics;
+}
+
+}  // namespace lantern::config

@@ -1,0 +1,41 @@
+// Every key of a case file, once: the reader takes names, defaults and ranges from here, and so do the docs.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "problem/source.hpp"
+
+namespace lantern::config {
+
+enum class Type { number, count, flag, choice, text, field, numbers, section, list };
+
+struct Block;
+
+/// The `fallback` of a key that must be given. An empty one marks a key that may be left without a value.
+inline constexpr std::string_view required = "required";
+
+struct Key {
+  std::string_view name;
+  Type type{};
+  std::string_view fallback, unit, meaning;
+  Range range{};
+  std::string_view choices{};    // separated by blanks, in the order of their enum
+  const Block* block = nullptr;  // a section's keys, or those of a list's entries
+};
+
+struct Block {
+  std::string_view title, introduction;
+  std::vector<Key> keys;
+  bool has_variants = false;  // one of its keys picks another block, whose keys join these
+};
+
+namespace schema {
+
+inline constexpr Range positive{.low = 0, .excludes_low = true};
+
+extern const Block top, patch, condition, wall, open, state, opacity, power_law, mixture, carbon_gases, table,
+    file, table_columns;
+
+}  // namespace schema
+}  // namespace lantern::config

@@ -1,0 +1,96 @@
+// Reads one map of the document by the schema. A mistake is noted and reading goes on, so that all are
+// reported.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "input/case.hpp"
+#include "input/document.hpp"
+#include "input/formula.hpp"
+#include "input/schema.hpp"
+
+namespace lantern::config {
+
+/// What all sections of one case share.
+struct Reading {
+  std::string file;              // as messages name it
+  std::filesystem::path folder;  // where relative paths start
+  Case result{};
+  Constants constants = predefined_constants();
+  std::vector<std::pair<int, std::string>> mistakes{};  // by line
+  std::set<std::string> faulty{};                       // keys that already have a message
+  std::set<std::string> used_constants{};
+  std::string timed_key{};  // one whose formula uses the time
+
+  std::string origin(int line) const;
+  void fail(int line, const std::string& key, const std::string& message);
+
+  /// Nothing, and no message, if the formula uses a constant that is itself wrong.
+  std::optional<Formula> formula(const std::string& text, Variation allowed);
+  std::optional<double> number(const std::string& text);
+};
+
+/// Getters write the schema's default into the document and the value into Case::settings. They give nothing
+/// for a key that is wrong, or absent and without a default.
+class Section {
+ public:
+  Section(Reading& reading, Node* node, std::string path, const Block& block);
+
+  /// Completes a block that has variants, then refuses unknown and repeated keys.
+  void extend(const std::vector<const Block*>& blocks);
+
+  bool has(std::string_view name) const { return node_->find(name) != nullptr; }
+  Node* given(std::string_view name) const { return node_->find(name); }
+  bool is(std::string_view name, std::string_view word) const;
+  const Key& key(std::string_view name) const;
+  std::string path(std::string_view name) const;
+  Reading& reading() const { return *reading_; }
+
+  /// The key's node, or its default. A required key that is absent is a mistake.
+  Node* value(std::string_view name);
+  std::optional<double> number(std::string_view name);
+  std::optional<int> integer(std::string_view name);
+  std::optional<std::vector<double>> numbers(std::string_view name);
+  std::optional<std::string> text(std::string_view name);
+  std::optional<std::filesystem::path> input_file(std::string_view name);
+  bool flag(std::string_view name);
+  std::optional<int> choice(std::string_view name);
+  std::optional<Section> section(std::string_view name, const Block* block = nullptr);
+  /// A list's entries; a lone map counts as a list of one.
+  std::vector<Section> entries(std::string_view name);
+
+  void record(std::string_view name, const std::string& setting) const;
+  /// Notes a mistake in a key, or in the section itself if `name` is empty.
+  void fail(std::string_view name, const std::string& message) const;
+  /// Of two keys that exclude each other, one from the command line replaces one from the file.
+  void keep_one_of(std::string_view first, std::string_view second);
+
+  /// What `read` gives; an input error from it becomes a mistake in this key.
+  template <class Read>
+  auto attempt(std::string_view name, Read read) const -> decltype(read()) {
+    try {
+      return read();
+    } catch (const Error& error) {
+      if (error.status() != Status::bad_input) throw;
+      fail(name, error.what());
+      return {};
+    }
+  }
+
+ private:
+  void check_keys();
+  std::optional<std::string> scalar(std::string_view name);
+  std::optional<Section> enter(Node& node, const std::string& path, const Block& block) const;
+
+  Reading* reading_;
+  Node* node_;
+  std::string path_;
+  std::vector<const Block*> blocks_;
+};
+
+}  // namespace lantern::config

@@ -1,0 +1,186 @@
+#include "output/books.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <numeric>
+
+#include "base/stopwatch.hpp"
+
+namespace lantern {
+namespace {
+
+constexpr std::array entry_names{"negative_energy", "flux_limited",  "newton_failed",
+                                 "gas_repairs",     "energy_gained", "energy_lost",
+                                 "floor_energy",    "floor_mass",    "initial_energy"};
+constexpr double appreciable = 1e-4;
+
+int integration_runs(const Layout& layout) {
+  const std::int64_t rows = layout.box().cells() / layout.cells[axis_z];
+  return static_cast<int>(std::clamp<std::int64_t>(rows / 32, 1, 32768 / layout.cells[axis_z] + 1));
+}
+
+}  // namespace
+
+std::string describe_cell(const Domain& domain, const Triple& cell) {
+  Triple at{};
+  for (int axis = 0; axis < 3; ++axis) at[axis] = domain.box.begin[axis] + cell[axis];
+  const Grid& grid = domain.problem.grid;
+  return fmt::format(
+      "cell (r, z, theta) = ({}, {}, {}) on rank {}, at r = {:.6g} m, z = {:.6g} m, theta = {:.6g}", at[0],
+      at[1], at[2], domain.world.rank(), grid.centre(0, at[0]), grid.centre(1, at[1]), grid.centre(2, at[2]));
+}
+
+Books::Books(Domain& domain)
+    : domain_(domain),
+      report_(domain.device, 1),
+      seen_(domain.device, 1, Memory::host),
+      partial_sums_(domain.device, std::size_t{Integrate::sums} * integration_runs(domain.layout) *
+                                       domain.layout.cells[axis_z]) {
+  report_.zero();
+}
+
+void Books::open(const Fields& fields, const Stepper& stepper) {
+  fields_ = &fields;
+  stepper_ = &stepper;
+  carried_[initial_energy] = total_energy(integrals());
+}
+
+Books::News Books::check(Clock& clock) {
+  Device& device = domain_.device;
+  Report& seen = *seen_.data();
+  device.copy(&seen, report(), offsetof(Report, gained));
+  device.zero(&report()->peak_rate, sizeof(double));
+  device.wait();
+
+  const Timed timed(domain_.reduction_seconds);
+  const double floors = std::abs(seen.floor_energy) + std::abs(seen.floor_mass);
+  const double own_failure = seen.failed_at != 0 ? static_cast<double>(seen.failed_at)
+                             : domain_.trouble   ? huge
+                                                 : 2 * huge;
+  std::array agreed{seen.peak_rate, -own_failure, std::exchange(floors_seen_, floors) == floors ? 0.0 : 1.0};
+  domain_.world.max(agreed);
+  if (-agreed[1] > huge) return {agreed[0], agreed[2] != 0};
+
+  // The earliest failure is the cause; others may follow from it.
+  if (-agreed[1] < huge) {
+    const auto step = static_cast<std::int64_t>(static_cast<Count>(-agreed[1]) / stamps_per_step);
+    clock.time -= static_cast<double>(clock.step - step) * clock.step_size;
+    clock.time = std::max(clock.time, 0.0);
+    clock.step = step;
+  }
+  domain_.world.together([&] {
+    if (own_failure == -agreed[1])
+      throw numerics_error(seen.failed_at != 0 ? describe_failure(seen, clock) : *domain_.trouble);
+  });
+  return {};
+}
+
+std::string Books::describe_failure(const Report& report, const Clock& clock) const {
+  constexpr std::array causes{"the radiation is not finite", "the gas state is not finite",
+                              "the implicit solve did not converge"};
+  std::string state;
+  if (report.fault != Fault::gas_not_finite) {
+    state = fmt::format("E = {:.6g} J/m^3, F = ({:.6g}, {:.6g}, {:.6g}) W/m^2, ", report.light[0],
+                        light_speed * report.light[1], light_speed * report.light[2],
+                        light_speed * report.light[3]);
+  }
+  if (report.fault != Fault::light_not_finite) {
+    const auto gas = Gas::primitive(report.gas);
+    state += fmt::format(
+        "density = {:.6g} kg/m^3, velocity = ({:.6g}, {:.6g}, {:.6g}) m/s, temperature = {:.6g} K, ", gas[0],
+        gas[1], gas[2], gas[3], gas[energy] / (gas[amount] * fields_->gas_system.physics.specific_heat));
+  }
+  return fmt::format("step {} (t = {:.6g} s): {} in {}; state: {}residual = {:.3g}", clock.step + 1,
+                     clock.time, causes[static_cast<int>(report.fault)], describe_cell(domain_, report.cell),
+                     state, report.fault == Fault::unsolved ? report.residual : NAN);
+}
+
+void Books::check_floors(const Clock& clock) {
+  const Entries now = entries_now();
+  const auto sums = integrals();
+  const double energy_share =
+      now[floor_energy] / std::max({total_energy(sums), now[initial_energy], std::abs(now[lost])});
+  const double mass_share = now[floor_mass] / (sums[Integrate::mass] + tiny);
+  if (std::max(energy_share, mass_share) <= appreciable) return;
+  throw numerics_error(
+      fmt::format("step {} (t = {:.6g} s): floors on negative states have made {:.2g} of the energy and "
+                  "{:.2g} of the mass; "
+                  "use time.scheme: pd-ars, or a smaller time.cfl",
+                  clock.step, clock.time, energy_share, mass_share));
+}
+
+Books::Entries Books::entries_now() {
+  const Report report = report_.download()[0];
+  Entries now{};
+  for (int counter = 0; counter < counter_count; ++counter)
+    now[counter] = static_cast<double>(report.counts[counter]);
+  now[gained] = std::accumulate(std::begin(report.gained), std::end(report.gained), 0.0);
+  if (stepper_->light) now[lost] += light_speed * stepper_->light->sides.energy_lost();
+  if (stepper_->gas) now[lost] += stepper_->gas->sides.energy_lost();
+  now[floor_energy] = report.floor_energy;
+  now[floor_mass] = report.floor_mass;
+  const Timed timed(domain_.reduction_seconds);
+  domain_.world.sum(now);
+  for (int entry = 0; entry < entries; ++entry) now[entry] += carried_[entry];
+  return now;
+}
+
+std::array<double, Integrate::sums> Books::integrals() {
+  Integrate kernel{fields_->view(), integration_runs(domain_.layout), partial_sums_.data()};
+  const bool given = domain_.problem.gas.evolve == Evolve::none;
+  if (given) kernel.gas = nullptr;
+  each_index(domain_.device, kernel, std::int64_t{kernel.runs} * domain_.layout.cells[axis_z]);
+  const std::vector<double> parts = partial_sums_.download();
+  std::array<double, Integrate::sums> sums{};
+  for (int sum = 0; sum < Integrate::sums; ++sum) {
+    long double total = 0;
+    for (std::size_t i = sum; i < parts.size(); i += Integrate::sums) total += parts[i];
+    sums[sum] = static_cast<double>(total);
+  }
+  const Timed timed(domain_.reduction_seconds);
+  domain_.world.sum(sums);
+  return sums;
+}
+
+/// Slowed light stands for more energy than it holds.
+double Books::total_energy(const std::array<double, Integrate::sums>& sums) const {
+  const auto& radiation = domain_.problem.radiation;
+  return sums[Integrate::gas_energy] +
+         (radiation ? sums[Integrate::light_energy] / radiation->speed_factor : 0);
+}
+
+Totals Books::totals(double time) {
+  const auto sums = integrals();
+  const Entries now = entries_now();
+  const auto& initial = fields_->survey.sums;
+  const bool given = domain_.problem.gas.evolve == Evolve::none;
+  Totals result;
+  result.mass = given ? initial[Survey::mass] : sums[Integrate::mass];
+  result.gas_energy = given ? initial[Survey::heat] : sums[Integrate::gas_energy];
+  result.radiation_energy = sums[Integrate::light_energy];
+  result.angular_momentum = sums[Integrate::angular_momentum];
+  if (stepper_->light)
+    result.radiated_power = domain_.world.sum(light_speed * stepper_->light->sides.power());
+
+  const double held = total_energy(sums), supplied = now[gained] + initial[Survey::power] * time;
+  result.energy_error = std::abs(held - now[initial_energy] - supplied + now[lost] - now[floor_energy]) /
+                        std::max({held, now[initial_energy], std::abs(supplied), std::abs(now[lost])});
+  for (int counter = 0; counter < counter_count; ++counter)
+    result.counters.emplace_back(entry_names[counter], now[counter]);
+  return result;
+}
+
+Readings Books::ledger() {
+  const Entries now = entries_now();
+  Readings result;
+  for (int entry = 0; entry < entries; ++entry) result.emplace_back(entry_names[entry], now[entry]);
+  return result;
+}
+
+void Books::restore(const Readings& ledger) {
+  for (int entry = 0; entry < entries; ++entry) carried_[entry] = reading(ledger, entry_names[entry]);
+}
+
+}  // namespace lantern

@@ -1,0 +1,55 @@
+// The counters, the stop flag and the energy budget, summed over ranks.
+#pragma once
+
+#include "imex/stepper.hpp"
+#include "output/derive.hpp"
+#include "output/results.hpp"
+
+namespace lantern {
+
+class Books {
+ public:
+  /// What the ranks agree on after some steps.
+  struct News {
+    double gas_rate;
+    bool floors_grew;
+  };
+
+  explicit Books(Domain& domain);
+  Report* report() const { return report_.data(); }
+
+  /// Takes the initial energy. Collective, like the rest.
+  void open(const Fields& fields, const Stepper& stepper);
+  /// Waits for the device. If a rank has raised the stop flag, winds the clock back to then and throws on
+  /// all.
+  News check(Clock& clock);
+  /// Throws if floors have made an appreciable part of the energy or mass.
+  void check_floors(const Clock& clock);
+
+  /// The boundary flux must be up to date.
+  Totals totals(double time);
+  Readings ledger();
+  void restore(const Readings& ledger);
+
+ private:
+  enum Entry : int { gained = counter_count, lost, floor_energy, floor_mass, initial_energy, entries };
+  using Entries = std::array<double, entries>;
+
+  Entries entries_now();
+  std::array<double, Integrate::sums> integrals();
+  double total_energy(const std::array<double, Integrate::sums>& sums) const;
+  std::string describe_failure(const Report& report, const Clock& clock) const;
+
+  Domain& domain_;
+  const Fields* fields_ = nullptr;
+  const Stepper* stepper_ = nullptr;
+  Buffer<Report> report_, seen_;
+  Buffer<double> partial_sums_;
+  Entries carried_{};  // from before a restart
+  double floors_seen_ = 0;
+};
+
+/// "cell (r 3, z 4, theta 0) at r = ...", from local indices.
+std::string describe_cell(const Domain& domain, const Triple& cell);
+
+}  // namespace lantern

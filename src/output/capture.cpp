@@ -1,0 +1,277 @@
+#include "output/capture.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "state/surfaces.hpp"
+
+namespace lantern {
+namespace {
+
+const std::vector<Axis> volume_axes{axis_theta, axis_r, axis_z};
+
+bool light_crosses(const Problem& problem, Side side) {
+  return problem.radiation && std::ranges::any_of(problem.boundaries[side], [](const Patch& patch) {
+           return patch.light.type != BoundaryType::reflect && patch.light.type != BoundaryType::periodic;
+         });
+}
+
+void add_light_fields(std::vector<OutputField>& list, const std::string& prefix, int first, int last) {
+  list.push_back({prefix + "radiation_energy", "J/m^3", Quantity::light_energy, 0, first, last});
+  for (int axis = 0; axis < 3; ++axis) {
+    list.push_back({prefix + "radiation_flux_" + axis_names[axis], "W/m^2", Quantity::light_flux,
+                    along_r + axis, first, last});
+  }
+  list.push_back({prefix + "radiative_heating", "W/m^3", Quantity::heating, 0, first, last});
+}
+
+/// The cell that holds a point; theta wraps round.
+Triple cell_at(const Grid& grid, std::array<double, 3> position) {
+  const double turn = grid.extent(axis_theta);
+  position[axis_theta] -= turn * std::floor((position[axis_theta] - grid.faces[axis_theta].front()) / turn);
+  Triple cell{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto above = std::ranges::upper_bound(grid.faces[axis], position[axis]) - grid.faces[axis].begin();
+    cell[axis] = std::clamp(static_cast<int>(above) - 1, 0, grid.cells(axis) - 1);
+  }
+  return cell;
+}
+
+}  // namespace
+
+std::vector<OutputField> output_fields(const Problem& problem) {
+  std::vector<OutputField> list{{"temperature", "K", Quantity::temperature}};
+  if (problem.initial.density.has_value() + problem.initial.pressure.has_value() +
+          problem.initial.temperature.has_value() >
+      1) {
+    list.push_back({"density", "kg/m^3", Quantity::gas_component, amount});
+    list.push_back({"pressure", "Pa", Quantity::pressure});
+  }
+  for (int axis = 0; axis < 3 && problem.gas.evolve == Evolve::flow; ++axis) {
+    list.push_back(
+        {std::string("velocity_") + axis_names[axis], "m/s", Quantity::gas_component, along_r + axis});
+  }
+  if (problem.radiation) add_light_fields(list, "", 0, problem.groups());
+  for (int group = 0; group < problem.groups() && problem.groups() > 1 && problem.output.groups; ++group) {
+    add_light_fields(list, fmt::format("groups/{}/", group), group, group + 1);
+  }
+  return list;
+}
+
+void Capture::derive(const OutputField& field, const Box& box, double* out) const {
+  each_index(
+      domain_.device,
+      Derive{fields_.view(), field.quantity, field.component, field.first_group, field.last_group, box, out},
+      box.cells());
+}
+
+const std::vector<double>* Capture::given(const OutputField& field) const {
+  if (domain_.problem.gas.evolve != Evolve::none || field.quantity > Quantity::temperature) return nullptr;
+  if (field.quantity == Quantity::temperature) return &fields_.given_temperature;
+  return field.quantity == Quantity::pressure ? &fields_.given_pressure : &fields_.given_density;
+}
+
+std::vector<double> Capture::values(const OutputField& field, const Box& box) const {
+  if (const std::vector<double>* all = given(field)) {
+    const Layout dense = Layout::dense(domain_.layout.cells);
+    std::vector<double> part(box.cells());
+    for (std::int64_t i = 0; i < box.cells(); ++i) part[i] = (*all)[cell_of(dense, box, i).at];
+    return part;
+  }
+  const Buffer<double> buffer(domain_.device, box.cells());
+  derive(field, box, buffer.data());
+  return buffer.download();
+}
+
+/// Kernels write straight into these, since the GPU can reach pinned memory.
+std::span<double> Capture::host_array(std::size_t index) {
+  while (host_arrays_.size() <= index)
+    host_arrays_.emplace_back(domain_.device, domain_.box.cells(), Memory::host);
+  return host_arrays_[index].span();
+}
+
+std::vector<double> Capture::wall_flux(Side side) const {
+  std::vector<double> total;
+  for (int group = 0; group < domain_.problem.groups(); ++group) {
+    const std::vector<double> own = stepper_.light->sides.net_flux(side, group);
+    total.resize(own.size());
+    for (std::size_t face = 0; face < own.size(); ++face) total[face] += light_speed * own[face];
+  }
+  return total;
+}
+
+std::vector<OutputArray> Capture::snapshot(const std::optional<Traced>& traced) {
+  const ProfilerRange range(domain_.device, "capture");
+  std::vector<OutputArray> arrays;
+  std::size_t used = 0;
+  for (const OutputField& field : output_fields(domain_.problem)) {
+    const std::vector<double>* all = given(field);
+    if (all == nullptr) derive(field, domain_.layout.box(), host_array(used).data());
+    arrays.push_back(
+        {field.name, field.units, volume_axes, all ? std::span<const double>(*all) : host_array(used++)});
+  }
+  wall_arrays_.clear();
+  for (const Side side : all_sides) {
+    if (!light_crosses(domain_.problem, side)) continue;
+    const auto add = [&](const char* name, std::vector<double> flux) {
+      arrays.push_back({fmt::format("walls/{}/{}", side_names[side], name),
+                        "W/m^2",
+                        {axis_theta, tangent_axis(side)},
+                        wall_arrays_.emplace_back(std::move(flux))});
+    };
+    add("net_flux", wall_flux(side));
+    if (traced) add("traced_flux", traced->net_flux[side]);
+  }
+  domain_.device.wait();
+  return arrays;
+}
+
+std::vector<Capture::StatePart> Capture::state_parts() const {
+  const Problem& problem = domain_.problem;
+  std::vector<StatePart> parts;
+  const auto add = [&](const std::string& prefix, const Array& array, int first, const char* name,
+                       const char* units, const char* vector, const char* vector_units) {
+    parts.push_back({prefix + name, units, array[first]});
+    for (int axis = 0; axis < 3; ++axis)
+      parts.push_back({prefix + vector + axis_names[axis], vector_units, array[first + along_r + axis]});
+  };
+  if (problem.gas.evolve != Evolve::none) {
+    add("gas/", fields_.gas[0], 0, "density", "kg/m^3", "velocity_", "m/s");
+    parts.push_back({"gas/internal_energy", "J/m^3", fields_.gas[0][energy]});
+  }
+  for (int group = 0; group < problem.groups(); ++group) {
+    const std::string prefix = fmt::format("light/{}/", group);
+    add(prefix, fields_.light[0], Light::count * group, "energy", "J/m^3", "reduced_flux_", "1");
+    // The last implicit solve left these, and finding them again from its result would change their last
+    // bits.
+    if (!opacity_changes(problem)) continue;
+    parts.push_back({prefix + "free_path", "m", fields_.free_path[group]});
+    if (fields_.absorption[group] != nullptr)
+      parts.push_back({prefix + "absorption", "1/m", fields_.absorption[group]});
+  }
+  return parts;
+}
+
+std::vector<OutputArray> Capture::state() {
+  const Layout& layout = domain_.layout;
+  std::vector<OutputArray> arrays;
+  for (const StatePart& part : state_parts()) {
+    const std::span<double> host = host_array(arrays.size());
+    copy_boxes(domain_.device, {{View::of(part.values, layout),
+                                 View::of(host.data(), Layout::dense(layout.cells)), layout.cells, 1}});
+    arrays.push_back({part.path, part.units, volume_axes, host});
+  }
+  domain_.device.wait();
+  return arrays;
+}
+
+void Capture::restore(const ArrayReader& read) {
+  const Layout& layout = domain_.layout;
+  const std::span<double> host = host_array(0);
+  for (const StatePart& part : state_parts()) {
+    read(part.path, host);
+    copy_boxes(domain_.device, {{View::of(host.data(), Layout::dense(layout.cells)),
+                                 View::of(part.values, layout), layout.cells, 1}});
+    domain_.device.wait();
+  }
+}
+
+Readings Capture::probes() const {
+  const Problem& problem = domain_.problem;
+  Readings readings;
+  std::vector<double> numbers;
+  for (const Probe& probe : problem.output.probes) {
+    const Triple cell = cell_at(problem.grid, probe.position);
+    const Box box =
+        Box{cell, {cell[0] + 1, cell[1] + 1, cell[2] + 1}}.overlap(domain_.box).relative_to(domain_.box);
+    for (const OutputField& field : output_fields(problem)) {
+      readings.emplace_back(probe.name + "." + field.name, 0);
+      numbers.push_back(box.empty() ? 0 : values(field, box)[0]);
+    }
+  }
+  if (!numbers.empty()) domain_.world.sum(numbers);
+  for (std::size_t i = 0; i < numbers.size(); ++i) readings[i].second = numbers[i];
+  return readings;
+}
+
+double Capture::emission_out_of_range() const {
+  const Problem& problem = domain_.problem;
+  if (!problem.radiation || problem.radiation->absorption.model <= OpacityModel::power_law) return 0;
+  const std::vector<OutputField> list = output_fields(problem);
+  const Metric metric(problem.grid, domain_.box, domain_.layout);
+  const Geometry geometry = metric.on_host();
+  double outside = 0, total = 0;
+  each_slab(domain_.box, [&](const Box& part) {
+    const HostStorage storage(centres_of(problem.grid, part));
+    const Opacities laws = opacities_of(*problem.radiation, storage);
+    const OpacityLaw& law = laws.absorption;
+    const Box local = part.relative_to(domain_.box);
+    const std::vector<double> temperature = values(list[0], local);
+    const std::vector<double> density =
+        list[1].name == "density" ? values(list[1], local) : std::vector(temperature.size(), 1.0);
+#pragma omp parallel for reduction(+ : outside, total)
+    for (std::int64_t i = 0; i < local.cells(); ++i) {
+      Cell cell = cell_of({}, local, i);
+      cell.at = i;
+      const CellOpacity<Cell> medium(laws, cell, density[i]);
+      double emitted = 0;
+      for (int group = 0; group < problem.groups(); ++group) {
+        emitted += geometry.volume(cell) * GroupOptics(medium, group, temperature[i], nullptr, {}).emission;
+      }
+      total += emitted;
+      if (!within_range(law.model, law.mixture(cell), law.table, density[i], temperature[i]))
+        outside += emitted;
+    }
+  });
+  return domain_.world.sum(outside) / (domain_.world.sum(total) + tiny);
+}
+
+RayScene Capture::ray_scene(double time) const {
+  const Problem& problem = domain_.problem;
+  RayScene scene;
+  const bool equilibrium = problem.time.steady && problem.gas.evolve != Evolve::none && problem.groups() == 1;
+  scene.fill = [this, equilibrium](int group, RayCell* cells) {
+    each_index(domain_.device, FillRayCells{fields_.view(), group, equilibrium, cells}, domain_.box.cells());
+  };
+  for (const Side side : all_sides) {
+    const Box layer = cells_beside(problem.grid.box(), side).overlap(domain_.box);
+    if (layer.empty() || problem.boundaries[side].empty()) continue;
+    const std::size_t faces = layer.cells();
+    RaySide& own = scene.sides[side];
+    own.kind.assign(faces, problem.periodic(normal_axis(side)) ? FaceKind::periodic : FaceKind::mirror);
+    own.emissivity.assign(faces, 1);
+    own.reduced_flux.resize(faces);
+    own.emissive_power = own.net_flux = std::vector(problem.groups(), std::vector(faces, 0.0));
+    if (!light_crosses(problem, side)) continue;
+
+    const std::vector<double> tables = light_table(problem, domain_.box, side, time);
+    for (int group = 0; group < problem.groups(); ++group) {
+      const SideFaces table{&tables[tables.size() / problem.groups() * group], nullptr, nullptr,
+                            layer.cells()};
+      const std::vector<double> net = stepper_.light->sides.net_flux(side, group);
+      for (std::int64_t face = 0; face < layer.cells(); ++face) {
+        const auto rule = static_cast<FaceRule>(static_cast<int>(table(SideFaces::rule, face)));
+        if (rule == FaceRule::mirror) continue;
+        own.kind[face] = FaceKind::surface;
+        double power = 0.25 * table(SideFaces::level, face);
+        if (rule == FaceRule::fixed) {
+          auto outside = load_state<Light::count>(Cell{0, 0, 0, face},
+                                                  table.table + SideFaces::outside * faces, table.faces);
+          if (outside[amount] > 0)
+            own.reduced_flux[face] = {outside[along_r], outside[along_z], outside[along_theta]};
+          if (is_upper(side)) outside.scale_vector(-1);
+          power = lantern::wall_flux(Light{1, 0, 0}, outside, along_r + int{normal_axis(side)}, {1, 0}, 0,
+                                     0)[amount];
+        } else {
+          own.emissivity[face] = table(SideFaces::emissivity, face);
+        }
+        own.emissive_power[group][face] = light_speed * power;
+        own.net_flux[group][face] = light_speed * net[face];
+      }
+    }
+  }
+  return scene;
+}
+
+}  // namespace lantern

@@ -1,0 +1,11 @@
+#include "output/derive.hpp"
+
+#include "backend/target.hpp"
+
+namespace lantern {
+
+LANTERN_INDEX_KERNEL(Derive);
+LANTERN_INDEX_KERNEL(FillRayCells);
+LANTERN_INDEX_KERNEL(Integrate);
+
+}  // namespace lantern

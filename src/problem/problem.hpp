@@ -1,0 +1,141 @@
+// What is to be solved, as plain values. Defaults live in the case file's schema, not here.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "grid/grid.hpp"
+#include "physics/opacity.hpp"
+#include "problem/field.hpp"
+
+namespace lantern {
+
+enum class Evolve { none, temperature, flow };
+enum class Closure { m1, eddington };
+enum class Scheme { pd_ars, imex_euler, ars222, ars443, ssp2_332 };
+enum class BoundaryType { wall, reflect, periodic, open, fixed };
+
+/// The owner of an OpacityTableView's arrays.
+struct OpacityTable {
+  std::vector<double> log_density, log_temperature, log_planck, log_rosseland;
+};
+
+struct Opacity {
+  OpacityModel model{};
+  Field value;                                                       // field
+  double coefficient{}, density_exponent{}, temperature_exponent{};  // power_law
+  Field pressure, h2o, co2, co, ch4, soot;                           // flame and wsgg
+  OpacityTable table;
+};
+
+struct GasSettings {
+  Evolve evolve{};
+  double gamma{}, molar_mass{};
+  Field gravity_r, gravity_z, heating;
+};
+
+struct RadiationSettings {
+  Closure closure{};
+  Opacity absorption, scattering;
+  bool effective_means{};
+  Field source;
+  double speed_factor{};
+  bool accept_speed_factor{};
+};
+
+/// The keys of `initial`, and of a `fixed` boundary. Vectors are (r, z, theta).
+struct StateFields {
+  std::optional<Field> temperature, density, pressure;
+  std::array<Field, 3> velocity;
+  std::optional<Field> radiation_energy, radiation_temperature;
+  std::array<std::optional<Field>, 3> radiation_flux;
+};
+
+struct Condition {
+  BoundaryType type{};
+  Field temperature, emissivity;  // the light's, for wall and open (where emissivity is 1)
+  std::optional<Field> pressure;  // open
+  StateFields outside;            // fixed
+};
+
+struct Patch {
+  std::optional<Field> where;  // non-zero on the patch; never depends on time; the last patch takes the rest
+  Condition gas, light;        // the same unless the patch has its own `radiation:`
+};
+
+struct TimeSettings {
+  std::optional<double> end;
+  std::optional<std::int64_t> steps;
+  bool steady{};
+  Scheme scheme{};
+  double cfl{};
+  std::optional<double> step;
+  int max_substeps{};
+};
+
+struct SolverSettings {
+  double newton_tolerance{}, steady_tolerance{};
+  int newton_iterations{};
+  std::int64_t steady_evaluations{};  // the most residual evaluations before giving up
+};
+
+struct Probe {
+  std::string name;
+  std::array<double, 3> position{};  // r, z, theta
+};
+
+struct Radiometer {
+  std::string name;
+  std::array<double, 3> position{}, facing{};  // facing has unit length
+};
+
+struct OutputSettings {
+  std::filesystem::path directory;
+  std::optional<double> every;
+  bool snapshots{}, checkpoints{}, groups{};
+  double checkpoint_minutes{};
+  std::vector<Probe> probes;
+  std::vector<Radiometer> radiometers;
+  int rays{};  // 0 unless the run ends with a trace
+};
+
+struct ParallelSettings {
+  Triple ranks{};  // 0 leaves an axis free
+  std::optional<bool> gpu_aware_mpi;
+  bool synchronous{};    // wait after every launch
+  bool self_messages{};  // send periodic halos through MPI even to the same rank
+};
+
+struct Problem {
+  std::string name;
+  Grid grid;
+  GasSettings gas;
+  std::optional<RadiationSettings> radiation;
+  StateFields initial;
+  std::array<std::vector<Patch>, 4> boundaries;  // by Side; r_min is empty on the axis
+  TimeSettings time;
+  SolverSettings solver;
+  OutputSettings output;
+  ParallelSettings parallel;
+
+  std::map<std::string, std::string> origins;  // dotted key to "file:line"
+
+  /// "file:line: key", to begin a message about that key.
+  std::string locate(const std::string& key) const;
+
+  bool periodic(Axis axis) const {
+    if (axis == axis_theta) return true;
+    return boundaries[axis == axis_r ? r_max : z_max].front().gas.type == BoundaryType::periodic;
+  }
+  int groups() const {
+    if (!radiation) return 0;
+    return radiation->absorption.model == OpacityModel::wsgg ? wsgg_groups : 1;
+  }
+};
+
+}  // namespace lantern

@@ -1,0 +1,224 @@
+#include "simulation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/stopwatch.hpp"
+#include "imex/step_size.hpp"
+#include "output/books.hpp"
+#include "output/capture.hpp"
+#include "state/surfaces.hpp"
+#include "transport/steady/steady.hpp"
+
+namespace lantern {
+
+/// Everything that a rank can build without talking to the others.
+struct Simulation::Parts {
+  Parts(const Problem& problem, const Decomposition& split, const World& world, Device& device)
+      : domain(problem, split, world, device),
+        books(domain),
+        fields(domain, plan_stages(problem).registers),
+        stepper(domain, fields, books.report()),
+        outputs(domain, fields, stepper),
+        light_rate(lantern::light_rate(problem)) {}
+
+  void set_step(const StepSize& step) {
+    clock.step_size = step.size;
+    clock.substeps = step.substeps;
+    largest_step = std::max(largest_step, step.size);
+  }
+
+  void measure_light() {
+    if (stepper.light) stepper.measure_light(clock.time);
+  }
+
+  /// Hears from the device and the other ranks, and sizes the next step where gas flows.
+  void take_stock() {
+    const Books::News news = books.check(clock);
+    if (news.floors_grew) books.check_floors(clock);
+    if (stepper.gas) size_step(news.gas_rate);
+  }
+
+  void size_step(double gas_rate) {
+    const Problem& problem = domain.problem;
+    StepSize step = choose_step(problem, light_rate, gas_rate);
+    // An inflow may start during the step.
+    if (std::ranges::any_of(problem.boundaries, depends_on_time)) {
+      stepper.measure_inflow(std::min(clock.time + step.size, problem.time.end.value_or(huge)));
+      step = choose_step(problem, light_rate, std::max(gas_rate, books.check(clock).gas_rate));
+    }
+    if (step.size > step.largest_stable * (1 + 1e-9)) {
+      blame_fastest_cell(fmt::format("time.step = {:.6g} s has become unstable, as the limit is now {:.3g} s",
+                                     step.size, step.largest_stable));
+    }
+    if (step.size < 1e-6 * largest_step || clock.time + step.size == clock.time) {
+      blame_fastest_cell(
+          fmt::format("the time step has collapsed from {:.3g} s to {:.3g} s", largest_step, step.size));
+    }
+    set_step(step);
+  }
+
+  void blame_fastest_cell(const std::string& what) const {
+    const Box all = domain.layout.box();
+    const std::vector<double> rates =
+        outputs.values({"", "", Quantity::signal_rate, 0, 0, domain.problem.groups()}, all);
+    const auto fastest = std::ranges::max_element(rates);
+    const bool is_here = domain.world.max(*fastest) == *fastest;
+    domain.world.together([&] {
+      if (!is_here) return;
+      const Cell cell = cell_of(domain.layout, all, fastest - rates.begin());
+      const Box one{{cell.r, cell.z, cell.theta}, {cell.r + 1, cell.z + 1, cell.theta + 1}};
+      std::string state;
+      for (const OutputField& field : output_fields(domain.problem)) {
+        if (field.quantity > Quantity::light_energy) break;
+        state += fmt::format("{} {} = {:.6g} {}", state.empty() ? "" : ",", field.name,
+                             outputs.values(field, one)[0], field.units);
+      }
+      throw numerics_error(fmt::format("step {} (t = {:.6g} s): {}; the fastest is {}; state:{}", clock.step,
+                                       clock.time, what, describe_cell(domain, one.begin), state));
+    });
+  }
+
+  Domain domain;
+  Books books;
+  Fields fields;
+  Stepper stepper;
+  Capture outputs;
+  double light_rate;
+  Clock clock;
+  double largest_step = 0, busy_seconds = 0;
+  std::optional<Traced> traced;
+  std::optional<double> steady_error;  // a steady state has no history to keep books of
+};
+
+double bytes_per_rank(const Problem& problem, const Decomposition& split) {
+  // The last rank's box is the largest along every axis.
+  const Box box = split.box(split.rank_count() - 1);
+  const double steady = problem.time.steady ? steady_components(problem) : 0;
+  return device_bytes(problem, box, plan_stages(problem).registers) +
+         steady * sizeof(double) * static_cast<double>(layout_of(problem, box).size);
+}
+
+Plan make_plan(const Problem& problem, const Decomposition& split) {
+  const Survey survey = survey_initial_state(problem, problem.grid.box(), {});
+  check_speed_factor(problem, survey);
+  const StepSize step = first_step(problem, survey.peaks[Survey::signal_rate]);
+  return {step.size, step.substeps, bytes_per_rank(problem, split),
+          static_cast<int>(output_fields(problem).size())};
+}
+
+Simulation::Simulation(const Problem& problem, const Decomposition& split, const World& world,
+                       Device& device) {
+  device.synchronous = problem.parallel.synchronous;
+  world.together([&] { parts_ = std::make_unique<Parts>(problem, split, world, device); });
+  Fields& fields = parts_->fields;
+  world.max(fields.survey.peaks);
+  world.sum(fields.survey.sums);
+  check_speed_factor(problem, fields.survey);
+  parts_->set_step(first_step(problem, fields.survey.peaks[Survey::signal_rate]));
+  fields.gas_system.least_density = 1e-3 / fields.survey.peaks[Survey::inverse_density];
+  fields.gas_system.least_energy = 1e-3 / fields.survey.peaks[Survey::inverse_heat];
+  parts_->books.open(fields, parts_->stepper);
+  if (parts_->stepper.gas && !problem.time.step) parts_->size_step(fields.survey.peaks[Survey::signal_rate]);
+}
+
+Simulation::~Simulation() = default;
+
+void Simulation::advance(std::int64_t steps, double until) {
+  Parts& parts = *parts_;
+  const Timed timed(parts.busy_seconds);
+  Clock& clock = parts.clock;
+  parts.traced.reset();
+  for (std::int64_t taken = 0; taken < steps && clock.time < until; ++taken) {
+    const ProfilerRange range(parts.domain.device, "step");
+    const bool lands = until - clock.time <= clock.step_size * (1 + 1e-6);
+    const double size = lands ? until - clock.time : clock.step_size;
+    const auto substeps = static_cast<int>(std::ceil(clock.substeps * size / clock.step_size - 1e-3));
+    parts.stepper.take(clock.step++, clock.time, size, std::clamp(substeps, 1, clock.substeps));
+    clock.time = lands ? until : clock.time + size;
+    if (parts.stepper.gas) parts.take_stock();
+  }
+  if (!parts.stepper.gas) parts.take_stock();
+}
+
+SteadyProgress Simulation::solve_steady(const std::function<bool(const SteadyProgress&)>& carry_on) {
+  Parts& parts = *parts_;
+  const Timed timed(parts.busy_seconds);
+  parts.traced.reset();
+  const SteadyProgress progress =
+      find_steady_state(parts.domain, parts.fields, *parts.stepper.light, parts.books.report(),
+                        reading(parts.books.ledger(), "initial_energy"), parts.clock, carry_on);
+  parts.steady_error = std::abs(progress.signed_imbalance);
+  return progress;
+}
+
+Readings Simulation::trace_rays() {
+  Parts& parts = *parts_;
+  const Domain& domain = parts.domain;
+  if (!parts.stepper.light) return {};
+  const ProfilerRange range(domain.device, "ray tracing");
+  parts.measure_light();
+  parts.traced = trace(domain.problem, domain.split, domain.world, domain.device,
+                       parts.outputs.ray_scene(parts.clock.time));
+  Readings readings;
+  for (const Radiometer& gauge : domain.problem.output.radiometers) {
+    readings.emplace_back(gauge.name, parts.traced->radiometers[readings.size()]);
+  }
+  return readings;
+}
+
+const Clock& Simulation::clock() const { return parts_->clock; }
+
+Totals Simulation::totals() {
+  const Timed timed(parts_->busy_seconds);
+  parts_->measure_light();
+  Totals totals = parts_->books.totals(parts_->clock.time);
+  totals.energy_error = parts_->steady_error.value_or(totals.energy_error);
+  return totals;
+}
+
+Readings Simulation::probes() { return parts_->outputs.probes(); }
+double Simulation::emission_out_of_range() { return parts_->outputs.emission_out_of_range(); }
+
+Readings Simulation::timings() const {
+  const Domain& domain = parts_->domain;
+  return {{"compute", std::max(parts_->busy_seconds - domain.halo_seconds - domain.reduction_seconds, 0.0)},
+          {"halo_wait", domain.halo_seconds},
+          {"reductions", domain.reduction_seconds}};
+}
+
+std::vector<OutputArray> Simulation::capture() {
+  parts_->measure_light();
+  std::vector<OutputArray> arrays;
+  parts_->domain.world.together([&] { arrays = parts_->outputs.snapshot(parts_->traced); });
+  return arrays;
+}
+
+std::vector<OutputArray> Simulation::capture_state() {
+  std::vector<OutputArray> arrays;
+  parts_->domain.world.together([&] { arrays = parts_->outputs.state(); });
+  return arrays;
+}
+
+Readings Simulation::ledger() {
+  const Clock& clock = parts_->clock;
+  Readings readings = parts_->books.ledger();
+  readings.insert(readings.begin(), {{"time", clock.time},
+                                     {"step", static_cast<double>(clock.step)},
+                                     {"step_size", clock.step_size},
+                                     {"substeps", clock.substeps},
+                                     {"largest_step", parts_->largest_step}});
+  return readings;
+}
+
+void Simulation::restore(const Readings& ledger, const ArrayReader& read) {
+  parts_->clock = {reading(ledger, "time"), static_cast<std::int64_t>(reading(ledger, "step")),
+                   reading(ledger, "step_size"), static_cast<int>(reading(ledger, "substeps"))};
+  parts_->largest_step = reading(ledger, "largest_step");
+  parts_->books.restore(ledger);
+  parts_->outputs.restore(read);
+  if (parts_->stepper.light) parts_->stepper.light->resend_free_path();
+}
+
+}  // namespace lantern

@@ -1,0 +1,145 @@
+#include "state/fields.hpp"
+
+#include <algorithm>
+
+namespace lantern {
+namespace {
+
+/// The components of each array that a case needs.
+struct Sizes {
+  int light_registers, gas_registers, drift, free_path, absorption, emission, source;
+
+  Sizes(const Problem& problem, int registers) {
+    const int groups = problem.groups();
+    const bool given = problem.gas.evolve == Evolve::none, linear = exchange_is_linear(problem);
+    light_registers = groups > 0 ? registers : 0;
+    gas_registers = linear ? 0 : given ? 1 : registers;
+    drift =
+        groups > 0 && problem.gas.evolve == Evolve::flow && problem.time.max_substeps > 1 ? Gas::count : 0;
+    free_path = groups;
+    absorption = given ? groups : 0;
+    emission = linear ? groups : 0;
+    source = groups > 0 && !problem.radiation->source.is_zero() ? groups : 0;
+  }
+};
+
+}  // namespace
+
+bool opacity_changes(const Problem& problem) {
+  if (!problem.radiation || exchange_is_linear(problem)) return false;
+  const RadiationSettings& radiation = *problem.radiation;
+  return radiation.effective_means || radiation.absorption.model != OpacityModel::field ||
+         radiation.scattering.model != OpacityModel::field;
+}
+
+double device_bytes(const Problem& problem, const Box& box, int registers) {
+  const Sizes sizes(problem, registers);
+  int components = sizes.light_registers * Light::count * problem.groups() +
+                   sizes.gas_registers * Gas::count + sizes.drift + sizes.free_path + sizes.absorption +
+                   sizes.emission + sizes.source;
+  Storage counter;
+  counter.field = [&](const Field& /*field*/) { return ++components, nullptr; };
+  counter.list = [](const std::vector<double>& /*values*/) { return nullptr; };
+  gas_system_of(problem, counter);
+  if (problem.radiation && !exchange_is_linear(problem)) opacities_of(*problem.radiation, counter);
+  // The sides' tables and the filter's chunk means add a few percent.
+  return 1.04 * sizeof(double) * components * static_cast<double>(layout_of(problem, box).size);
+}
+
+Fields::Fields(Domain& domain, int registers) : domain_(domain) {
+  const Problem& problem = domain.problem;
+  const Sizes sizes(problem, registers);
+  for (int n = 0; n < sizes.light_registers; ++n)
+    light.push_back(domain.array(Light::count * problem.groups()));
+  for (int n = 0; n < sizes.gas_registers; ++n) gas.push_back(domain.array(Gas::count));
+  drift = domain.array(sizes.drift);
+  free_path = domain.array(sizes.free_path);
+  absorption = domain.array(sizes.absorption);
+  emission = domain.array(sizes.emission);
+  source = domain.array(sizes.source);
+
+  survey = survey_initial_state(problem, domain.box, [&](const InitialSlab& slab) { take(slab); });
+  gas_system = gas_system_of(problem, device_storage());
+  if (problem.radiation && !exchange_is_linear(problem))
+    opacities = opacities_of(*problem.radiation, device_storage());
+  domain.device.wait();
+  domain.staging = {};
+}
+
+void Fields::take(const InitialSlab& slab) {
+  const std::size_t size = slab.box.cells();
+  const std::vector<double>& state = slab.gas.state;
+  if (!light.empty()) domain_.upload(slab.light, slab.box, light[0][0]);
+  domain_.upload(slab.free_path, slab.box, free_path[0]);
+  domain_.upload(slab.absorption, slab.box, absorption[0]);
+  domain_.upload(slab.emission, slab.box, emission[0]);
+  domain_.upload(slab.source, slab.box, source[0]);
+
+  const GasSettings& settings = domain_.problem.gas;
+  if (!gas.empty() && state.empty()) {
+    // Effective means read the temperature from a gas state, for which any density will do.
+    std::vector<double> stand_in(Gas::count * size);
+    const double specific_heat = gas_of(domain_.problem).specific_heat;
+    for (std::size_t i = 0; i < size; ++i) {
+      stand_in[i] = 1;
+      stand_in[energy * size + i] = specific_heat * std::max(slab.gas.temperature[i], coldest);
+    }
+    domain_.upload(stand_in, slab.box, gas[0][0]);
+  } else if (!gas.empty()) {
+    const std::size_t filled = settings.evolve == Evolve::flow ? 1 : gas.size();
+    for (std::size_t n = 0; n < filled; ++n) domain_.upload(state, slab.box, gas[n][0]);
+  }
+
+  if (settings.evolve != Evolve::none) return;
+  given_temperature.reserve(domain_.box.cells());
+  if (state.empty())
+    given_temperature.insert(given_temperature.end(), slab.gas.temperature.begin(),
+                             slab.gas.temperature.end());
+  const Gas physics = gas_of(domain_.problem);
+  for (std::size_t i = 0; i < size && !state.empty(); ++i) {
+    const auto [temperature, pressure] = physics.reported(state[i], state[energy * size + i]);
+    given_temperature.push_back(temperature);
+    given_density.push_back(state[i]);
+    given_pressure.push_back(pressure);
+  }
+}
+
+Storage Fields::device_storage() {
+  Storage storage;
+  storage.field = [this](const Field& field) {
+    double* values = coefficients_.emplace_back(domain_.array(1))[0];
+    each_slab(domain_.box, [&](const Box& part) {
+      domain_.upload(field.sample(centres_of(domain_.problem.grid, part)), part.relative_to(domain_.box),
+                     values);
+    });
+    return values;
+  };
+  storage.list = [this](const std::vector<double>& values) {
+    return lists_.emplace_back(domain_.device, values).data();
+  };
+  return storage;
+}
+
+std::vector<LightSystem> Fields::light_systems(double path) const {
+  const Problem& problem = domain_.problem;
+  std::vector<LightSystem> systems;
+  for (int group = 0; group < problem.groups(); ++group) {
+    systems.push_back({light_of(problem), 1 / problem.radiation->speed_factor, free_path[group],
+                       absorption[group], emission[group], source[group], path});
+  }
+  return systems;
+}
+
+StateView Fields::view() const {
+  const Problem& problem = domain_.problem;
+  return {domain_.geometry,
+          light.empty() ? LightSystem{} : light_systems(0)[0],
+          gas_system,
+          opacities,
+          problem.radiation && problem.radiation->effective_means,
+          light.empty() ? nullptr : light[0][0],
+          gas.empty() ? nullptr : gas[0][0],
+          problem.groups()};
+}
+
+}  // namespace lantern

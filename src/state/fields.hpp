@@ -1,0 +1,47 @@
+// A rank's state and coefficients, which stay on the device.
+#pragma once
+
+#include <deque>
+
+#include "state/domain.hpp"
+#include "state/initial.hpp"
+#include "state/view.hpp"
+
+namespace lantern {
+
+/// Whether the mean free path follows the state.
+bool opacity_changes(const Problem& problem);
+/// What `Fields` and the arrays round it will take on the device, for a box.
+double device_bytes(const Problem& problem, const Box& box, int registers);
+
+class Fields {
+ public:
+  /// Allocates, and fills in the initial state. It does not communicate.
+  Fields(Domain& domain, int registers);
+
+  /// `path` is how far light goes in the implicit step.
+  std::vector<LightSystem> light_systems(double path) const;
+  StateView view() const;
+
+  /// By register. Gas of given temperature has none, or one that is only read.
+  std::vector<Array> light, gas;
+  Array drift;  // what transport alone would do to the gas over a step of several substeps
+  Array free_path, absorption, emission, source;
+  GasSystem gas_system{};
+  Opacities opacities{};
+
+  Survey survey;
+  /// Of gas that does not evolve, dense on the host. Density and pressure are empty if the case gives
+  /// neither.
+  std::vector<double> given_temperature, given_density, given_pressure;
+
+ private:
+  void take(const InitialSlab& slab);
+  Storage device_storage();
+
+  Domain& domain_;
+  std::deque<Array> coefficients_;
+  std::deque<Buffer<double>> lists_;
+};
+
+}  // namespace lantern

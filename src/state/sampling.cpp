@@ -1,0 +1,200 @@
+#include "state/sampling.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace lantern {
+namespace {
+
+/// Gas at 0 K holds this much heat, in J/m^3, so that it has a sound speed.
+constexpr double least_heat = 1e-100;
+
+OpacityLaw law_of(const Opacity& opacity, const Storage& storage) {
+  OpacityLaw law{};
+  law.model = opacity.model;
+  if (opacity.model == OpacityModel::field) {
+    law.value = storage.coefficient(opacity.value);
+  } else if (opacity.model == OpacityModel::power_law) {
+    law.value.uniform = opacity.coefficient;
+    law.of_density = Power(opacity.density_exponent);
+    law.of_temperature = Power(opacity.temperature_exponent);
+  } else if (opacity.model == OpacityModel::table) {
+    const OpacityTable& table = opacity.table;
+    law.table = {storage.list(table.log_density),
+                 storage.list(table.log_temperature),
+                 storage.list(table.log_planck),
+                 storage.list(table.log_rosseland),
+                 static_cast<int>(table.log_density.size()),
+                 static_cast<int>(table.log_temperature.size())};
+  } else {
+    law.pressure = storage.coefficient(opacity.pressure);
+    law.h2o = storage.coefficient(opacity.h2o);
+    law.co2 = storage.coefficient(opacity.co2);
+    law.co = storage.coefficient(opacity.co);
+    law.ch4 = storage.coefficient(opacity.ch4);
+    law.soot = storage.coefficient(opacity.soot);
+  }
+  return law;
+}
+
+}  // namespace
+
+// Forward Euler is unstable with second-order faces, so that scheme is first order in space too. Its
+// dissipation is then far larger, and must fade faster in opaque cells.
+Light light_of(const Problem& problem) {
+  const bool m1 = problem.radiation && problem.radiation->closure == Closure::m1;
+  return {m1 ? 1.0 : 0.0, 3, problem.time.scheme == Scheme::imex_euler ? 1.0 : 0.0,
+          !m1 && problem.time.steady};
+}
+
+Gas gas_of(const Problem& problem) {
+  return {problem.gas.gamma, gas_constant / problem.gas.molar_mass / (problem.gas.gamma - 1)};
+}
+
+GasSystem gas_system_of(const Problem& problem, const Storage& storage) {
+  const GasSettings& gas = problem.gas;
+  GasSystem system{};
+  system.physics = gas_of(problem);
+  system.driven = !(gas.gravity_r.is_zero() && gas.gravity_z.is_zero() && gas.heating.is_zero());
+  system.gravity_r = storage.coefficient(gas.gravity_r);
+  system.gravity_z = storage.coefficient(gas.gravity_z);
+  system.heating = storage.coefficient(gas.heating);
+  return system;
+}
+
+Opacities opacities_of(const RadiationSettings& radiation, const Storage& storage) {
+  return {law_of(radiation.absorption, storage), law_of(radiation.scattering, storage)};
+}
+
+bool exchange_is_linear(const Problem& problem) {
+  return problem.radiation && problem.gas.evolve == Evolve::none && !problem.radiation->effective_means;
+}
+
+Lattice centres_of(const Grid& grid, const Box& box) {
+  return {grid.centres(axis_r, box), grid.centres(axis_z, box), grid.centres(axis_theta, box)};
+}
+
+void each_slab(const Box& box, const std::function<void(const Box&)>& visit, int groups) {
+  const auto slabs =
+      static_cast<int>(std::min<std::int64_t>(groups * box.cells() / (1 << 18) + 1, box.size(axis_theta)));
+  for (int slab = 0; slab < slabs; ++slab) visit(box.part(axis_theta, slabs, slab));
+}
+
+HostStorage::HostStorage(Lattice points) {
+  field = [this, points = std::move(points)](const Field& values) {
+    return arrays_.emplace_back(values.sample(points)).data();
+  };
+  list = [](const std::vector<double>& values) { return values.data(); };
+}
+
+GasSample::GasSample(const Problem& problem, const StateFields& fields, const Lattice& points,
+                     std::span<const char> used) {
+  const auto sample = [&](const std::optional<Field>& field) {
+    return field ? field->sample(points, used) : std::vector<double>();
+  };
+  temperature = sample(fields.temperature);
+  const std::vector<double> given_density = sample(fields.density), pressure = sample(fields.pressure);
+  if (temperature.empty() + given_density.empty() + pressure.empty() > 1) return;
+
+  const Gas gas = gas_of(problem);
+  const std::size_t size = points.size();
+  temperature.resize(size);
+  state.resize(Gas::count * size);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (fields.velocity[axis].is_zero()) continue;
+    std::ranges::copy(fields.velocity[axis].sample(points, used), &state[(along_r + axis) * size]);
+  }
+#pragma omp parallel for if (size > 4096)
+  for (std::size_t i = 0; i < size; ++i) {
+    const double heat = pressure.empty() ? temperature[i] * (gas.specific_heat * given_density[i])
+                                         : pressure[i] / (gas.gamma - 1);
+    state[i] = given_density.empty() ? heat / (gas.specific_heat * temperature[i]) : given_density[i];
+    state[energy * size + i] = std::max(heat, least_heat);
+    if (!fields.temperature) temperature[i] = heat / (gas.specific_heat * state[i]);
+  }
+}
+
+std::vector<double> group_shares(const Problem& problem, const Lattice& points,
+                                 const std::vector<double>& temperature) {
+  const std::size_t size = points.size();
+  std::vector<double> shares(problem.groups() * size, 1.0);
+  if (problem.groups() == 1) return shares;
+  const HostStorage storage(points);
+  const OpacityLaw law = law_of(problem.radiation->absorption, storage);
+#pragma omp parallel for if (size > 4096)
+  for (std::size_t i = 0; i < size; ++i) {
+    const Mixture mixture = law.mixture({0, 0, 0, static_cast<std::int64_t>(i)});
+    for (int group = 0; group < wsgg_groups; ++group)
+      shares[group * size + i] = wsgg_band(mixture, temperature[i], group).share;
+  }
+  return shares;
+}
+
+std::vector<double> sample_light(const Problem& problem, const StateFields& fields, const std::string& key,
+                                 const GasSample& gas, const Lattice& points, const Lattice& gas_points,
+                                 std::span<const char> used) {
+  const std::size_t size = points.size();
+  std::vector<double> light(Light::count * problem.groups() * size);
+  std::vector<double> colour = gas.temperature;
+  if (fields.radiation_temperature) colour = fields.radiation_temperature->sample(points, used);
+  if (fields.radiation_energy) {
+    colour = fields.radiation_energy->sample(points, used);
+    for (std::size_t i = 0; i < size; ++i) light[i] = std::max(colour[i], least_light);
+    if (problem.groups() > 1) std::ranges::transform(colour, colour.begin(), radiation_temperature<double>);
+  } else {
+    for (std::size_t i = 0; i < size; ++i)
+      light[i] = std::max(radiation_constant * square(square(colour[i])), least_light);
+  }
+
+  // A steady state of the Eddington closure may pass the bound, and must serve as the next solve's guess.
+  const double most_flux = light_of(problem).is_linear && key == "initial" ? huge : 1.001;
+  bool flows = false;
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::size_t first = (along_r + axis) * size;
+    if (fields.radiation_flux[axis]) {
+      const std::vector<double> flux = fields.radiation_flux[axis]->sample(points, used);
+      for (std::size_t i = 0; i < size; ++i) light[first + i] = flux[i] / (light_speed * light[i]);
+    } else if (!gas.state.empty() && !fields.velocity[axis].is_zero()) {
+      for (std::size_t i = 0; i < size; ++i) light[first + i] = 4 / (3 * light_speed) * gas.state[first + i];
+    } else {
+      continue;
+    }
+    flows = true;
+  }
+  for (std::size_t i = 0; flows && i < size; ++i) {
+    const double f =
+        std::sqrt(square(light[size + i]) + square(light[2 * size + i]) + square(light[3 * size + i]));
+    // Beams written to a few digits, or interpolated, overshoot a little.
+    if (f > most_flux && (used.empty() || used[i])) {
+      const Cell at =
+          cell_of({}, {{}, {static_cast<int>(points.r.size()), static_cast<int>(points.z.size()), 1}},
+                  static_cast<std::int64_t>(i));
+      throw input_error(
+          fmt::format("{}: the radiation flux is {:.4g} times cE at r = {:.6g}, z = {:.6g}, theta = {:.6g}; "
+                      "light cannot carry more than cE, so "
+                      "lower the flux or the velocity, or raise radiation_energy",
+                      problem.locate(key), f, points.r[at.r], points.z[at.z], points.theta[at.theta]));
+    }
+    for (int n = along_r; f > 1 && f <= 1.001 && n <= along_theta; ++n) light[n * size + i] /= f;
+  }
+
+  if (problem.groups() == 1) return light;
+  const std::vector<double> shares = group_shares(problem, gas_points, colour);
+#pragma omp parallel for if (size > 4096)
+  for (std::size_t i = 0; i < size; ++i) {
+    const Cell cell{0, 0, 0, static_cast<std::int64_t>(i)};
+    const auto spacing = static_cast<std::int64_t>(size);
+    auto state = load_state<Light::count>(cell, light.data(), spacing);
+    const double total = state[amount];
+    for (int group = 0; group < wsgg_groups; ++group) {
+      state[amount] = std::max(total * shares[group * size + i], least_light);
+      store_state(cell, &light[Light::count * group * size], spacing, state);
+    }
+  }
+  return light;
+}
+
+}  // namespace lantern

@@ -1,0 +1,66 @@
+// A case's fields, turned into states and coefficients on the host.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "problem/problem.hpp"
+#include "state/medium.hpp"
+
+namespace lantern {
+
+/// Gives kernels' structs their arrays, on the host or on a device.
+struct Storage {
+  std::function<const double*(const Field&)> field;
+  std::function<const double*(const std::vector<double>&)> list;
+
+  Coefficient coefficient(const Field& values) const {
+    const auto uniform = values.constant();
+    return uniform ? Coefficient{nullptr, *uniform} : Coefficient{field(values), 0};
+  }
+};
+
+Light light_of(const Problem& problem);
+Gas gas_of(const Problem& problem);
+GasSystem gas_system_of(const Problem& problem, const Storage& storage);
+Opacities opacities_of(const RadiationSettings& radiation, const Storage& storage);
+
+/// Whether light meets gas of given temperature and grey opacity, so that the sweep can do the implicit step.
+bool exchange_is_linear(const Problem& problem);
+
+Lattice centres_of(const Grid& grid, const Box& box);
+/// Calls `visit` on runs of whole theta planes of a box, few enough that the allocator reuses their memory.
+void each_slab(const Box& box, const std::function<void(const Box&)>& visit, int groups = 1);
+
+/// Fields sampled on a lattice, and kept for as long as this lives. Cell::at is the index on the lattice.
+class HostStorage : public Storage {
+ public:
+  explicit HostStorage(Lattice points);
+  HostStorage(const HostStorage&) = delete;
+  HostStorage& operator=(const HostStorage&) = delete;
+
+ private:
+  std::deque<std::vector<double>> arrays_;
+};
+
+/// Arrays hold one component after another, each over the lattice.
+struct GasSample {
+  std::vector<double> temperature;  // empty if the fields do not give it
+  std::vector<double> state;        // primitive; empty if they give no density
+
+  GasSample(const Problem& problem, const StateFields& fields, const Lattice& points,
+            std::span<const char> used = {});
+  double density(std::size_t i) const { return state.empty() ? 1 : state[i]; }
+};
+
+/// Each group's share of black-body light at the given temperatures, in the gas at `points`.
+std::vector<double> group_shares(const Problem& problem, const Lattice& points,
+                                 const std::vector<double>& temperature);
+
+/// The primitive state of each group in turn. `gas_points` is where the gas that divides it into groups is.
+std::vector<double> sample_light(const Problem& problem, const StateFields& fields, const std::string& key,
+                                 const GasSample& gas, const Lattice& points, const Lattice& gas_points,
+                                 std::span<const char> used = {});
+
+}  // namespace lantern
