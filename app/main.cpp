@@ -2,7 +2,10 @@
 #include <cstdio>
 
 #include "commands.hpp"
+#include "input/hdf5.hpp"
 #include "pacer.hpp"
+#include "parallel/mpi.hpp"
+#include "parallel/process.hpp"
 
 namespace lantern {
 namespace {
@@ -101,6 +104,7 @@ Status dispatch(int argc, char** argv) {
   Arguments arguments;
   CLI::App app("Radiation hydrodynamics in a cylinder. Runs with or without mpirun.", "lantern");
   define_commands(app, arguments);
+  std::string misuse;  // reported once MPI runs, so that one rank speaks for all
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command (run, check, bench or keys)");
@@ -108,16 +112,20 @@ Status dispatch(int argc, char** argv) {
     app.exit(request);
     return Status::finished;
   } catch (const CLI::ParseError& error) {
-    return World().fail(input_error(error.what() + std::string("; see lantern --help")));
+    misuse = error.what() + std::string("; see lantern --help");
   }
-  if (app.got_subcommand("keys")) {
+  if (misuse.empty() && app.got_subcommand("keys")) {
     std::fputs(key_reference().c_str(), stdout);
     return Status::finished;
   }
 
   if (app.got_subcommand("run")) catch_signals();
-  const World world;
+  hdf5::start();
+  const MpiSession mpi;
+  const World world({MPI_COMM_WORLD});
   try {
+    if (!misuse.empty()) throw input_error(misuse);
+    share_cores(world);
     if (app.got_subcommand("run")) return run(arguments, world);
     return app.got_subcommand("check") ? check(arguments, world) : bench(arguments, world);
   } catch (const std::exception&) {

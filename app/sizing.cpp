@@ -62,13 +62,13 @@ void require_memory(const Case& problem, double needed, double available, const 
 }
 
 void require_room(const Case& problem, const Decomposition& split, const World& world, const Device& device) {
+  const int on_node = world.node().size();
   world.together([&] {
     if (device.is_gpu()) {
       require_memory(problem, bytes_per_rank(problem, split), static_cast<double>(device.free_bytes()),
                      "free on the GPU");
     } else {
-      require_memory(problem, bytes_with_output(problem, split) * world.node_size(), machine_bytes(),
-                     "on this node");
+      require_memory(problem, bytes_with_output(problem, split) * on_node, machine_bytes(), "on this node");
     }
   });
 }

@@ -18,8 +18,8 @@ class InputFile {
  public:
   explicit InputFile(const std::filesystem::path& path)
       : name_(path.string()),
-        file_(H5Fopen(name_.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), name_ + " cannot be opened; is it whole?",
-              Status::bad_input) {}
+        file_(H5Fopen(name_.c_str(), H5F_ACC_RDONLY, hdf5::unlocked_access()),
+              name_ + " cannot be opened; is it whole?", Status::bad_input) {}
 
   bool has(const std::string& dataset) const { return H5Lexists(file_, dataset.c_str(), H5P_DEFAULT) > 0; }
 

@@ -3,7 +3,6 @@
 
 #include <hdf5.h>
 
-#include <cstdlib>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -20,8 +19,6 @@ class Lock {
  private:
   static std::recursive_mutex& library() {
     static std::recursive_mutex mutex = [] {
-      // Many cluster file systems have no flock, and our files are never changed once they have their names.
-      setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
       // HDF5's own clean-up crashes on a file that it failed to close.
       H5dont_atexit();
       return std::recursive_mutex();
@@ -31,6 +28,10 @@ class Lock {
 
   std::scoped_lock<std::recursive_mutex> held_{library()};
 };
+
+/// Call it before MPI starts. Started later, a parallel HDF5 would clean up in MPI_Finalize, and crash on a
+/// file that a full disk left open.
+inline void start() { const Lock first; }
 
 /// The innermost cause of the last failed call.
 inline std::string last_cause() {
@@ -78,5 +79,12 @@ class Handle {
  private:
   hid_t id_ = H5I_INVALID_HID;
 };
+
+/// For opening any file. Many cluster file systems have no flock, and our files never change once named.
+inline Handle unlocked_access() {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS), "HDF5 cannot start");
+  check(H5Pset_file_locking(access, false, true), "HDF5 cannot start");
+  return access;
+}
 
 }  // namespace lantern::hdf5

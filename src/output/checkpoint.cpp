@@ -18,7 +18,7 @@ std::uint64_t text_checksum(const std::string& text) { return checksum(std::as_b
 class Reader {
  public:
   explicit Reader(const fs::path& path)
-      : path_(path), file_(check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)), "") {}
+      : path_(path), file_(check(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::unlocked_access())), "") {}
 
   Error damaged(const std::string& cause) const {
     const bool has_previous =

@@ -15,10 +15,6 @@ namespace fs = std::filesystem;
 using hdf5::check;
 using hdf5::Handle;
 
-// Started after MPI, a parallel HDF5 would clean up in MPI_Finalize, and crash on a file that a full disk
-// left open.
-[[maybe_unused]] const bool started_before_mpi = (hdf5::Lock(), true);
-
 constexpr const char* refused = "HDF5 cannot describe an output file";
 
 /// Makes the file at its full length, and returns where each dataset begins.
@@ -26,7 +22,7 @@ std::vector<std::uint64_t> lay_out(const fs::path& path, const std::vector<Datas
                                    const std::function<void(hid_t)>& describe) {
   const hdf5::Lock lock;
   const std::string failure = "cannot write " + path.string();
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS), failure);
+  const Handle access = hdf5::unlocked_access();
   // The format of HDF5 1.8 has checksums on its metadata. Without padding, nothing else is left unchecked.
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18), failure);
   check(H5Pset_meta_block_size(access, 0), failure);
@@ -159,7 +155,7 @@ double SharedFile::finish() {
     if (!partial_) return;
     const hdf5::Lock lock;
     const fs::path written = partial_->path();
-    const Handle whole(H5Fopen(written.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT),
+    const Handle whole(H5Fopen(written.c_str(), H5F_ACC_RDONLY, hdf5::unlocked_access()),
                        "cannot read " + written.string());
     if (!options_.previous.empty() && fs::exists(path_)) fs::rename(path_, options_.previous);
     partial_->commit();

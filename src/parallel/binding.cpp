@@ -23,7 +23,8 @@ Binding bind_device(const World& world, DeviceChoice choice) {
 
   // A rank that sees only its own card takes index 0, and one that sees the node's cards takes its turn.
   Binding binding;
-  world.together([&] { binding.device = gpus > 0 ? open_gpu(world.node_rank() % gpus) : open_cpu(); });
+  const int turn = world.node().rank();
+  world.together([&] { binding.device = gpus > 0 ? open_gpu(turn % gpus) : open_cpu(); });
 
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);

@@ -1,6 +1,6 @@
 #include "parallel/rows.hpp"
 
-#include <mpi.h>
+#include "parallel/mpi.hpp"
 
 namespace lantern {
 namespace {
@@ -46,7 +46,7 @@ WholeRows join_rows(const World& world, const Decomposition& split, std::span<co
     const RowsType received(row_count(mine), source.size(axis_z), full_length);
     double* place = rows.values.empty() ? nullptr : &rows.values[source.begin[axis_z]];
     MPI_Sendrecv(values.data() + first_row(to) * length, 1, sent.get(), rank_of(to), rows_tag, place,
-                 place != nullptr ? 1 : 0, received.get(), rank_of(from), rows_tag, MPI_COMM_WORLD,
+                 place != nullptr ? 1 : 0, received.get(), rank_of(from), rows_tag, comm(world),
                  MPI_STATUS_IGNORE);
   }
   return rows;

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/stopwatch.hpp"
+#include "parallel/mpi.hpp"
 
 namespace lantern {
 namespace {
@@ -53,7 +54,7 @@ bool sends_from_device(const Device& device, std::optional<bool> wish) {
 
 Transfer::Transfer(const World& world, Device& device, const Pattern& pattern, int components,
                    bool from_device)
-    : device_(device), rank_(world.rank()) {
+    : world_(world), device_(device) {
   const int self = world.rank();
   const std::vector<Need> own_needs = pattern.needs(self);
   for (int peer = 0; peer < world.size(); ++peer) {
@@ -131,7 +132,7 @@ void Transfer::deliver(const std::vector<Cargo>& cargo, double& seconds_waited) 
       for (; route != mailbox->routes.end() && route->peer == peer; ++route)
         left += route->box.cells() * components;
       // Open MPI takes a send to the same rank through the host in small pieces; a gather copies it in place.
-      if (peer == rank_) {
+      if (peer == world_.rank()) {
         if (mailbox == &outgoing_) own_message = next;
         const auto count = static_cast<int>(left);
         if (mailbox == &incoming_)
@@ -141,8 +142,8 @@ void Transfer::deliver(const std::vector<Cargo>& cargo, double& seconds_waited) 
       while (left > 0) {
         const auto count = static_cast<int>(std::min<std::int64_t>(left, 1 << 27));
         MPI_Request* request = &requests.emplace_back();
-        mailbox == &incoming_ ? MPI_Irecv(next, count, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, request)
-                              : MPI_Isend(next, count, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, request);
+        mailbox == &incoming_ ? MPI_Irecv(next, count, MPI_DOUBLE, peer, 0, comm(world_), request)
+                              : MPI_Isend(next, count, MPI_DOUBLE, peer, 0, comm(world_), request);
         next += count;
         left -= count;
       }

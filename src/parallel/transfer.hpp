@@ -69,8 +69,8 @@ class Transfer {
 
   void move(const Mailbox& mailbox, const std::vector<Cargo>& cargo, bool outgoing) const;
 
+  const World& world_;
   Device& device_;
-  int rank_;
   std::vector<std::pair<Box, Triple>> local_;
   Mailbox outgoing_, incoming_;
 };

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,21 +15,22 @@ namespace lantern {
 /// The exception being handled, as an Error.
 Error current_error();
 
+/// An MPI_Comm; see parallel/mpi.hpp.
+struct Communicator;
+
 class World {
  public:
-  /// Starts MPI, and limits OpenMP to this rank's share of the node's cores. One per process.
-  World();
-  ~World();
-  World(const World&) = delete;
-  World& operator=(const World&) = delete;
+  /// Collective. It talks on its own copy of `ranks`, so no message of the caller's can meet one of its own.
+  explicit World(const Communicator& ranks);
 
-  /// This rank by itself, for a grid of which every rank keeps a copy. It has no collective calls.
+  /// This rank by itself, for a grid of which every rank keeps a copy.
   static const World& alone();
+  /// Collective. The ranks that share this one's memory.
+  World node() const;
 
+  const Communicator& communicator() const { return *ranks_; }
   int rank() const { return rank_; }
   int size() const { return size_; }
-  int node_rank() const { return node_rank_; }
-  int node_size() const { return node_size_; }
   bool is_root() const { return rank_ == 0; }
 
   // Collective, in place.
@@ -42,6 +44,11 @@ class World {
   std::string broadcast(std::string text, int from = 0) const;
   /// Every rank's text, on every rank.
   std::vector<std::string> gather(const std::string& text) const;
+  /// Sends one value to each rank, and returns the one from each.
+  std::vector<int> all_to_all(const std::vector<int>& values) const;
+  /// The same for so many items in host memory, which lie end to end in the order of the ranks.
+  void all_to_all(const void* outbox, const std::vector<int>& leaving, void* inbox,
+                  const std::vector<int>& arriving, int item_bytes) const;
 
   /// Runs `work`, which must not communicate. If it throws on any rank, all throw the lowest such rank's
   /// error.
@@ -53,11 +60,11 @@ class World {
   Status fail(const Error& error) const;
 
  private:
-  struct Alone {};
-  explicit World(Alone /*tag*/) : is_alone_(true) {}
+  World();
 
-  int rank_ = 0, size_ = 1, node_rank_ = 0, node_size_ = 1;
-  bool is_alone_ = false;
+  std::shared_ptr<Communicator> ranks_;
+  std::shared_ptr<Communicator> failures_;  // for `fail`, so that it cannot match what healthy ranks wait in
+  int rank_ = 0, size_ = 1;
 };
 
 }  // namespace lantern

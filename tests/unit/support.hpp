@@ -5,9 +5,6 @@
 namespace lantern {
 
 /// The ranks that the tests were started on. Suites named Parallel* hold on any number of them.
-inline const World& test_world() {
-  static const World world;
-  return world;
-}
+const World& test_world();
 
 }  // namespace lantern

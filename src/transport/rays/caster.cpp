@@ -1,7 +1,5 @@
 #include "transport/rays/caster.hpp"
 
-#include <mpi.h>
-
 #include <numeric>
 
 #include "backend/launch.hpp"
@@ -191,19 +189,10 @@ std::vector<int> Caster::pack(std::int64_t count) {
 
 /// Swaps the outbox for the rays that enter this rank, or return to it. Returns their number.
 std::int64_t Caster::exchange(const std::vector<int>& leaving) {
-  std::vector<int> arriving(leaving.size());
-  MPI_Alltoall(leaving.data(), 1, MPI_INT, arriving.data(), 1, MPI_INT, MPI_COMM_WORLD);
-  const std::vector<int> from = starts_of(leaving), to = starts_of(arriving);
-  const int total = to.back();
-  room(inbox_, device_, total, Memory::host);
-
-  MPI_Datatype ray = MPI_DATATYPE_NULL;
-  MPI_Type_contiguous(sizeof(Ray), MPI_BYTE, &ray);
-  MPI_Type_commit(&ray);
-  MPI_Alltoallv(outbox_.data(), leaving.data(), from.data(), ray, inbox_.data(), arriving.data(), to.data(),
-                ray, MPI_COMM_WORLD);
-  MPI_Type_free(&ray);
-
+  const std::vector<int> arriving = world_.all_to_all(leaving);
+  const int total = starts_of(arriving).back();
+  world_.all_to_all(outbox_.data(), leaving, room(inbox_, device_, total, Memory::host), arriving,
+                    sizeof(Ray));
   copy(device_, room(rays_, device_, total), inbox_.data(), total);
   return total;
 }
