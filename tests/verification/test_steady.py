@@ -116,10 +116,11 @@ def test_a_beam_fades_by_beers_law(lantern):
         "radiation_energy": 1,
         "radiation_flux_z": C,
     }
-    vessel = cylinder(span(16), span(32), r_max=OPEN, z_min=[window, OPEN], z_max=OPEN)
+    # With half the rings, the smear of the beam's edge reaches the axis before the exit, and adds 3% there.
+    vessel = cylinder(span(32), span(32), r_max=OPEN, z_min=[window, OPEN], z_max=OPEN)
     last = solve(lantern, steady(vessel, 0, absorption=1)).last
-    # The cell at the exit holds 3% more, as it does after marching.
-    assert last["radiation_energy"][0, 0, :-1] == pytest.approx(np.exp(-last["z"][:-1]), rel=0.02)
+    assert last["radiation_energy"][0, 0] == pytest.approx(np.exp(-last["z"]), rel=0.01)
+    assert last["walls/z_max/net_flux"][0, 0] == pytest.approx(C / np.e, rel=0.01)
 
 
 @CLOSURES
@@ -257,13 +258,29 @@ def test_any_split_gives_the_same_bits(lantern, ranks, split):
 @pytest.mark.parametrize(
     ("absorption", "scattering", "most"), [(0.01, 0, 3700), (1, 0, 1100), (1000, 0, 200), (0.01, 1000, 400)]
 )
-def test_fine_grids_cost_a_tenth_of_marching(request, lantern, closure, absorption, scattering, most):
+def test_fine_grids_converge_in_few_evaluations(request, lantern, closure, absorption, scattering, most):
     if (closure, absorption, scattering) == ("eddington", 0.01, 0):
         request.applymarker(
-            pytest.mark.xfail(reason="takes 4,500: eddies of F are slow to settle in thin gas")
+            pytest.mark.xfail(reason="takes 4,500: eddies of F are slow to settle in thin gas", strict=True)
         )
     case = steady(can(128, 320), closure=closure, absorption=absorption, scattering=scattering)
     assert solve_in_balance(lantern, case).summary["evaluations"] <= most
+
+
+@pytest.mark.parametrize("rings", [32, pytest.param(128, marks=pytest.mark.large)])
+def test_marching_with_ten_times_the_work_has_not_got_as_far(lantern, rings):
+    """A step of marching takes two evaluations. Each run is judged by its own last snapshot."""
+    case = steady(can(rings, 5 * rings // 2), absorption=0.01, scattering=100)
+    solved = solve(lantern, case)
+    marched = lantern.run(case | {"time": {"steps": 10 * solved.summary["evaluations"] // 2}})
+
+    def imbalance(result):
+        return abs(
+            integral(result.last, result.last["radiative_heating"]) / result.summary["radiated_power"] + 1
+        )
+
+    assert imbalance(solved) < 1e-8
+    assert imbalance(marched) > 1e-2
 
 
 @pytest.mark.parametrize("rings", [8, pytest.param(64, marks=pytest.mark.large)])
