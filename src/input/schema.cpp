@@ -21,46 +21,46 @@ constexpr Range angle{
 constexpr Range cell_count{.low = 1, .high = limits::axis_cells};
 constexpr Range some{.low = 1, .high = 1e9};
 
-Key nested(std::string_view name, std::string_view fallback, const Block& block, std::string_view meaning,
-           Type type = section) {
+constexpr Key nested(std::string_view name, std::string_view fallback, const Block& block,
+                     std::string_view meaning, Type type = section) {
   return {name, type, fallback, "", meaning, {}, "", &block};
 }
 
-Key one_of(std::string_view name, std::string_view fallback, std::string_view choices,
-           std::string_view meaning) {
+constexpr Key one_of(std::string_view name, std::string_view fallback, std::string_view choices,
+                     std::string_view meaning) {
   return {name, choice, fallback, "", meaning, {}, choices};
 }
 
 // clang-format off
-const Block line{"grid.r, grid.z", "Give `max` and `cells`, or `faces`. `grid.r.min` of 0 includes the axis.", {
+constexpr Block line{"grid.r, grid.z", "Give `max` and `cells`, or `faces`. `grid.r.min` of 0 includes the axis.", {
   {"min", number, "0", "m", "Lower edge"},
   {"max", number, required, "m", "Upper edge"},
   {"cells", count, required, "", "Number of cells", cell_count},
   {"stretch", number, "1", "", "Width of the last cell over the first; widths grow geometrically", positive},
   {"faces", numbers, "", "m", "Every cell face, increasing, in place of the other keys"}}};
 
-const Block circle{"grid.theta", "A span under 2 pi is a periodic wedge.", {
+constexpr Block circle{"grid.theta", "A span under 2 pi is a periodic wedge.", {
   {"cells", count, "1", "", "Number of cells; 1 is axisymmetric, with swirl", cell_count},
   {"min", number, "0", "rad", "Lower edge", angle},
   {"max", number, "", "rad", "Upper edge; `min` + 2 pi if left out", angle}}};
 
-const Block grid{"grid", "", {
+constexpr Block grid{"grid", "", {
   nested("r", required, line, "Radial cells"),
   nested("z", required, line, "Axial cells"),
   nested("theta", "{}", circle, "Azimuthal cells")}};
 
-const Block gravity{"gas.gravity", "Needs `evolve: flow`.", {
+constexpr Block gravity{"gas.gravity", "Needs `evolve: flow`.", {
   {"r", field, "0", "m/s^2", "Outward acceleration"},
   {"z", field, "0", "m/s^2", "Acceleration along the axis"}}};
 
-const Block gas{"gas", "", {
+constexpr Block gas{"gas", "", {
   one_of("evolve", "none", "none temperature flow", "Keep the given temperature, heat and cool at rest, or move"),
   {"gamma", number, "1.4", "", "Ratio of specific heats", {.low = 1, .excludes_low = true}},
   {"molar_mass", number, "0.02897", "kg/mol", "Of the ideal gas", positive},
   nested("gravity", "", gravity, "A fixed acceleration"),
   {"heating", field, "0", "W/m^3", "Put into the gas; needs a gas that evolves"}}};
 
-const Block radiation{"radiation", "", {
+constexpr Block radiation{"radiation", "", {
   one_of("closure", "m1", "m1 eddington", "`eddington` is P = E/3"),
   {"absorption", field, required, "1/m", "Absorption coefficient, or an opacity model", non_negative, "", &opacity},
   {"scattering", field, "0", "1/m", "Scattering coefficient, or a model other than `wsgg`", non_negative, "", &opacity},
@@ -69,13 +69,13 @@ const Block radiation{"radiation", "", {
   {"speed_factor", number, "1", "", "Reduced light speed over c", share},
   {"accept_speed_factor", flag, "false", "", "Run even if `speed_factor` is small enough to change the answer"}}};
 
-const Block boundaries{"boundaries", "Each side is one condition, or a list of patches.", {
+constexpr Block boundaries{"boundaries", "Each side is one condition, or a list of patches.", {
   nested("r_min", "", patch, "The inner wall: needed if `grid.r.min` is above 0, and refused on the axis"),
   nested("r_max", required, patch, "The outer wall"),
   nested("z_min", required, patch, "The lower end"),
   nested("z_max", required, patch, "The upper end")}};
 
-const Block time{"time", "Give exactly one of `end` and `steps`, and at most one of `cfl` and `step`.", {
+constexpr Block time{"time", "Give exactly one of `end` and `steps`, and at most one of `cfl` and `step`.", {
   {"end", number, "", "s", "When to stop, or `steady` for the steady state of radiation in gas at rest", non_negative},
   {"steps", count, "", "", "Number of steps; gas steps where gas flows", {.low = 0, .high = 1e15}},
   one_of("scheme", "pd-ars", "pd-ars imex-euler ars222 ars443 ssp2-332", "IMEX tableau"),
@@ -83,24 +83,24 @@ const Block time{"time", "Give exactly one of `end` and `steps`, and at most one
   {"step", number, "", "s", "A fixed step", positive},
   {"max_substeps", count, "10", "", "Most radiation steps per gas step", some}}};
 
-const Block solver{"solver", "", {
+constexpr Block solver{"solver", "", {
   {"newton_tolerance", number, "1e-11", "", "Relative residual of each cell's implicit solve", share},
   {"newton_iterations", count, "50", "", "Most iterations of that solve", some},
   {"steady_tolerance", number, "1e-8", "", "Energy imbalance at which a steady solve stops", share},
   {"steady_evaluations", count, "200000", "", "Most residual evaluations before a steady solve gives up", some}}};
 
-const Key point_name{"name", text, required, "", "Its name in the output; no two alike"};
-const Key point_r{"r", number, required, "m", "Radius"};
-const Key point_z{"z", number, required, "m", "Height"};
-const Key point_theta{"theta", number, "0", "rad", "Angle", angle};
+constexpr Key point_name{"name", text, required, "", "Its name in the output; no two alike"};
+constexpr Key point_r{"r", number, required, "m", "Radius"};
+constexpr Key point_z{"z", number, required, "m", "Height"};
+constexpr Key point_theta{"theta", number, "0", "rad", "Angle", angle};
 
-const Block probe{"output.probes", "Points inside the domain.", {point_name, point_r, point_z, point_theta}};
+constexpr Block probe{"output.probes", "Points inside the domain.", {point_name, point_r, point_z, point_theta}};
 
-const Block radiometer{"output.radiometers", "Points inside the domain or on its sides.", {
+constexpr Block radiometer{"output.radiometers", "Points inside the domain or on its sides.", {
   point_name, point_r, point_z, point_theta,
   {"facing", numbers, required, "", "Where it looks: (r, z, theta) components, of any length"}}};
 
-const Block output{"output", "", {
+constexpr Block output{"output", "", {
   {"directory", text, "", "", "Folder for the results, from the working directory; `results/<case name>` if left out"},
   {"every", number, "", "s", "Time between snapshots, besides the first and last", positive},
   {"snapshots", flag, "true", "", "Write snapshots"},
@@ -111,25 +111,25 @@ const Block output{"output", "", {
   nested("radiometers", "", radiometer, "Small surfaces whose incident flux is traced at the end", list),
   {"rays", count, "", "", "Rays per traced face; 0 turns tracing off. If left out, 1024 after a steady solve or with radiometers, else 0", {.low = 0, .high = 1 << 24}}}};
 
-const Block ranks{"parallel.ranks", "An axis left out is split for the least halo traffic.", {
+constexpr Block ranks{"parallel.ranks", "An axis left out is split for the least halo traffic.", {
   {"r", count, "", "", "Ranks along r", cell_count},
   {"z", count, "", "", "Ranks along z", cell_count},
   {"theta", count, "", "", "Ranks along theta", cell_count}}};
 
-const Block parallel{"parallel", "", {
+constexpr Block parallel{"parallel", "", {
   nested("ranks", "", ranks, "The split across ranks"),
   one_of("gpu_aware_mpi", "auto", "auto true false", "Hand device memory straight to MPI"),
   {"synchronous", flag, "false", "", "Wait after every launch, to find faults"},
   {"self_messages", flag, "false", "", "Send periodic halos through MPI even to the same rank, to test it"}}};
 
-const Block coordinates{"File field: columns", "The file's names for the coordinates, where they differ.", {
+constexpr Block coordinates{"File field: columns", "The file's names for the coordinates, where they differ.", {
   {"r", text, "", "m", "Radius"},
   {"z", text, "", "m", "Height"},
   {"theta", text, "", "rad", "Angle"}}};
 
 }  // namespace
 
-const Block top{"Top level", "", {
+constexpr Block top{"Top level", "", {
   {"constants", section, "", "", "Names for numbers, usable in every formula and in each other"},
   nested("grid", required, grid, "The cells"),
   nested("gas", "{}", gas, "The gas and what drives it"),
@@ -141,7 +141,7 @@ const Block top{"Top level", "", {
   nested("output", "{}", output, "What is written"),
   nested("parallel", "{}", parallel, "MPI")}};
 
-const Block state{"initial, and type: fixed",
+constexpr Block state{"initial, and type: fixed",
   "Give two of `temperature`, `density` and `pressure`; `temperature` alone is enough where density is unused.", {
   {"temperature", field, "", "K", "Of the gas; above 0 if it sets a density or pressure", kelvin},
   {"density", field, "", "kg/m^3", "Of the gas", positive},
@@ -155,55 +155,55 @@ const Block state{"initial, and type: fixed",
   {"radiation_flux_z", field, "", "W/m^2", "(4/3) v E if left out"},
   {"radiation_flux_theta", field, "", "W/m^2", "(4/3) v E if left out"}}};
 
-const Key boundary_type = one_of("type", required, "wall reflect periodic open fixed",
+constexpr Key boundary_type = one_of("type", required, "wall reflect periodic open fixed",
                                  "`reflect` and `periodic` take no values; `fixed` takes the keys of `initial`");
 
-const Block patch{"A side or patch", "Its `type` adds the keys of that type. Its fields may use the time `t`.", {
+constexpr Block patch{"A side or patch", "Its `type` adds the keys of that type. Its fields may use the time `t`.", {
   boundary_type,
   {"where", field, "", "", "Non-zero on this patch; the first that holds wins, and the last patch takes the rest"},
   nested("radiation", "", condition, "Another condition for the light alone")}, true};
 
-const Block condition{"A side's own radiation", "", {boundary_type}, true};
+constexpr Block condition{"A side's own radiation", "", {boundary_type}, true};
 
-const Block wall{"type: wall", "Free slip for gas; grey and diffuse for light.", {
+constexpr Block wall{"type: wall", "Free slip for gas; grey and diffuse for light.", {
   {"temperature", field, "", "K", "Needed with radiation", kelvin},
   {"emissivity", field, "1", "", "1 is black", fraction}}};
 
-const Block open{"type: open", "Gas and light leave freely.", {
+constexpr Block open{"type: open", "Gas and light leave freely.", {
   {"temperature", field, "0", "K", "Of the black surroundings", kelvin},
   {"pressure", field, "", "Pa", "That the gas leaves against", positive}}};
 
-const Block opacity{"Opacity model", "Its `model` adds the keys of that model.", {
+constexpr Block opacity{"Opacity model", "Its `model` adds the keys of that model.", {
   one_of("model", required, "power_law flame wsgg table", "How the coefficient follows the gas")}, true};
 
-const Block power_law{"model: power_law", "k rho^a T^b, in 1/m.", {
+constexpr Block power_law{"model: power_law", "k rho^a T^b, in 1/m.", {
   {"coefficient", number, required, "", "k, for SI density and temperature", non_negative},
   {"density_exponent", number, "0", "", "a"},
   {"temperature_exponent", number, "0", "", "b"}}};
 
-const Block mixture{"model: flame, and model: wsgg", "Planck means of the gases, or a weighted sum of grey gases.", {
+constexpr Block mixture{"model: flame, and model: wsgg", "Planck means of the gases, or a weighted sum of grey gases.", {
   {"pressure", field, "101325", "Pa", "Total pressure", {.low = 50, .advice = "it is in Pa, not atm or bar"}},
   {"h2o", field, "0", "", "Mole fraction", fraction},
   {"co2", field, "0", "", "Mole fraction", fraction},
   {"soot", field, "0", "", "Volume fraction", {.low = 0, .high = 0.01, .advice = "1 ppm is 1e-6"}}}};
 
-const Block carbon_gases{"model: flame alone", "", {
+constexpr Block carbon_gases{"model: flame alone", "", {
   {"co", field, "0", "", "Mole fraction", fraction},
   {"ch4", field, "0", "", "Mole fraction", fraction}}};
 
-const Block table{"model: table", "Opacity per mass against density and temperature.", {
+constexpr Block table{"model: table", "Opacity per mass against density and temperature.", {
   {"file", text, required, "", "A CSV file, from the case file's folder"},
   one_of("units", required, "si cgs", "kg/m^3 and m^2/kg, or g/cm^3 and cm^2/g"),
   {"log10", flag, "false", "", "All four columns hold base-10 logarithms"},
   nested("columns", "{}", table_columns, "The file's names for the columns")}};
 
-const Block table_columns{"model: table: columns", "", {
+constexpr Block table_columns{"model: table: columns", "", {
   {"density", text, "density", "", "Density"},
   {"temperature", text, "temperature", "", "Temperature"},
   {"planck", text, "planck", "", "Planck mean"},
   {"rosseland", text, "rosseland", "", "Rosseland mean"}}};
 
-const Block file{"File field", "Any field may be read from CSV or HDF5.", {
+constexpr Block file{"File field", "Any field may be read from CSV or HDF5.", {
   {"file", text, required, "", "Path, from the case file's folder"},
   {"name", text, "", "", "Column or dataset; the key that it fills if left out"},
   {"scale", number, "1", "", "Multiplies the file's values"},

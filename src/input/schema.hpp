@@ -1,8 +1,8 @@
 // Every key of a case file, once: the reader takes names, defaults and ranges from here, and so do the docs.
 #pragma once
 
+#include <array>
 #include <string_view>
-#include <vector>
 
 #include "problem/source.hpp"
 
@@ -24,9 +24,24 @@ struct Key {
   const Block* block = nullptr;  // a section's keys, or those of a list's entries
 };
 
+/// A list that the compiler fills in, where a vector would be built before `main`.
+class Keys {
+ public:
+  constexpr Keys(std::initializer_list<Key> keys) {
+    for (const Key& key : keys) items_.at(size_++) = key;
+  }
+  const Key* begin() const { return items_.data(); }
+  const Key* end() const { return begin() + size_; }
+  const Key& front() const { return items_.front(); }
+
+ private:
+  std::array<Key, 24> items_{};  // a longer list does not compile
+  std::size_t size_ = 0;
+};
+
 struct Block {
   std::string_view title, introduction;
-  std::vector<Key> keys;
+  Keys keys;
   bool has_variants = false;  // one of its keys picks another block, whose keys join these
 };
 

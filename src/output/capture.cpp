@@ -9,7 +9,7 @@
 namespace lantern {
 namespace {
 
-const std::vector<Axis> volume_axes{axis_theta, axis_r, axis_z};
+constexpr std::initializer_list<Axis> volume_axes{axis_theta, axis_r, axis_z};
 
 bool light_crosses(const Problem& problem, Side side) {
   return problem.radiation && std::ranges::any_of(problem.boundaries[side], [](const Patch& patch) {
