@@ -45,14 +45,6 @@ radiation:
 time: {steps: 1, max_substeps: 1}
 )yaml";
 
-std::string case_text(const std::string& physics, const Triple& cells) {
-  const char* wall = physics == "gas" ? "{type: wall}" : "{type: wall, temperature: 1000, emissivity: 0.8}";
-  const std::string text = fmt::format(fmt::runtime(cylinder), cells[axis_r], cells[axis_z],
-                                       cells[axis_theta], fmt::arg("wall", wall));
-  if (physics == "radiation") return text + radiation;
-  return text + moving_gas + (physics == "gas" ? "time: {steps: 1}\n" : coupling);
-}
-
 /// The slowest rank's seconds.
 double time_steps(const World& world, Simulation& simulation, std::int64_t steps) {
   const Stopwatch watch;
@@ -62,12 +54,19 @@ double time_steps(const World& world, Simulation& simulation, std::int64_t steps
 
 }  // namespace
 
+std::string bench_case(const std::string& physics, const Triple& cells) {
+  const char* wall = physics == "gas" ? "{type: wall}" : "{type: wall, temperature: 1000, emissivity: 0.8}";
+  const std::string text = fmt::format(fmt::runtime(cylinder), cells[axis_r], cells[axis_z],
+                                       cells[axis_theta], fmt::arg("wall", wall));
+  if (physics == "radiation") return text + radiation;
+  return text + moving_gas + (physics == "gas" ? "time: {steps: 1}\n" : coupling);
+}
+
 Status bench(const Arguments& arguments, const World& world) {
   const Binding binding = bind_device(world, arguments.device);
   Device& device = *binding.device;
-  const int side = device.is_gpu() ? 256 : 64;
-  const Triple cells = arguments.cells.value_or(Triple{side, side, side});
-  const Case problem = parse_case(case_text(arguments.physics, cells), "bench", arguments.overrides);
+  const Triple cells = arguments.cells.value_or(device.is_gpu() ? gpu_bench_cells : cpu_bench_cells);
+  const Case problem = parse_case(bench_case(arguments.physics, cells), "bench", arguments.overrides);
   const Decomposition split = choose_split(problem, world.size());
   require_room(problem, split, world, device);
   Simulation simulation(problem, split, world, device);

@@ -29,8 +29,12 @@ struct Arguments {
   // bench
   std::string physics = "radiation";
   std::optional<Triple> cells;
-  bool json = false;
+  bool json = false, print_case = false;
 };
+
+inline constexpr Triple cpu_bench_cells{64, 64, 64}, gpu_bench_cells{256, 256, 256};
+/// The case file that `bench` and the timing tools run.
+std::string bench_case(const std::string& physics, const Triple& cells);
 
 Status run(const Arguments& arguments, const World& world);
 Status check(const Arguments& arguments, const World& world);

@@ -98,6 +98,8 @@ void define_commands(CLI::App& app, Arguments& arguments) {
           "Default 256 on a GPU, 64 on a CPU")
       ->type_name("N|NRxNZxNTHETA");
   bench->add_flag("--json", arguments.json, "Print one JSON object");
+  bench->add_flag("--print-case", arguments.print_case, "Print the built-in case file, and time nothing")
+      ->excludes("--set");
 }
 
 Status dispatch(int argc, char** argv) {
@@ -114,8 +116,10 @@ Status dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     misuse = error.what() + std::string("; see lantern --help");
   }
-  if (misuse.empty() && app.got_subcommand("keys")) {
-    std::fputs(key_reference().c_str(), stdout);
+  if (misuse.empty() && (app.got_subcommand("keys") || arguments.print_case)) {
+    const Triple cells = arguments.cells.value_or(cpu_bench_cells);
+    std::fputs((arguments.print_case ? bench_case(arguments.physics, cells) : key_reference()).c_str(),
+               stdout);
     return Status::finished;
   }
 

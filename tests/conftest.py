@@ -17,24 +17,19 @@ import numpy as np
 import pytest
 import yaml
 
+from lantern_tools.jobs import LOCAL_MPI
+
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("LANTERN", ROOT / "build" / "lantern")).resolve()
 HANG_SECONDS = 600
 
-# One machine, more ranks than cores, and no search for networks. PRTE_ names are Open MPI 5's.
-ENVIRONMENT = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "PRTE_MCA_hwloc_default_binding_policy": "none",
+# More ranks than cores, and no search for networks.
+ENVIRONMENT = LOCAL_MPI | {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_osc": "sm",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
-    "OMPI_MCA_ess_singleton_isolated": "1",
     "HWLOC_COMPONENTS": "-gl,-opencl",
     "OMP_NUM_THREADS": "1",
     "OMP_WAIT_POLICY": "passive",

@@ -3,10 +3,11 @@
 import argparse
 import math
 import re
+import subprocess
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import yaml
+from .jobs import find_program
 
 PHYSICS = ("radiation", "gas", "coupled")
 NO_OUTPUT = ["output.snapshots=false", "output.checkpoints=false", "output.rays=0"]
@@ -53,24 +54,8 @@ def grown(cells: Cells, ranks: int) -> Cells:
 
 
 def write_case(physics: str, folder: Path) -> Path:
-    wall = {"type": "wall"} | ({} if physics == "gas" else {"temperature": 1000, "emissivity": 0.8})
-    case: dict[str, Any] = {
-        "grid": {"r": {"max": 1, "cells": 64}, "z": {"max": 2, "cells": 64}, "theta": {"cells": 64}},
-        "boundaries": {side: dict(wall) for side in ("r_max", "z_min", "z_max")},
-        "initial": {"temperature": "1200 + 100*y*z"},
-        "time": {"steps": 100},
-    }
-    if physics == "radiation":
-        case["radiation"] = {"absorption": "1 + 0.4*x*z"}
-    else:
-        case["gas"] = {"evolve": "flow"}
-        case["initial"] |= {"density": "1 + 0.1*x*z", "velocity_theta": "100*r", "velocity_z": "50*x*z*(2-z)"}
-    if physics == "coupled":
-        law = {"model": "power_law", "coefficient": 40, "density_exponent": 1, "temperature_exponent": -0.5}
-        case["radiation"] = {"absorption": law}
-        case["initial"]["radiation_temperature"] = 1000
-        case["time"]["max_substeps"] = 1
+    """The case of `lantern bench`."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{physics}.yaml"
-    path.write_text(yaml.safe_dump(case, sort_keys=False))
+    path.write_bytes(subprocess.check_output([find_program(), "bench", "--physics", physics, "--print-case"]))
     return path

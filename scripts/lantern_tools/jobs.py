@@ -23,6 +23,15 @@ from .results import read_summary
 
 ROOT = Path(__file__).resolve().parents[2]  # the checkout, or share/lantern once installed
 MOST_QUEUED = 64
+# Lets mpirun start any number of ranks here, each free to use several cores. PRTE_ names are Open MPI 5's.
+LOCAL_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+}
 
 
 def find_program() -> str:
@@ -38,19 +47,6 @@ def find_program() -> str:
 
 def launcher(ranks: int) -> list[str]:
     return [*shlex.split(os.environ.get("LANTERN_MPIRUN", "mpirun")), "-n", str(ranks)]
-
-
-def local_environment() -> dict[str, str]:
-    """Lets mpirun start any number of ranks, each free to use several cores. PRTE_ names are Open MPI 5's."""
-    return {
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "OMPI_MCA_rmaps_base_oversubscribe": "1",
-        "OMPI_MCA_hwloc_base_binding_policy": "none",
-        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-        "PRTE_MCA_hwloc_default_binding_policy": "none",
-        **os.environ,
-    }
 
 
 def visible_gpus() -> list[str]:
@@ -162,7 +158,7 @@ def execute(job: Job, slurm: str | None = None, variables: dict[str, str] | None
         if slurm is None:
             command = [*(launcher(job.ranks) if job.ranks > 1 else []), find_program()]
             command += ["run", *job.arguments(), "--resume"]
-            environment = local_environment() | {"TMPDIR": scratch} | (variables or {})
+            environment = LOCAL_MPI | os.environ | {"TMPDIR": scratch} | (variables or {})
             environment |= {"OMP_NUM_THREADS": str(job.threads)} if job.threads else {}
         else:
             command, environment = slurm_command(job, slurm), os.environ | {"LANTERN": find_program()}

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import shlex
 import subprocess
 from pathlib import Path
@@ -10,16 +11,7 @@ import yaml
 
 from . import plot
 from .errors import count
-from .jobs import (
-    ROOT,
-    Job,
-    add_job_options,
-    find_program,
-    launcher,
-    local_environment,
-    unused_folder,
-    visible_gpus,
-)
+from .jobs import LOCAL_MPI, ROOT, Job, add_job_options, find_program, launcher, unused_folder, visible_gpus
 
 
 def usual_folder(case: Path, settings: list[str]) -> Path:
@@ -49,7 +41,7 @@ def main(arguments: list[str]) -> int:
     command = [*launcher(ranks), find_program(), "run", *job.arguments(), *options.flags]
     command += ["--walltime", options.walltime] if options.walltime else []
     print(shlex.join(command), flush=True)
-    status = subprocess.run(command, env=local_environment(), stdin=subprocess.DEVNULL).returncode
+    status = subprocess.run(command, env=LOCAL_MPI | os.environ, stdin=subprocess.DEVNULL).returncode
     if status == 75:
         print("To carry on, run this again with " + shlex.join(["--resume", "--output", str(folder)]))
     if status == 0 and any(folder.glob("snapshot_*.h5")):
