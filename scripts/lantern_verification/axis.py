@@ -43,7 +43,7 @@ def uniform_streams(run: Run, cells: int = 128, layers: int = 128) -> Report:
         output = run(merged(case, time={"end": 1 / speed}))
         error = np.maximum(np.abs(output.last[scalar] - 1), departure_from_x(output.last, name, speed))
         graph.add(label, output.last["r"], error.max(axis=(0, 2)))
-        report.check(f"{label}: largest error", error.max(), 1e-9)
+        report.check(f"{label}: largest error", error.max(), 1e-11)
         flat = run(merged(case, grid={"theta": {"cells": 1}}, time={"steps": 1}))
         share = output.last["time"] / output.summary["steps"] / flat.last["time"]
         report.check(f"{label}: step over the axisymmetric grid's", share, at_least=0.5)
@@ -63,8 +63,8 @@ def gaussian_beam(run: Run, cells: int = 128, layers: int = 128) -> Report:
         floor + np.exp(-((r * np.sin(theta)) ** 2 + (z - middle) ** 2) / 0.04),
     )
     report = Report([cross_section("energy", last, energy), cross_section("error", last, energy - exact)])
-    report.check("L1 error", l1(energy, exact, volumes(last)), 0.03)
-    report.check("Largest error over the peak", np.abs(energy - exact).max(), 0.03)
+    report.check("L1 error", l1(energy, exact, volumes(last)), 0.008)
+    report.check("Largest error over the peak", np.abs(energy - exact).max(), 0.025)
     return report
 
 

@@ -126,8 +126,10 @@ def linear_waves(run: Run, crossings: float = 100) -> Report:
         exact.append(-frequency.imag / frequency.real)
         label = f"P = {medium.pressure_ratio:g}, C = {medium.speed_ratio:g}, κₐ = {medium.absorption:g}"
         label += f", κₛ = {medium.scattering:g}" if medium.scattering else ""
-        report.check(f"{label}: frequency", worst(measured.real, frequency.real), 0.01)
-        report.check(f"{label}: damping", worst(measured.imag, frequency.imag), 0.05)
+        report.check(f"{label}: frequency", worst(measured.real, frequency.real), 4e-4)
+        # The scheme's own damping, 2e-6 of the frequency, counts for more where the light's is weak.
+        limit = min(round(0.002 + 5e-6 / exact[-1], 3), 0.05)
+        report.check(f"{label}: damping", worst(measured.imag, frequency.imag), limit)
     graph = Graph("exact damping over frequency", "measured", logarithmic=True)
     rank = np.argsort(exact)
     graph.add("Lantern", np.array(exact)[rank], np.array(found)[rank], np.array(exact)[rank])
@@ -164,7 +166,7 @@ def radiative_shocks(run: Run) -> Report:
         ):
             answer = np.interp(last["z"], exact["z"], exact[name])
             graph.add(part, 1e3 * last["z"], values / 1e6, answer / 1e6)
-            report.check(f"Mach {mach}: L1 error of the {part} temperature", l1(values, answer), 0.005)
+            report.check(f"Mach {mach}: L1 error of the {part} temperature", l1(values, answer), 0.0015)
     return report
 
 
@@ -246,7 +248,7 @@ def closed_cylinder(run: Run) -> Report:
     for name, start in totals[0].items():
         history = np.array([total[name] for total in totals])
         graph.add(name, [snapshot["step"] for snapshot in snapshots], history / start - 1)
-        report.check(f"Change in {name}", worst(history, start), 1e-12)
+        report.check(f"Change in {name}", worst(history, start), 1e-13)
     report.check("Fluxes limited", output.summary["counters"]["flux_limited"], 0)
     return report
 

@@ -77,7 +77,7 @@ def shock_tubes(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
     report = Report([])
     for label, (left, right), end, limit in (
         ("Sod", SOD, 0.2 / np.sqrt(1e5), 0.005),
-        ("Near vacuum", (Side(1, 0, 1e5), Side(1e-10, 0, 1e-5)), 2e-4, 0.01),
+        ("Near vacuum", (Side(1, 0, 1e5), Side(1e-10, 0, 1e-5)), 2e-4, 0.005),
         ("Mach 100", (Side(GAMMA, 1e4, 1e4), Side(GAMMA, -1e4, 1e4)), 1.5e-4, 0.02),
     ):
         errors = []
@@ -89,7 +89,7 @@ def shock_tubes(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
         graph.add(label, last["z"], density, exact)
         report.panels.append(graph)
         report.check(f"{label}: L1 error of density at {sizes[-1]} cells", errors[-1], limit)
-        report.check(f"{label}: order", order(sizes, errors))
+        report.check(f"{label}: order", order(sizes, errors), at_least=0.7)
     return report
 
 
@@ -132,9 +132,10 @@ def sedov(run: Run) -> Report:
     return report
 
 
-def noh(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
+def noh(run: Run, sizes: Sequence[int] = (120, 240)) -> Report:
     """Cold gas falls on the axis at 1 km/s, fed by a boundary that follows the exact solution in time. The L1
-    norm is along r, without volume weights, so that the error at the axis counts in full."""
+    norm is along r, without volume weights, so that the error at the axis counts in full. The shock ends
+    on a face of both grids, since its place within a cell would otherwise decide the order."""
     speed, end = 1000, 6e-4
     inflow = {"pressure": 1, "velocity_r": -speed}
     errors = []
@@ -148,8 +149,8 @@ def noh(run: Run, sizes: Sequence[int] = (128, 256)) -> Report:
     graph = Graph("r (m)", "density (kg/m³)")
     graph.add("Lantern", r, density, exact)
     report = Report([graph])
-    report.check(f"L1 error of density at {sizes[-1]} cells", errors[-1], 0.06)
-    report.check("Order", order(sizes, errors))
+    report.check(f"L1 error of density at {sizes[-1]} cells", errors[-1], 0.025)
+    report.check("Order", order(sizes, errors), at_least=0.65)
     return report
 
 
@@ -207,7 +208,7 @@ def quirk(run: Run) -> Report:
     for ring in (7, 8):
         graph.add(f"ring {ring}", z, last["density"][0, ring], np.where(z < 305, behind["density"], 1.4))
     report = Report([graph])
-    report.check("Spread of the shock's position, in cells", np.ptp(positions), 0.1)
+    report.check("Spread of the shock's position, in cells", np.ptp(positions), 0.02)
     report.check("Largest radial velocity over the sound speed ahead", np.abs(last["velocity_r"]).max(), 0.01)
     return report
 

@@ -47,7 +47,9 @@ def su_olson(run: Run, report: Report, name: str, ratio: float, drive: Case, dep
         exact = np.where(z < min(edge, 2 * rows["z"][-1] - rows["z"][-2]), spline(z), 0)
         graph.add(f"τ = {tau:.3g}", z, rise[0], exact[0])
         error = max(map(l1, rise, exact))
-        report.check(f"ε = {ratio:g}, τ = {tau:.3g}: L1 error, the worse of E and aT⁴", error, 0.01)
+        # While the front from a wall is still a jump, it holds the order to 1.
+        limit = 0.008 if not depth and tau <= ratio else 8e-4 if depth else 3e-4
+        report.check(f"ε = {ratio:g}, τ = {tau:.3g}: L1 error, the worse of E and aT⁴", error, limit)
 
 
 def marshak_wave(run: Run) -> Report:
@@ -102,14 +104,14 @@ def relaxation(run: Run) -> Report:
     case the light gains four decades."""
     graph = Graph("t (s)", "gas energy (J/m³)", logarithmic=True)
     report = Report([graph])
-    for label, density, opacity, gas, light, ends in (
-        ("Heating", 1e-4, 4e-6, 10, 1e11, (1e-7, 1e-6)),
-        ("Cooling", 1e-4, 4e-6, 1e9, 1e11, (1e-12, 1e-10, 1e-8, 1e-6)),
-        ("Exchange", 1, 1, 5e10, 1e6, (1e-8, 1e-6)),
+    for label, density, opacity, gas, light, ends, limit in (
+        ("Heating", 1e-4, 4e-6, 10, 1e11, (1e-7, 1e-6), 2e-8),
+        ("Cooling", 1e-4, 4e-6, 1e9, 1e11, (1e-12, 1e-10, 1e-8, 1e-6), 5e-6),
+        ("Exchange", 1, 1, 5e10, 1e6, (1e-8, 1e-6), 5e-8),
     ):
         times, energy, exact = relax(run, density, opacity, gas, light, ends)
         graph.add(label, times, energy, exact)
-        report.check(f"{label}: largest error", worst(energy, exact), 1e-4)
+        report.check(f"{label}: largest error", worst(energy, exact), limit)
     return report
 
 
@@ -166,9 +168,9 @@ def beam_in_vacuum(run: Run) -> Report:
         graph.add(f"ct = {reach:.1f} m", last["z"], snapshot["radiation_energy"].ravel(), last["z"] < reach)
     fronts = [front(last["z"], snapshot["radiation_energy"].ravel(), 0.5) for snapshot in (early, late)]
     report = Report([graph])
-    report.check("Speed of the front against c", worst(fronts[1] - fronts[0], 0.4), 0.01)
-    report.check("Light sent back by the wall", worst(last["radiation_energy"], 1), 1e-3)
-    report.check("Flux into the wall against the beam's", worst(last["walls/z_max/net_flux"], C), 1e-3)
+    report.check("Speed of the front against c", worst(fronts[1] - fronts[0], 0.4), 0.004)
+    report.check("Light sent back by the wall", worst(last["radiation_energy"], 1), 2e-13)
+    report.check("Flux into the wall against the beam's", worst(last["walls/z_max/net_flux"], C), 2e-13)
     return report
 
 
@@ -210,8 +212,8 @@ def closed_box(run: Run) -> Report:
     graph = Graph("step", "relative change in energy")
     graph.add("Lantern", [snapshot["step"] for snapshot in snapshots], totals / totals[0] - 1)
     report = Report([graph])
-    report.check("Change in total energy", worst(totals, totals[0]), 1e-12)
-    report.check("The program's own `energy_error`", abs(output.summary["energy_error"]), 1e-12)
+    report.check("Change in total energy", worst(totals, totals[0]), 5e-14)
+    report.check("The program's own `energy_error`", abs(output.summary["energy_error"]), 5e-14)
     return report
 
 

@@ -64,7 +64,7 @@ def flame_d(run: Run) -> Report:
     graph = Graph("z (m)", "flux into the side wall (W/m²)")
     report = Report([meridian("radiative heating (W/m³)", last, last["radiative_heating"]), graph])
     report.check("Radiated power", abs(output.summary["radiated_power"] / 825 - 1), 0.04)
-    for label, name, limit in (("M1", "net_flux", None), ("Traced", "traced_flux", 0.02)):
+    for label, name, limit in (("M1", "net_flux", None), ("Traced", "traced_flux", 0.01)):
         flux = np.interp(exact["z"], last["z"], last[f"walls/r_max/{name}"][0])
         graph.add(label, exact["z"], flux, exact["flux"])
         error = np.abs(flux - exact["flux"]).max() / exact["flux"].max()
@@ -78,7 +78,7 @@ def infinite_cylinder(run: Run) -> Report:
     graph = Graph("κR", "wall flux over σT⁴", logarithmic=True)
     report = Report([graph])
     for (closure, answer, limits), emissivity in product(
-        (("eddington", p1_flux, {1: 1e-4, 0.5: 1e-4}), ("m1", transport_flux, {1: 0.04, 0.5: 0.02})), (1, 0.5)
+        (("eddington", p1_flux, {1: 1e-5, 0.5: 5e-6}), ("m1", transport_flux, {1: 0.04, 0.5: 0.02})), (1, 0.5)
     ):
         flux = np.array([infinite_flux(run, closure, x, emissivity) for x in OPACITIES])
         exact = np.array([answer(x, emissivity) for x in OPACITIES])
@@ -94,13 +94,13 @@ def finite_cylinder(run: Run) -> Report:
     out."""
     graph = Graph("z (m)", "wall flux over σT⁴")
     report = Report([graph])
-    for opacity in OPACITIES:
+    for opacity, limit in zip(OPACITIES, (5e-6, 5e-5, 2e-4), strict=True):
         vessel = cylinder(span(128), span(128), r_max=wall(0), z_max=wall(0))
         last = run(hot_gas(vessel, "eddington", opacity)).last
         flux, exact = last[SIDE_FLUX][0] / BLACK_BODY, finite_p1_flux(opacity, last["z"])
         graph.add(f"κR = {opacity:g}", last["z"], flux, exact)
         away = last["z"] < 0.9
-        report.check(f"κR = {opacity:g}, largest error", worst(flux[away], exact[away]), 0.002)
+        report.check(f"κR = {opacity:g}, largest error", worst(flux[away], exact[away]), limit)
     return report
 
 
@@ -113,21 +113,31 @@ def p1_profile(r: Array, inner: float, emissivity: float) -> Array:
     return 1 + a * i0(s * r) + b * k0(s * r)
 
 
-def other_grids(run: Run, sizes: Sequence[int] = (32, 64, 128)) -> Report:
-    """The Eddington closure's energy density at κ = 1 /m between walls of ε = 0.5, on a grid whose cells
-    shrink fourfold towards the wall and in an annulus from 0.3 to 1 m, against Bessel functions."""
+def other_grids(run: Run, sizes: Sequence[int] = (32, 64, 128, 256)) -> Report:
+    """The Eddington closure's energy density and wall fluxes at κ = 1 /m between walls of ε = 0.5, on a grid
+    whose cells shrink fourfold towards the wall and in an annulus from 0.3 to 1 m, against Bessel
+    functions."""
     graph, grey = convergence_graph(), wall(0, 0.5)
     report = Report([graph])
     for label, inner, stretch, sides in (("Stretched", 0, 0.25, {}), ("Annulus", 0.3, 1, {"r_min": grey})):
-        errors = []
+        errors, flux_errors = [], []
+        walls = {"r_max": 1} | dict.fromkeys(sides, inner)
+        # Marshak's condition at ε = 0.5 lets a sixth of cE through.
+        exact_fluxes = 4 / 6 * BLACK_BODY * p1_profile(np.array(list(walls.values())), inner, 0.5)
         for cells in sizes:
             vessel = cylinder(span(cells, inner, stretch=stretch), span(1), 1, r_max=grey, **sides)
             last = run(hot_gas(vessel, "eddington", 1)).last
             energy = last["radiation_energy"].ravel() / (A_RAD * HOT**4)
             errors.append(l1(energy, p1_profile(last["r"], inner, 0.5)))
+            flux_errors.append(
+                worst(np.array([last[f"walls/{side}/net_flux"].item() for side in walls]), exact_fluxes)
+            )
         graph.add(label, sizes, errors)
-        report.check(f"{label}: L1 error at {sizes[-1]} cells", errors[-1], 1e-4)
+        report.check(f"{label}: L1 error at {sizes[-1]} cells", errors[-1], 2e-6)
         report.check(f"{label}: order", order(sizes, errors), at_least=1.8)
+        report.check(f"{label}: wall flux at {sizes[-1]} cells", flux_errors[-1], 1e-6 if inner else 1e-7)
+        # On coarse stretched grids, errors of two orders and opposite signs nearly cancel in the flux.
+        report.check(f"{label}: order of the wall flux", order(sizes[-2:], flux_errors[-2:]), at_least=1.8)
     return report
 
 

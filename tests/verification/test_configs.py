@@ -39,5 +39,5 @@ def test_the_verification_page_is_written(lantern):
     lantern.execute([ROOT / "scripts/verify", "--output", "page", "--only", "noh"])
     page = (lantern.folder / "page/verification.md").read_text()
     assert "1 of 1 problems" in page
-    assert "| L1 error of density at 256 cells | 0.0" in page
+    assert "| L1 error of density at 240 cells | 0.0" in page
     assert (lantern.folder / "page/images/verification/noh.png").read_bytes().startswith(b"\x89PNG")

@@ -20,9 +20,9 @@ def test_gas_falls_freely_and_is_heated(lantern):
         time={"end": 0.01},
     )
     result = lantern.run(case)
-    assert worst(result.last["velocity_z"], -100) < 1e-12
-    assert worst(result.last["pressure"], 1e5 + (GAMMA - 1) * 1e5) < 1e-10
-    assert abs(result.summary["energy_error"]) < 1e-12
+    assert worst(result.last["velocity_z"], -100) < 2e-14
+    assert worst(result.last["pressure"], 1e5 + (GAMMA - 1) * 1e5) < 1e-13
+    assert abs(result.summary["energy_error"]) < 5e-14
 
 
 def test_a_boundary_that_varies_in_time_sends_out_its_wave_at_second_order(lantern):
@@ -48,7 +48,7 @@ def test_an_inflow_that_starts_suddenly_is_met_with_a_short_step(lantern):
     case = merged(tube(128, 0, 1, z_min=inflow), gas=FLOW, initial=STILL, time={"end": start + 0.5 / speed})
     density = lantern.run(case).last["density"]
     assert density.max() == pytest.approx((GAMMA + 1) / (GAMMA - 1), rel=0.05)
-    assert density.mean() == pytest.approx(1.5, rel=0.01)
+    assert density.mean() == pytest.approx(1.5, rel=0.002)
 
 
 @pytest.mark.parametrize("angles", [1, 16])
@@ -69,7 +69,7 @@ def test_a_nozzle_feeds_its_own_mass_flow_and_the_wall_round_it_none(lantern):
     )
     result = lantern.run(case)
     gained = integral(result.last, result.last["density"] - result.first["density"])
-    assert gained == pytest.approx(2 * 2000 * 2e-4 * np.pi * 0.25**2 / 2, rel=0.01)
+    assert gained == pytest.approx(2 * 2000 * 2e-4 * np.pi * 0.25**2 / 2, rel=2e-4)
 
 
 def test_a_shock_leaves_through_an_open_end(lantern):
@@ -81,7 +81,7 @@ def test_a_shock_leaves_through_an_open_end(lantern):
         time={"end": 1},
     )
     last = lantern.run(case).last
-    assert max(worst(last[name], value) for name, value in behind.items()) < 1e-3
+    assert max(worst(last[name], value) for name, value in behind.items()) < 1e-12
 
 
 def test_an_open_end_holds_its_pressure(lantern):
@@ -92,13 +92,13 @@ def test_an_open_end_holds_its_pressure(lantern):
     assert (
         l1(last["density"].ravel(), riemann_density(inside, outside, (last["z"] - 1) / 2e-3)) < 0.005
     )  # as for Sod's tube
-    assert last["velocity_z"].ravel()[-1] == pytest.approx(outside.velocity_z, rel=0.01)
+    assert last["velocity_z"].ravel()[-1] == pytest.approx(outside.velocity_z, rel=1e-4)
 
 
 def assert_conserved(result, gamma, speed_factor=1, totals=("mass", "energy", "angular momentum")):
     first, last = (conserved(snapshot, gamma, speed_factor) for snapshot in (result.first, result.last))
-    assert max(worst(last[total], first[total]) for total in totals) < 1e-12
-    assert abs(result.summary["energy_error"]) < 1e-12
+    assert max(worst(last[total], first[total]) for total in totals) < 1e-13
+    assert abs(result.summary["energy_error"]) < 5e-14
 
 
 def assert_survived(result, gamma):

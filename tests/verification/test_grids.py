@@ -41,8 +41,8 @@ def test_uniform_streams_cross_the_axis_with_any_theta_count(lantern, angles):
     grid = {"r": span(10, stretch=2), "theta": {"cells": angles}}
     light = lantern.run(merged(slab(10, 1, beam("1")), grid=grid, radiation=VACUUM, time={"end": 1 / C}))
     wind = lantern.run(merged(slab(10, 1, WIND), grid=grid, gas=FLOW, time={"end": 1 / 200}))
-    assert departure_from_x(light.last, "radiation_flux", C).max() < 1e-9
-    assert departure_from_x(wind.last, "velocity", 200).max() < 1e-9
+    assert departure_from_x(light.last, "radiation_flux", C).max() < 5e-13
+    assert departure_from_x(wind.last, "velocity", 200).max() < 5e-13
 
 
 def test_a_wedge_of_an_annulus_is_its_part_of_the_whole(lantern):
@@ -60,5 +60,5 @@ def test_a_wedge_of_an_annulus_is_its_part_of_the_whole(lantern):
     third = merged(whole, grid={"theta": span(8, 0, 2 * np.pi / 3)})
     whole, third = lantern.run(whole), lantern.run(third)
     for name in ("density", "pressure", "velocity_theta"):
-        assert third.last[name] == pytest.approx(whole.last[name][:8], rel=1e-11)
-    assert 3 * third.history["mass"][-1] == pytest.approx(whole.history["mass"][-1], rel=1e-12)
+        assert third.last[name] == pytest.approx(whole.last[name][:8], rel=2e-13)
+    assert 3 * third.history["mass"][-1] == pytest.approx(whole.history["mass"][-1], rel=1e-14)

@@ -131,7 +131,7 @@ def test_an_inflow_that_starts_suddenly_does_not_outrun_the_step(lantern):
         profiles.append(lantern.run(case).last["density"])
     cells_per_quiet_step = 3e3 / np.sqrt(1.4e5)
     assert profiles[1].sum() == pytest.approx(profiles[0].sum(), abs=cells_per_quiet_step / 2)
-    assert profiles[1].max() == pytest.approx(profiles[0].max(), rel=0.01)
+    assert profiles[1].max() == pytest.approx(profiles[0].max(), rel=2e-4)
 
 
 @pytest.mark.parametrize(("opacity", "sealed"), [(0.1, False), (10, False), (1, True)])

@@ -48,7 +48,7 @@ def test_effective_means_absorb_by_the_colour_of_the_light(lantern):
         time={"end": 1 / C, "step": 1e-3 / C, "scheme": "ars222"},
     )
     exact = solve_ivp(lambda _, energy: 1 - energy**1.25, (0, 1), [81], rtol=1e-10).y[0, -1]
-    assert lantern.run(case).last["radiation_energy"].item() == pytest.approx(exact * A_RAD * 1e12, rel=1e-5)
+    assert lantern.run(case).last["radiation_energy"].item() == pytest.approx(exact * A_RAD * 1e12, rel=2e-6)
 
 
 @pytest.mark.parametrize("closure", ["m1", "eddington"])
@@ -77,9 +77,9 @@ def test_a_window_that_brightens_in_time_lights_only_its_own_patch(lantern):
     )
     last = lantern.run(case).last
     entering, lit = -last["walls/z_min/net_flux"] / C, np.outer(last["theta"] < np.pi, last["r"] < 0.5)
-    assert entering[lit] == pytest.approx(1.5, rel=0.02)
+    assert entering[lit] == pytest.approx(1.5, rel=0.008)
     assert entering[~lit].max() <= 0
-    assert integral(last, last["radiation_energy"]) == pytest.approx(np.pi / 8 * 0.625, rel=0.03)
+    assert integral(last, last["radiation_energy"]) == pytest.approx(np.pi / 8 * 0.625, rel=0.008)
 
 
 def test_sources_and_heating_are_booked(lantern):
@@ -93,5 +93,5 @@ def test_sources_and_heating_are_booked(lantern):
     result = lantern.run(case)
     last = result.last
     total = integral(last, last["radiation_energy"] / WARM_ENERGY + 4 * last["temperature"] / WARM)
-    assert total == pytest.approx(np.pi * (5 + 2 * 1.5), rel=1e-12)
-    assert abs(result.summary["energy_error"]) < 1e-12
+    assert total == pytest.approx(np.pi * (5 + 2 * 1.5), rel=5e-14, abs=0)
+    assert abs(result.summary["energy_error"]) < 5e-14

@@ -39,9 +39,9 @@ def test_isothermal_slab(lantern, walls):
     eddington = 4 / (2 + np.sqrt(3) / np.tanh(np.sqrt(3) * OPACITIES / 2))
     for side in ("z_min", "z_max"):
         assert last[f"walls/{side}/traced_flux"] == pytest.approx(
-            drive @ slab_emissivity(OPACITIES), rel=1e-3
+            drive @ slab_emissivity(OPACITIES), rel=2e-4
         )
-        assert last[f"walls/{side}/net_flux"] == pytest.approx(drive @ eddington, rel=1e-3)
+        assert last[f"walls/{side}/net_flux"] == pytest.approx(drive @ eddington, rel=5e-6)
 
 
 def test_soot_darkens_every_grey_gas(lantern):
@@ -49,7 +49,7 @@ def test_soot_darkens_every_grey_gas(lantern):
     opacities = np.append(OPACITIES, 0) + 1871.8 * 2e-7 * 1500
     shares = np.append(SHARES[1500], 1 - SHARES[1500].sum())
     exact = SIGMA * 1500.0**4 * shares @ slab_emissivity(opacities)
-    assert last["walls/z_max/traced_flux"] == pytest.approx(exact, rel=1e-3)
+    assert last["walls/z_max/traced_flux"] == pytest.approx(exact, rel=2e-4)
 
 
 def closed_box(steps):
@@ -79,8 +79,8 @@ def test_closed_box_keeps_its_energy(lantern, steps):
         )
 
     assert np.abs(last["temperature"] / first["temperature"] - 1).max() > 0.05
-    assert energy(last) == pytest.approx(energy(first), rel=1e-12, abs=0)
-    assert abs(result.summary["energy_error"]) < 1e-12
+    assert energy(last) == pytest.approx(energy(first), rel=2e-14, abs=0)
+    assert abs(result.summary["energy_error"]) < 2e-14
 
 
 def test_gas_between_walls_at_its_own_temperature_is_in_equilibrium(lantern):
@@ -95,14 +95,14 @@ def test_flame_model_gives_the_planck_mean(lantern):
     mean = 2 * (0.1 * 2.4173406 + 0.02 * 12.283877 + 0.03 * 0.97934125 + 0.04 * 2.0479559)
     by_model, by_number = (lantern.run(slab(absorption, cells=16)) for absorption in (model, mean))
     for name in ("radiative_heating", "walls/z_max/traced_flux"):
-        assert by_model.last[name] == pytest.approx(by_number.last[name], rel=1e-6)
+        assert by_model.last[name] == pytest.approx(by_number.last[name], rel=1e-7)
     assert by_model.summary["emission_out_of_range"] == 0
 
 
 def test_summary_tells_how_much_emission_was_out_of_range(lantern):
     """Half of the gas is past the end of the fit, where it has the other half's opacity."""
     result = lantern.run(slab({"model": "flame", "h2o": 0.2}, "z < 0.5 ? 2500 : 3000", cells=16))
-    assert result.summary["emission_out_of_range"] == pytest.approx(1 / (1 + (2500 / 3000) ** 4), rel=1e-6)
+    assert result.summary["emission_out_of_range"] == pytest.approx(1 / (1 + (2500 / 3000) ** 4), rel=1e-12)
     assert "outside its opacity model's range" in result.stdout
 
 
@@ -122,4 +122,4 @@ def test_table_in_cgs_logarithms_is_its_power_law(lantern):
         for model in (table, law)
     )
     for name in ("radiation_energy", "walls/z_max/traced_flux"):
-        assert by_table[name] == pytest.approx(by_law[name], rel=1e-6)
+        assert by_table[name] == pytest.approx(by_law[name], rel=1e-10)
