@@ -61,9 +61,7 @@ Output:     {})",
 }  // namespace
 
 Status check(const Arguments& arguments, const World& world) {
-  world.together([&] {
-    if (world.is_root()) say(world, plan_text(arguments, arguments.ranks.value_or(world.size())));
-  });
+  world.on_root([&] { say(world, plan_text(arguments, arguments.ranks.value_or(world.size()))); });
   return Status::finished;
 }
 

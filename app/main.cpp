@@ -85,10 +85,7 @@ void define_commands(CLI::App& app, Arguments& arguments) {
          "Stop with a checkpoint, and status 75, within this time")
       ->type_name("[D-]HH:MM:SS");
 
-  check
-      ->add_option_function<int>(
-          "--ranks", [&](int ranks) { arguments.ranks = ranks; }, "Plan for this many ranks")
-      ->check(CLI::Range(1, 1 << 20));
+  check->add_option("--ranks", arguments.ranks, "Plan for this many ranks")->check(CLI::Range(1, 1 << 20));
 
   bench->add_option("--physics", arguments.physics, "Default radiation")
       ->check(CLI::IsMember({"radiation", "gas", "coupled"}));

@@ -11,45 +11,18 @@
 
 namespace lantern {
 
-/// Books a scope as output, in the timing table and for profilers. Scopes may nest.
-class Recorder::Timed {
- public:
-  Timed(Recorder& output, const char* name) : output_(output), before_(output.seconds_) {
-    output.device_.begin_range(name);
-  }
-  Timed(const Timed&) = delete;
-  Timed& operator=(const Timed&) = delete;
-  ~Timed() {
-    output_.device_.end_range();
-    output_.seconds_ = before_ + watch_.seconds();
-  }
-
- private:
-  Recorder& output_;
-  double before_;
-  Stopwatch watch_;
-};
-
 Recorder::Recorder(const Share& share, const Folder& folder, Simulation& simulation, Device& device)
     : share_(share),
       folder_(folder.path()),
       simulation_(simulation),
       device_(device),
       record_(folder.record()) {
-  on_root([&] {
+  share_.world.on_root([&] {
     history_.emplace(folder_ / names::history, record_.series.history_rows);
     has_mesh_ = std::filesystem::exists(folder_ / names::mesh);
   });
-  has_mesh_ = share.world.max(has_mesh_ ? 1 : 0) > 0;
+  has_mesh_ = share.world.any(has_mesh_);
   flush();
-}
-
-Recorder::~Recorder() = default;
-
-void Recorder::on_root(const std::function<void()>& work) const {
-  share_.world.together([&] {
-    if (share_.world.is_root()) work();
-  });
 }
 
 void Recorder::history_row() {
@@ -57,8 +30,9 @@ void Recorder::history_row() {
   if (series.history_step == simulation_.clock().step) return;
   const Totals totals = simulation_.totals();
   const Readings probes = simulation_.probes();
-  const Timed timed(*this, "history");
-  on_root([&] { history_->add(simulation_.clock(), totals, probes); });
+  const Timed timed(seconds_);
+  const ProfilerRange range(device_, "history");
+  share_.world.on_root([&] { history_->add(simulation_.clock(), totals, probes); });
   series.history_step = simulation_.clock().step;
   ++series.history_rows;
 }
@@ -77,8 +51,9 @@ std::vector<OutputArray> Recorder::last_snapshot() {
 }
 
 std::vector<OutputArray> Recorder::add_snapshot() {
-  const Timed timed(*this, "snapshot");
   settle();
+  const Timed timed(seconds_);
+  const ProfilerRange range(device_, "snapshot");
   std::vector<OutputArray> arrays = simulation_.capture();
   if (!std::exchange(has_mesh_, true)) {
     unsynced_.push_back(folder_ / names::mesh);
@@ -98,8 +73,9 @@ std::vector<OutputArray> Recorder::add_snapshot() {
 }
 
 void Recorder::checkpoint() {
-  const Timed timed(*this, "checkpoint");
   settle();
+  const Timed timed(seconds_);
+  const ProfilerRange range(device_, "checkpoint");
   record_.ledger = simulation_.ledger();
   if (share_.world.is_root()) unsynced_.push_back(folder_ / names::history);
   writing_.push_back(start_checkpoint(share_, folder_, simulation_.clock(), simulation_.capture_state(),
@@ -119,7 +95,8 @@ bool Recorder::busy() const {
 
 void Recorder::settle() {
   if (writing_.empty()) return;
-  const Timed timed(*this, "finish files");
+  const Timed timed(seconds_);
+  const ProfilerRange range(device_, "finish files");
   for (const auto& file : std::exchange(writing_, {}))
     longest_write_ = std::max(longest_write_, file->finish());
   // The list is rewritten whole, so a long series waits until it has grown by 2%.
@@ -133,7 +110,8 @@ void Recorder::flush() {
 
 void Recorder::list_snapshots() {
   const Series& series = record_.series;
-  on_root([&] { write_series(folder_, share_.problem.grid, series.fields, series.snapshot_times); });
+  share_.world.on_root(
+      [&] { write_series(folder_, share_.problem.grid, series.fields, series.snapshot_times); });
   listed_ = series.snapshot_times.size();
 }
 

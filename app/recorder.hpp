@@ -6,11 +6,10 @@
 
 #include "output/folder.hpp"
 #include "output/history.hpp"
+#include "output/shared_file.hpp"
 #include "simulation.hpp"
 
 namespace lantern {
-
-class SharedFile;
 
 /// Whatever is not const is collective. Destroy it before the simulation, whose captures it may still be
 /// writing.
@@ -18,7 +17,6 @@ class Recorder {
  public:
   /// The folder must have been claimed.
   Recorder(const Share& share, const Folder& folder, Simulation& simulation, Device& device);
-  ~Recorder();
 
   /// Adds a row to the history, unless this step has one.
   void history_row();
@@ -46,11 +44,8 @@ class Recorder {
   double longest_write() const { return longest_write_; }
 
  private:
-  class Timed;
-
   std::vector<OutputArray> add_snapshot();
   void list_snapshots();
-  void on_root(const std::function<void()>& work) const;
 
   Share share_;
   std::filesystem::path folder_;

@@ -20,14 +20,9 @@ class Job {
       Device& device)
       : arguments_(arguments),
         share_(share),
-        problem_(share.problem),
-        world_(share.world),
         folder_(folder),
         simulation_(simulation),
         device_(device),
-        clock_(simulation.clock()),
-        first_(clock_),
-        setup_seconds_(arguments.launch.seconds()),
         output_(share, folder, simulation, device) {
     summary_.name = problem_.name;
   }
@@ -193,14 +188,14 @@ class Job {
 
   const Arguments& arguments_;
   Share share_;
-  const Case& problem_;
-  const World& world_;
+  const Case& problem_ = share_.problem;
+  const World& world_ = share_.world;
   const Folder& folder_;
   Simulation& simulation_;
   Device& device_;
-  const Clock& clock_;
-  Clock first_;
-  double setup_seconds_, solve_seconds_ = 0, ray_seconds_ = 0;
+  const Clock& clock_ = simulation_.clock();
+  Clock first_ = clock_;
+  double setup_seconds_ = arguments_.launch.seconds(), solve_seconds_ = 0, ray_seconds_ = 0;
   Stopwatch solving_;
   Recorder output_;
   Summary summary_;

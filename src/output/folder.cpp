@@ -53,10 +53,8 @@ bool reaches_end(const Summary& summary, const TimeSettings& time) {
 
 Folder::Folder(const Case& problem, const World& world, fs::path path, Reuse reuse)
     : problem_(problem), world_(world), path_(std::move(path)) {
-  world.together([&] {
-    if (world.is_root()) inspect(reuse);
-  });
-  finished_ = world.max(finished_ ? 1 : 0) > 0;
+  world.on_root([&] { inspect(reuse); });
+  finished_ = world.any(finished_);
   checkpoint_ = world.broadcast(checkpoint_);
   if (!checkpoint_.empty()) record_ = parse_restart_record(world.broadcast(to_json(record_))).value();
 }
@@ -127,8 +125,7 @@ void Folder::lock() {
 }
 
 void Folder::claim() {
-  world_.together([&] {
-    if (!world_.is_root()) return;
+  world_.on_root([&] {
     std::error_code error;
     fs::create_directories(path_, error);
     if (error) throw system_error(fmt::format("cannot create {}: {}", path_.string(), error.message()));

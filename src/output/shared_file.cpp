@@ -90,9 +90,7 @@ std::span<const std::byte> SharedFile::Task::bytes(std::vector<double>& scratch)
 SharedFile::SharedFile(const World& world, fs::path path, std::vector<Dataset> datasets, Options options)
     : world_(world), path_(std::move(path)), datasets_(std::move(datasets)), options_(std::move(options)) {
   std::vector<std::uint64_t> offsets(datasets_.size());
-  world.together([&] {
-    if (world.is_root()) offsets = lay_out(partial_.emplace(path_).path(), datasets_, options_.describe);
-  });
+  world.on_root([&] { offsets = lay_out(partial_.emplace(path_).path(), datasets_, options_.describe); });
   world.sum(offsets);  // they are zero on the other ranks
   for (std::size_t i = 0; i < datasets_.size(); ++i) {
     for (const Piece& piece : datasets_[i].pieces) {
@@ -151,8 +149,7 @@ double SharedFile::finish() {
   double seconds = 0;
   world_.together([&] { seconds = writing_.get(); });
   if (options_.durable) world_.together([&] { read_back(); });
-  world_.together([&] {
-    if (!partial_) return;
+  world_.on_root([&] {
     const hdf5::Lock lock;
     const fs::path written = partial_->path();
     const Handle whole(H5Fopen(written.c_str(), H5F_ACC_RDONLY, hdf5::unlocked_access()),

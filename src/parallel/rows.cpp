@@ -8,21 +8,12 @@ namespace {
 constexpr int rows_tag = 30000;  // clear of the halos'
 
 /// `count` runs of `length` doubles, `stride` apart. As one item, it may hold more than 2^31 values.
-class RowsType {
- public:
-  RowsType(std::int64_t count, int length, int stride) {
-    MPI_Type_vector(static_cast<int>(count), length, stride, MPI_DOUBLE, &type_);
-    MPI_Type_commit(&type_);
-  }
-  RowsType(const RowsType&) = delete;
-  RowsType& operator=(const RowsType&) = delete;
-  ~RowsType() { MPI_Type_free(&type_); }
-
-  MPI_Datatype get() const { return type_; }
-
- private:
-  MPI_Datatype type_ = MPI_DATATYPE_NULL;
-};
+MPI_Datatype rows_type(std::int64_t count, int length, int stride) {
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Type_vector(static_cast<int>(count), length, stride, MPI_DOUBLE, &type);
+  MPI_Type_commit(&type);
+  return type;
+}
 
 }  // namespace
 
@@ -42,12 +33,13 @@ WholeRows join_rows(const World& world, const Decomposition& split, std::span<co
   for (int shift = 0; shift < parts; ++shift) {
     const int to = (mine + shift) % parts, from = (mine + parts - shift) % parts;
     const Box source = split.box(rank_of(from));
-    const RowsType sent(row_count(to), length, length);
-    const RowsType received(row_count(mine), source.size(axis_z), full_length);
+    MPI_Datatype sent = rows_type(row_count(to), length, length);
+    MPI_Datatype received = rows_type(row_count(mine), source.size(axis_z), full_length);
     double* place = rows.values.empty() ? nullptr : &rows.values[source.begin[axis_z]];
-    MPI_Sendrecv(values.data() + first_row(to) * length, 1, sent.get(), rank_of(to), rows_tag, place,
-                 place != nullptr ? 1 : 0, received.get(), rank_of(from), rows_tag, comm(world),
-                 MPI_STATUS_IGNORE);
+    MPI_Sendrecv(values.data() + first_row(to) * length, 1, sent, rank_of(to), rows_tag, place,
+                 place != nullptr ? 1 : 0, received, rank_of(from), rows_tag, comm(world), MPI_STATUS_IGNORE);
+    MPI_Type_free(&sent);
+    MPI_Type_free(&received);
   }
   return rows;
 }

@@ -53,6 +53,11 @@ class World {
   /// Runs `work`, which must not communicate. If it throws on any rank, all throw the lowest such rank's
   /// error.
   void together(const std::function<void()>& work) const;
+  /// The same, with only the first rank at work.
+  void on_root(const std::function<void()>& work) const {
+    together(is_root() ? work : [] {});
+  }
+  bool any(bool value) const { return max(value ? 1.0 : 0.0) > 0; }
 
   /// The last call of a rank that has failed. The run prints one message, and every rank ends with one
   /// status: this returns it if all have failed, and otherwise aborts the job, since the others would wait
