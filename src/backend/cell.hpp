@@ -2,10 +2,17 @@
 // once.
 #pragma once
 
-#include "grid/layout.hpp"
+#include "grid/geometry.hpp"
 #include "physics/state.hpp"
 
 namespace lantern {
+
+/// An array's place in a stencil kernel's Reads: among those that it reads at a cell and its neighbours, or
+/// at the cell alone.
+template <int place>
+struct Nearby {};
+template <int place>
+struct Own {};
 
 struct Cell {
   using Real = double;
@@ -28,13 +35,19 @@ struct Cell {
   LANTERN_INLINE void store(double* first, double value, int n = 0, std::int64_t spacing = 0) const {
     first[n * spacing + at] = value;
   }
-  /// The same for arrays that a sweep lists in its Reads, from `slot` on.
-  LANTERN_INLINE double fetch(int /*slot*/, const double* first, int n = 0, std::int64_t spacing = 0) const {
+  /// `load` for arrays that a stencil kernel lists in its Reads.
+  template <class Slot>
+  LANTERN_INLINE double fetch(Slot /*slot*/, const double* first, int n = 0, std::int64_t spacing = 0) const {
     return load(first, n, spacing);
   }
-  /// From an array with one value per ring, or per z.
+  /// From an array with one value per ring.
   LANTERN_INLINE double radial(const double* values) const { return values[r]; }
-  LANTERN_INLINE double axial(const double* values) const { return values[z]; }
+  LANTERN_INLINE double radial(const MetricTable& table, Ring column) const { return table[column][r]; }
+  LANTERN_INLINE double axial(const MetricTable& table, Layer column) const { return table[column][z]; }
+  /// From an array over the faces of a side that is normal to `axis`, laid out (theta, z) or (theta, r).
+  LANTERN_INLINE double on_side(const double* faces, const Layout& layout, int axis) const {
+    return faces[axis == axis_r ? theta * layout.cells[axis_z] + z : theta * layout.cells[axis_r] + r];
+  }
 
   LANTERN_INLINE void prefetch(const double* first, int count = 1, std::int64_t spacing = 0) const {
 #ifdef __CUDA_ARCH__
@@ -73,8 +86,8 @@ LANTERN_INLINE State<typename Site::Real, count> load_state(const Site& cell, co
   return state;
 }
 
-template <int count, class Site>
-LANTERN_INLINE State<typename Site::Real, count> fetch_state(const Site& cell, int slot, const double* first,
+template <int count, class Site, class Slot>
+LANTERN_INLINE State<typename Site::Real, count> fetch_state(const Site& cell, Slot slot, const double* first,
                                                              std::int64_t spacing) {
   State<typename Site::Real, count> state;
   LANTERN_UNROLL

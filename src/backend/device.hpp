@@ -13,7 +13,7 @@ namespace lantern {
 /// What a kernel was compiled for.
 enum class Target { scalar, avx2, avx512, cuda };
 enum class Memory { device, host };  // host memory is pinned where that speeds up copies
-/// Work on one stream runs in order. The side stream carries halos past the main one's interior sweep.
+/// Work on one stream runs in order. The side stream carries halos past the main one's interior update.
 enum class Stream { main, side };
 
 class Device {

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "backend/cell.hpp"
 #include "backend/device.hpp"
 #include "grid/layout.hpp"
 
@@ -19,14 +20,25 @@ struct Stencil {};
 /// phase after another.
 struct EachRing {};
 
-/// The arrays that a sweep reads through Cell::fetch, by slot; the GPU copies them to shared memory ahead of
-/// time. The first few are read around a cell. The rest are read at the cell alone, in two sets (a state, and
-/// coefficients), each of which may be null.
+/// The arrays that a Stencil kernel reads through Cell::fetch; the GPU copies them to shared memory ahead of
+/// time. Each list begins with a state of `count` components. Either part of `own` may be null.
+template <int count, int nearby_coefficients, int own_coefficients>
 struct Reads {
-  static constexpr int around = 5;
-  static constexpr int own(int components) { return components == around ? components : components + 2; }
+  static constexpr int nearby_count = count + nearby_coefficients, own_count = count + own_coefficients;
 
-  const double* arrays[around + 6] = {};
+  const double* nearby[nearby_count] = {};
+  const double* own[own_count] = {};
+
+  template <int place>
+  void set(Nearby<place> /*slot*/, const double* array) {
+    static_assert(place >= count && place < nearby_count);
+    nearby[place] = array;
+  }
+  template <int place>
+  void set(Own<place> /*slot*/, const double* array) {
+    static_assert(place >= count && place < own_count);
+    own[place] = array;
+  }
 };
 
 template <Target target, class Kernel>

@@ -1,52 +1,78 @@
 #include "grid/geometry.hpp"
 
 #include <algorithm>
-#include <functional>
+#include <utility>
 
 #include "grid/rings.hpp"
 
 namespace lantern {
 
+namespace {
+
+double tabulate(const Grid& grid, Ring column, int i) {
+  const double r = grid.centre(axis_r, i), dr = grid.width(axis_r, i);
+  const double lower = grid.faces[axis_r][i] / r, upper = grid.faces[axis_r][i + 1] / r;
+  const bool turns = grid.cells(axis_theta) > 1;
+  switch (column) {
+    case Ring::lower_area:
+      return lower / dr;
+    case Ring::upper_area:
+      return upper / dr;
+    case Ring::lower_torque:
+      return square(lower) / dr;
+    case Ring::upper_torque:
+      return square(upper) / dr;
+    case Ring::lower_force:
+      return (lower == 0 ? 1 : lower) / dr;
+    case Ring::inverse_radius:
+      return 1 / r;
+    case Ring::base_area:
+      return r * dr * grid.angle_step();
+    case Ring::spacing:
+      return 0.5 * (dr + grid.width(axis_r, std::max(i - 1, 0)));
+    case Ring::chunk_width:
+      return chunk_width(grid, i);
+    case Ring::width:
+      return dr;
+    case Ring::turn_rate:
+      return 1 / (turns ? chunk_width(grid, i) : r);
+    default:
+      return 1 / dr + (turns ? 1 / chunk_width(grid, i) : 0);
+  }
+}
+
+double tabulate(const Grid& grid, const Layout& layout, Layer column, int j) {
+  const double dz = grid.width(axis_z, j);
+  if (column == Layer::spacing) return 0.5 * (dz + grid.width(axis_z, (j > 0 ? j : grid.cells(axis_z)) - 1));
+  return column == Layer::width ? dz : layout.active[axis_z] ? 1 / dz : 0;
+}
+
+int column_length(const Layout& layout, Axis axis) { return layout.cells[axis] + 2 * ghost_depth + overrun; }
+
+}  // namespace
+
 Metric::Metric(const Grid& grid, const Box& box, const Layout& layout)
     : layout_(layout), angle_step_(grid.angle_step()) {
-  const auto add = [&](Axis axis, const std::function<double(int)>& value) {
-    starts_.push_back(table_.size() + ghost_depth);
-    const int count = grid.cells(axis);
-    for (int i = box.begin[axis] - ghost_depth; i < box.end[axis] + ghost_depth + overrun; ++i) {
-      table_.push_back(
-          value(axis == axis_z ? (i + ghost_depth * count) % count : std::clamp(i, 0, count - 1)));
-    }
-  };
-  const auto radius = [&](int i) { return grid.centre(axis_r, i); };
-  const auto dr = [&](int i) { return grid.width(axis_r, i); };
-  const auto dz = [&](int j) { return grid.width(axis_z, j); };
-  const bool turns = layout.active[axis_theta];
-  const int last_z = grid.cells(axis_z) - 1;
-
-  // In the order of MetricArrays.
-  for (const int power : {1, 2}) {
-    for (const int face : {0, 1}) {
-      add(axis_r, [&](int i) { return std::pow(grid.faces[axis_r][i + face] / radius(i), power) / dr(i); });
-    }
+  const int rings = grid.cells(axis_r), layers = grid.cells(axis_z);
+  for (int column = 0; column < MetricTable::ring_columns; ++column) {
+    for (int n = 0, i = box.begin[axis_r] - ghost_depth; n < column_length(layout, axis_r); ++n, ++i)
+      table_.push_back(tabulate(grid, static_cast<Ring>(column), std::clamp(i, 0, rings - 1)));
   }
-  add(axis_r,
-      [&](int i) { return (grid.faces[axis_r][i] == 0 ? 1 : grid.faces[axis_r][i] / radius(i)) / dr(i); });
-  add(axis_r, [&](int i) { return 1 / radius(i); });
-  add(axis_r, [&](int i) { return radius(i) * dr(i) * angle_step_; });
-  add(axis_r, [&](int i) { return 0.5 * (dr(i) + dr(std::max(i - 1, 0))); });
-  add(axis_z, [&](int j) { return 0.5 * (dz(j) + dz(j > 0 ? j - 1 : last_z)); });
-  add(axis_r, [&](int i) { return chunk_width(grid, i); });
-  add(axis_r, dr);
-  add(axis_z, dz);
-  add(axis_z, [&](int j) { return layout.active[axis_z] ? 1 / dz(j) : 0; });
-  add(axis_r, [&](int i) { return 1 / (turns ? chunk_width(grid, i) : radius(i)); });
-  add(axis_r, [&](int i) { return 1 / dr(i) + (turns ? 1 / chunk_width(grid, i) : 0); });
+  for (int column = 0; column < MetricTable::layer_columns; ++column) {
+    for (int n = 0, j = box.begin[axis_z] - ghost_depth; n < column_length(layout, axis_z); ++n, ++j)
+      table_.push_back(
+          tabulate(grid, layout, static_cast<Layer>(column), (j + ghost_depth * layers) % layers));
+  }
 }
 
 Geometry Metric::geometry(const double* table) const {
   Geometry result{};
   result.layout = layout_;
-  for (int n = 0; n < MetricArrays::count; ++n) const_cast<const double*&>(result[n]) = table + starts_[n];
+  table += ghost_depth;
+  for (auto& column : result.table.rings)
+    column = std::exchange(table, table + column_length(layout_, axis_r));
+  for (auto& column : result.table.layers)
+    column = std::exchange(table, table + column_length(layout_, axis_z));
 
   // Cells half a turn wide cannot follow a vector round, and take the formulas' limit for small angles.
   const bool resolved = angle_step_ < 0.7 * pi;

@@ -59,7 +59,7 @@ AxisFilter::AxisFilter(Domain& domain, int count) : domain_(domain), layout_(dom
 }
 
 template <class System>
-void AxisFilter::apply(double* values, const System& system, const Monitor& monitor, bool settles) {
+void AxisFilter::apply(double* values, const System& system, const Monitor& monitor, bool completes) {
   if (rings_ == 0) return;
   const ProfilerRange range(domain_.device, "axis filter");
   constexpr int count = System::Physics::count;
@@ -75,7 +75,7 @@ void AxisFilter::apply(double* values, const System& system, const Monitor& moni
                                   shrinkage_.data(),
                                   frames_.data(),
                                   {std::cos(angle), std::sin(angle)},
-                                  settles,
+                                  completes,
                                   domain_.geometry,
                                   system};
   if (gather_) gather_->run({{values, domain_.layout, gathered_[0], layout_, count}}, domain_.halo_seconds);

@@ -18,12 +18,12 @@ class AxisFilter {
   /// How many of the rank's rings it changes, from the innermost.
   int rings() const { return rings_; }
 
-  /// Whether the rings stay in place while they are filtered, so that the same kernel can settle them.
+  /// Whether the rings stay in place while they are filtered, so that the same kernel can complete them.
   bool is_local() const { return !gather_; }
 
   /// Filters a conserved state in place. Collective.
   template <class System>
-  void apply(double* values, const System& system, const Monitor& monitor, bool settles);
+  void apply(double* values, const System& system, const Monitor& monitor, bool completes);
 
  private:
   Domain& domain_;

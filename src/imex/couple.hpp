@@ -18,7 +18,7 @@ struct CoupleArguments {
   GasSystem gas;
 
   Blend gas_base;
-  double heating_time;  // for gas at rest, which no sweep heats
+  double heating_time;  // for gas at rest, which no update heats
   double* gas_star;     // keeps the explicit gas state for a later stage; may be null
   double* gas_out;
   const double* light_in;  // conserved
@@ -28,9 +28,10 @@ struct CoupleArguments {
 };
 
 /// `fitted` allows every opacity model, at some cost in registers.
-template <int groups, bool fitted>
+template <Spectrum spectrum, bool fitted>
 struct Couple : CoupleArguments {
   using Loop = EachCell;
+  static constexpr int groups = group_count(spectrum);
   static constexpr bool needs_many_registers = groups > 1;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
@@ -62,9 +63,10 @@ struct Couple : CoupleArguments {
     State<Real, 5> start = Gas::primitive(held);
     const auto sound =
         held[amount] > 0.0 && start[energy] > 0.0 && dimmest >= least_light && held[energy] < huge;
-    if (any(cell.valid() && !sound)) start.replace(!sound, mend(cell, held, before, tally));
+    if (any(cell.valid() && !sound)) start.replace(!sound, repair(cell, held, before, tally));
 
-    using Medium = std::conditional_t<groups == 1, CellOpacity<Site, fitted>, GroupOpacity<Site>>;
+    using Medium =
+        std::conditional_t<spectrum == Spectrum::grey_gases, GreyGasOpacity<Site>, CellOpacity<Site, fitted>>;
     const Medium medium(opacities, cell, start[amount]);
     const Exchange<Real, groups, Medium> exchange(settings, medium, start, before, cell.valid());
     const auto failed = !(exchange.solved && exchange.gas[energy] < huge);
@@ -118,8 +120,8 @@ struct Couple : CoupleArguments {
   /// An explicit stage can overdraw the gas or the light when the exchange is stiff. The other then lends it
   /// the difference, which the solve is about to move anyway. Floors take what is left.
   template <class Site, class Real>
-  LANTERN_INLINE State<Real, 5> mend(const Site& cell, State<Real, 5> held, State<Real, 4>* before,
-                                     Tally<Real>& tally) const {
+  LANTERN_INLINE State<Real, 5> repair(const Site& cell, State<Real, 5> held, State<Real, 4>* before,
+                                       Tally<Real>& tally) const {
     Real heat = Gas::margin(held), light_energy = 0.0;
     for (int g = 0; g < groups; ++g) {
       Real& own = before[g][amount];
@@ -146,8 +148,8 @@ struct Couple : CoupleArguments {
   }
 };
 
-using GreyCouple = Couple<1, false>;
-using FittedCouple = Couple<1, true>;
-using GroupCouple = Couple<wsgg_groups, true>;
+using GreyCouple = Couple<Spectrum::grey, false>;
+using FittedCouple = Couple<Spectrum::grey, true>;
+using GroupCouple = Couple<Spectrum::grey_gases, true>;
 
 }  // namespace lantern

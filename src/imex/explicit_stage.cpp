@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "imex/linear_update.hpp"
+#include "state/sampling.hpp"
 
 namespace lantern {
 namespace {
@@ -52,8 +53,7 @@ Blend blend_of(const std::vector<Weighted>& terms, int first_component) {
 
 template <class System>
 ExplicitStage<System>::ExplicitStage(Domain& domain, const Array* free_path, bool changes)
-    : sides(domain, free_path != nullptr),
-      first_order(domain.problem.time.scheme == Scheme::imex_euler),
+    : sides(domain, free_path ? domain.problem.groups() : 1),
       domain_(domain),
       free_path_(free_path),
       path_changes_(changes),
@@ -87,31 +87,30 @@ std::vector<Cargo> ExplicitStage<System>::cargo(const Pass<System>& pass) {
 
 template <class System>
 Fluxes<System> ExplicitStage<System>::fluxes(const Pass<System>& pass, int group) const {
-  return {
-      domain_.geometry,          pass.systems[group],     pass.monitor,
-      (*pass.in)[count * group], first_order ? 0.0 : 1.0, std::max(0.98 / domain_.problem.time.cfl - 1, 0.1)};
+  return {.geometry = domain_.geometry,
+          .system = pass.systems[group],
+          .monitor = pass.monitor,
+          .in = (*pass.in)[count * group],
+          .method = reconstruction_of(domain_.problem)};
 }
 
 template <class System>
 void ExplicitStage<System>::close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const {
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
-    Boundary<System> kernel{fluxes(pass, group),
-                            (*pass.in)[count * group],
-
-                            pass.gas ? (*pass.gas)[0] : nullptr,
-                            {},
-                            with_axis ? axis_rule_ : AxisRule::none,
-                            pass.duration};
+    Boundary<System> kernel{
+        fluxes(pass, group), (*pass.in)[count * group], pass.gas ? (*pass.gas)[0] : nullptr, {}, axis_rule_,
+        pass.duration};
     for (const Side side : all_sides)
-      kernel.sides[side] = with_sides ? sides.faces(side, group) : SideFaces{};
+      if (side == r_min && axis_rule_ != AxisRule::none ? with_axis : with_sides)
+        kernel.sides[side] = sides.faces(side, group);
     each_index(domain_.device, kernel, kernel.face_count());
   }
 }
 
 template <class System>
-void ExplicitStage<System>::sweep(const Pass<System>& pass, const Box& box) const {
+void ExplicitStage<System>::update(const Pass<System>& pass, const Box& box) const {
   const Layout& layout = domain_.layout;
-  const int unsettled = !pass.settles ? layout.cells[axis_r] : filters ? filter_.rings() : 0;
+  const int incomplete = !pass.completes ? layout.cells[axis_r] : filters ? filter_.rings() : 0;
   std::vector<Weighted> others;
   double own_weight = 0;
   for (const Weighted& term : pass.base) {
@@ -127,18 +126,12 @@ void ExplicitStage<System>::sweep(const Pass<System>& pass, const Box& box) cons
                           own_weight,
                           pass.weight,
                           (*pass.out)[count * group],
-                          unsettled,
+                          incomplete,
                           {}};
-    for (const Side side : all_sides) {
-      const bool closed =
-          sides.faces(side, group).table != nullptr || (side == r_min && axis_rule_ != AxisRule::none);
-      kernel.side_face[side] = !closed          ? kernel.no_side
-                               : is_upper(side) ? layout.cells[normal_axis(side)]
-                                                : 0;
-    }
-    // SIMD lanes that run along r must all settle, or none.
-    const int cut =
-        layout.active[axis_z] ? box.begin[axis_r] : std::clamp(unsettled, box.begin[axis_r], box.end[axis_r]);
+    for (const Side side : all_sides) kernel.sides[side] = sides.faces(side, group).flux;
+    // SIMD lanes that run along r must all complete, or none.
+    const int cut = layout.active[axis_z] ? box.begin[axis_r]
+                                          : std::clamp(incomplete, box.begin[axis_r], box.end[axis_r]);
     if constexpr (std::is_same_v<System, LightSystem>) {
       if (kernel.system.physics.is_linear) {
         launch(domain_.device, LinearUpdate{kernel}, box);
@@ -150,10 +143,10 @@ void ExplicitStage<System>::sweep(const Pass<System>& pass, const Box& box) cons
   }
 }
 
-/// The interior runs on the main stream while the side stream carries the halos, then sweeps the shell.
+/// The interior runs on the main stream while the side stream carries the halos, then updates the shell.
 template <class System>
-void ExplicitStage<System>::sweep_behind_messages(const Pass<System>& pass,
-                                                  const std::vector<Cargo>& halo) const {
+void ExplicitStage<System>::update_behind_messages(const Pass<System>& pass,
+                                                   const std::vector<Cargo>& halo) const {
   Device& device = domain_.device;
   halo_.copy_local(halo);
   close_sides(pass, true, !axis_is_remote_);
@@ -161,15 +154,15 @@ void ExplicitStage<System>::sweep_behind_messages(const Pass<System>& pass,
   device.follow(Stream::main);
   halo_.pack(halo);
   device.stream = Stream::main;
-  sweep(pass, interior_);
+  update(pass, interior_);
 
   device.stream = Stream::side;
   halo_.deliver(halo, domain_.halo_seconds);
   if (axis_is_remote_) close_sides(pass, false, true);
   Box rest = domain_.layout.box();
   for (const Axis axis : {axis_z, axis_r, axis_theta}) {
-    sweep(pass, rest.with(axis, rest.begin[axis], interior_.begin[axis]));
-    sweep(pass, rest.with(axis, interior_.end[axis], rest.end[axis]));
+    update(pass, rest.with(axis, rest.begin[axis], interior_.begin[axis]));
+    update(pass, rest.with(axis, interior_.end[axis], rest.end[axis]));
     rest = rest.with(axis, interior_.begin[axis], interior_.end[axis]);
   }
   device.stream = Stream::main;
@@ -178,21 +171,21 @@ void ExplicitStage<System>::sweep_behind_messages(const Pass<System>& pass,
 
 template <class System>
 void ExplicitStage<System>::apply(const Pass<System>& pass) {
-  const ProfilerRange range(domain_.device, free_path_ ? "light transport" : "gas transport");
+  const ProfilerRange range(domain_.device, free_path_ ? "light fluxes" : "gas fluxes");
   const Box all = domain_.layout.box();
   if (domain_.device.is_gpu() && !interior_.empty() && interior_.cells() < all.cells()) {
     sides.set_time(pass.time);
-    sweep_behind_messages(pass, cargo(pass));
+    update_behind_messages(pass, cargo(pass));
   } else {
     measure(pass);
-    sweep(pass, all);
+    update(pass, all);
   }
   if (!filters || filter_.rings() == 0) return;
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
     filter_.apply((*pass.out)[count * group], pass.systems[group], pass.monitor,
-                  pass.settles && filter_.is_local());
+                  pass.completes && filter_.is_local());
   }
-  if (!pass.settles || filter_.is_local()) return;
+  if (!pass.completes || filter_.is_local()) return;
   Pass<System> inner = pass;
   inner.base = {{pass.out, 1, true}};
   combine(inner, all.with(axis_r, 0, filter_.rings()));
@@ -209,8 +202,8 @@ template <class System>
 void ExplicitStage<System>::combine(const Pass<System>& pass, const Box& box) const {
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
     launch(domain_.device,
-           Settle<System>{domain_.geometry, pass.systems[group], pass.monitor,
-                          blend_of(pass.base, count * group), (*pass.out)[count * group], pass.settles},
+           Combine<System>{domain_.geometry, pass.systems[group], pass.monitor,
+                           blend_of(pass.base, count * group), (*pass.out)[count * group], pass.completes},
            box);
   }
 }

@@ -1,4 +1,4 @@
-// The explicit part of a stage, for light or for gas: ghosts, the sweep, and the axis filter.
+// The explicit part of a stage, for light or for gas: ghosts, the update, and the axis filter.
 #pragma once
 
 #include <vector>
@@ -16,7 +16,7 @@ struct Weighted {
 };
 Blend blend_of(const std::vector<Weighted>& terms, int first_component = 0);
 
-/// out = base + weight L(in), made primitive by the system's own implicit step if `settles`, else left
+/// out = base + weight L(in), made primitive by the system's own implicit step if `completes`, else left
 /// conserved.
 template <class System>
 struct Pass {
@@ -26,7 +26,7 @@ struct Pass {
   std::vector<Weighted> base;
   double weight = 0;
   const Array* out = nullptr;
-  bool settles = false;
+  bool completes = false;
   double time = 0;             // for the boundaries
   double duration = 0;         // the weight of their flux in the energy books
   const Array* gas = nullptr;  // where it carries light through openings
@@ -43,12 +43,11 @@ class ExplicitStage {
   void apply(const Pass<System>& pass);
   /// Only finds the flux through the sides. Collective.
   void measure(const Pass<System>& pass);
-  /// Only blends, and settles if asked to.
+  /// Only blends, and completes if asked to.
   void combine(const Pass<System>& pass) const { combine(pass, domain_.layout.box()); }
   void resend_free_path() { path_is_stale_ = true; }
 
-  Sides sides;
-  bool first_order;
+  Sides<System> sides;
   bool filters = true;
 
  private:
@@ -57,8 +56,8 @@ class ExplicitStage {
   std::vector<Cargo> cargo(const Pass<System>& pass);
   Fluxes<System> fluxes(const Pass<System>& pass, int group) const;
   void close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const;
-  void sweep(const Pass<System>& pass, const Box& box) const;
-  void sweep_behind_messages(const Pass<System>& pass, const std::vector<Cargo>& halo) const;
+  void update(const Pass<System>& pass, const Box& box) const;
+  void update_behind_messages(const Pass<System>& pass, const std::vector<Cargo>& halo) const;
   void combine(const Pass<System>& pass, const Box& box) const;
 
   Domain& domain_;

@@ -5,7 +5,7 @@
 namespace lantern {
 
 LANTERN_BOX_KERNEL(Update<GasSystem>);
-LANTERN_BOX_KERNEL(Settle<GasSystem>);
+LANTERN_BOX_KERNEL(Combine<GasSystem>);
 LANTERN_BOX_KERNEL(RingFilter<GasSystem>);
 LANTERN_INDEX_KERNEL(Boundary<GasSystem>);
 

@@ -1,4 +1,4 @@
-// The light's sweep, with faces that hold E and F/c (see physics/linear_light.hpp).
+// The light's update, with faces that hold E and F/c (see physics/linear_light.hpp).
 #pragma once
 
 #include "imex/update.hpp"
@@ -11,7 +11,7 @@ struct LinearUpdate : Update<LightSystem> {
   LANTERN_INLINE Faces<State<Real, 4>> reconstruct(const State<Real, 4>& below, const State<Real, 4>& own,
                                                    const State<Real, 4>& above) const {
     return linear_light::reconstruct(Light::conserved(below), Light::conserved(own), Light::conserved(above),
-                                     steepness);
+                                     method.slope_weight);
   }
 
   template <int axis, class Site>

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "backend/launch.hpp"
-#include "state/systems.hpp"
+#include "state/gas_system.hpp"
+#include "state/light_system.hpp"
 
 namespace lantern {
 
@@ -24,7 +25,7 @@ struct RingFilter {
   enum Row : int {
     swirl = count,
     share,
-    sturdiness,
+    swirl_weight,
     batch_swirl,
     batch_weight,
     rows = count + ring_scratch_rows
@@ -41,7 +42,7 @@ struct RingFilter {
   const Rotation* frames;   // by theta
   Rotation seam;            // by the wedge's angle
 
-  bool settles;  // as well, which needs `rings` to be the geometry's own layout
+  bool completes;  // as well, which needs `rings` to be the geometry's own layout
   Geometry geometry;
   System system;
 
@@ -161,7 +162,7 @@ struct RingFilter {
     const Site own = record(ring, chunk);
     own.store(row(swirl), own.load(row(swirl)) - mean_swirl - factor * deviation_swirl);
     own.store(row(share), factor);
-    own.store(row(sturdiness), larger(System::sturdiness(mean.own, least), 0.0));
+    own.store(row(swirl_weight), larger(System::swirl_weight(mean.own, least), 0.0));
   }
 
   template <class Site>
@@ -172,7 +173,7 @@ struct RingFilter {
     for (int chunk = first; chunk < end; ++chunk) {
       missing = missing + record(ring, chunk).load(row(swirl));
       weight = weight +
-               record(ring, chunk).load(row(sturdiness)) * (edge(ring.r, chunk + 1) - edge(ring.r, chunk));
+               record(ring, chunk).load(row(swirl_weight)) * (edge(ring.r, chunk + 1) - edge(ring.r, chunk));
     }
     record(ring, batch).store(row(batch_swirl), missing);
     record(ring, batch).store(row(batch_weight), weight);
@@ -196,21 +197,21 @@ struct RingFilter {
               end = (run + 1) * run_length < cells ? (run + 1) * run_length : cells;
     const auto correction = swirl_per_weight(ring);
     int theta = run * run_length;
-    for (int ahead = theta; settles && ahead < end; ++ahead)
+    for (int ahead = theta; completes && ahead < end; ++ahead)
       system.prefetch(ring.moved(rings, axis_theta, ahead));
     for (int chunk = part_holding(cells, chunks(ring.r), theta); theta < end; ++chunk) {
       Means<Site> mean = means(ring, chunk);
       mean.before.add(-1.0, mean.own);
       mean.after.add(-1.0, mean.own);
       const auto factor = record(ring, chunk).load(row(share));
-      const auto spin = correction * record(ring, chunk).load(row(sturdiness));
+      const auto spin = correction * record(ring, chunk).load(row(swirl_weight));
       for (const int stop = edge(ring.r, chunk + 1); theta < stop && theta < end; ++theta) {
         const Site cell = ring.moved(rings, axis_theta, theta);
         Values<Site> held = mean.own;
         held.add(factor, deviation(ring, theta, mean));
         held = frames[theta].back()(held);
         held[along_theta] = held[along_theta] + spin;
-        if (settles) held = system.settle(geometry, monitor, cell, held, tally);
+        if (completes) held = system.complete(geometry, monitor, cell, held, tally);
         store_state(cell, values, rings.size, held);
       }
     }

@@ -4,31 +4,41 @@
 
 namespace lantern {
 
-Sides::Sides(Domain& domain, bool for_light)
-    : domain_(domain), for_light_(for_light), groups_(for_light ? domain.problem.groups() : 1) {
+template <class System>
+Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
   for (const Side side : all_sides) {
-    if (!has_side(domain.problem, domain.box, side) || !domain.layout.active[normal_axis(side)]) continue;
-    const std::int64_t faces = cells_beside(domain.box, side).cells();
-    const auto size = static_cast<std::size_t>(groups_ * faces);
-    sides_[side] = {faces,
-                    depends_on_time(domain.problem.boundaries[side]),
-                    {domain.device, sample(side, 0)},
-                    {domain.device, size},
-                    {domain.device, size}};
+    const bool is_axis = side == r_min && domain.problem.grid.has_axis() && domain.box.begin[axis_r] == 0;
+    if (!(is_axis || has_side(domain.problem, domain.box, side)) || !domain.layout.active[normal_axis(side)])
+      continue;
+    OneSide& own = sides_[side];
+    own.faces = cells_beside(domain.box, side).cells();
+    const auto size = static_cast<std::size_t>(groups * own.faces);
+    own.flux = {domain.device, System::Physics::count * size + overrun};
+    if (is_axis) continue;
+    own.changes = depends_on_time(domain.problem.boundaries[side]);
+    own.given = {domain.device, sample(side, 0)};
+    own.net_flux = {domain.device, size};
+    own.lost = {domain.device, size};
+    own.lost.zero();
   }
-  forget();
 }
 
-std::vector<double> Sides::sample(Side side, double time) const {
-  return (for_light_ ? light_table : gas_table)(domain_.problem, domain_.box, side, time);
+template <class System>
+std::vector<FaceOf<System>> Sides<System>::sample(Side side, double time) const {
+  if constexpr (std::is_same_v<System, LightSystem>) {
+    return light_faces(domain_.problem, domain_.box, side, time);
+  } else {
+    return gas_faces(domain_.problem, domain_.box, side, time);
+  }
 }
 
-void Sides::set_time(double time) {
+template <class System>
+void Sides<System>::set_time(double time) {
   if (std::exchange(time_, time) == time || domain_.trouble) return;
   for (const Side side : all_sides) {
     if (!sides_[side].changes) continue;
     try {
-      sides_[side].table.upload(sample(side, time));
+      sides_[side].given.upload(sample(side, time));
     } catch (const Error& error) {
       if (error.status() != Status::bad_input) throw;
       domain_.trouble = error.what();
@@ -36,19 +46,27 @@ void Sides::set_time(double time) {
   }
 }
 
-SideFaces Sides::faces(Side side, int group) const {
+template <class System>
+SideFaces<System> Sides<System>::faces(Side side, int group) const {
   const OneSide& own = sides_[side];
   if (own.faces == 0) return {};
-  return {own.table.data() + own.table.size() / groups_ * group, own.net_flux.data() + own.faces * group,
-          own.lost.data() + own.faces * group, own.faces};
+  const std::int64_t first = own.faces * group;
+  const SideFlux flux{.face = is_upper(side) ? domain_.layout.cells[normal_axis(side)] : 0,
+                      .spacing = static_cast<int>(own.faces),
+                      .values = own.flux.data() + System::Physics::count * first};
+  if (own.given.size() == 0) return {.faces = own.faces, .flux = flux};
+  return {own.faces, own.given.data() + first, flux, own.net_flux.data() + first, own.lost.data() + first};
 }
 
-std::vector<double> Sides::net_flux(Side side, int group) const {
+template <class System>
+std::vector<double> Sides<System>::net_flux(Side side, int group) const {
   const std::vector<double> all = sides_[side].net_flux.download();
+  if (all.empty()) return {};
   return {all.begin() + group * sides_[side].faces, all.begin() + (group + 1) * sides_[side].faces};
 }
 
-double Sides::integrate(Buffer<double> OneSide::*values) const {
+template <class System>
+double Sides<System>::integrate(Buffer<double> OneSide::*values) const {
   long double total = 0;
   for (const Side side : all_sides) {
     const Axis along = tangent_axis(side);
@@ -63,8 +81,7 @@ double Sides::integrate(Buffer<double> OneSide::*values) const {
   return static_cast<double>(total);
 }
 
-void Sides::forget() {
-  for (OneSide& side : sides_) side.lost.zero();
-}
+template class Sides<LightSystem>;
+template class Sides<GasSystem>;
 
 }  // namespace lantern

@@ -6,34 +6,34 @@
 
 namespace lantern {
 
+template <class System>
 class Sides {
  public:
-  Sides(Domain& domain, bool for_light);
+  Sides(Domain& domain, int groups);
 
   /// Samples again the sides that depend on time.
   void set_time(double time);
-  SideFaces faces(Side side, int group) const;
+  /// The axis counts as r_min.
+  SideFaces<System> faces(Side side, int group) const;
 
-  /// Outwards over the rank's faces, at the last stage or `Transport::measure`; in the sweep's units.
+  /// Outwards over the rank's faces, at the last stage or `ExplicitStage::measure`; in the update's units.
   std::vector<double> net_flux(Side side, int group) const;
-  /// The integral of that over this rank's sides, and the same over time since `forget`.
+  /// The integral of that over this rank's sides, and the same over time.
   double power() const { return integrate(&OneSide::net_flux); }
   double energy_lost() const { return integrate(&OneSide::lost); }
-  void forget();
 
  private:
   struct OneSide {
     std::int64_t faces = 0;
     bool changes = false;
-    Buffer<double> table, net_flux, lost;
+    Buffer<FaceOf<System>> given;
+    Buffer<double> flux, net_flux, lost;
   };
 
-  std::vector<double> sample(Side side, double time) const;
+  std::vector<FaceOf<System>> sample(Side side, double time) const;
   double integrate(Buffer<double> OneSide::*values) const;
 
   Domain& domain_;
-  bool for_light_;
-  int groups_;
   double time_ = 0;
   std::array<OneSide, 4> sides_;
 };

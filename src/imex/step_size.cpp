@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "backend/cell.hpp"
+#include "physics/closure.hpp"
 #include "state/domain.hpp"
 
 namespace lantern {
@@ -13,14 +15,17 @@ double light_rate(const Problem& problem) {
   const Box box = problem.grid.box();
   const Metric metric(problem.grid, box, layout_of(problem, box));
   const Geometry geometry = metric.on_host();
-  const double along_z = *std::max_element(geometry.inverse_dz, geometry.inverse_dz + box.size(axis_z));
+  Cell cell{};
+  const double* dz = geometry.table[Layer::width];
+  cell.z = static_cast<int>(std::min_element(dz, dz + box.size(axis_z)) - dz);
   double rate = 0;
-  for (int ring = 0; ring < box.size(axis_r); ++ring) {
+  for (; cell.r < box.size(axis_r); ++cell.r) {
     // A beam that points outwards drains a cell near the axis through its larger face, and spreads slowly
     // sideways.
-    const double all_ways = geometry.ring_rate[ring] + along_z,
-                 sideways = all_ways - 1 / geometry.width[axis_r][ring];
-    rate = std::max({rate, all_ways, geometry.face_area[1][ring] + 0.36 * sideways});
+    const double all_ways = geometry.crossing_rate(cell),
+                 sideways = all_ways - 1 / geometry.width(cell, axis_r);
+    rate = std::max(
+        {rate, all_ways, geometry.radial_area(cell, true) + MomentClosure::speed_across_beam * sideways});
   }
   return rate * light_speed * problem.radiation->speed_factor;
 }

@@ -87,7 +87,7 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
   pass.in = &fields_.gas[stage.from];
   pass.base = base;
   pass.out = &fields_.gas[stage.star];
-  pass.settles = !light;
+  pass.completes = !light;
   gas->apply(pass);
   return {{pass.out, 1, true}};
 }
@@ -106,10 +106,10 @@ void Stepper::move_light(const Stage& stage, const Moment& moment) {
                          stage.flux_share * moment.size,
                          gas ? &fields_.gas[stage.from] : nullptr};
   stage.flux == 0 ? light->combine(pass) : light->apply(pass);
-  if (!linear || pass.settles) return;
+  if (!linear || pass.completes) return;
   pass.base = {{pass.out, 1, true}};
   pass.out = &fields_.light[stage.out];
-  pass.settles = true;
+  pass.completes = true;
   light->combine(pass);
 }
 
@@ -139,7 +139,7 @@ void Stepper::launch_exchange(const CoupleArguments& arguments) const {
   Device& device = domain_.device;
   const ProfilerRange range(device, "exchange");
   const Box box = domain_.layout.box();
-  if (domain_.problem.groups() > 1) return launch(device, GroupCouple{arguments}, box);
+  if (domain_.problem.spectrum() == Spectrum::grey_gases) return launch(device, GroupCouple{arguments}, box);
   const bool fitted =
       arguments.opacities.absorption.is_fitted() || arguments.opacities.scattering.is_fitted();
   fitted ? launch(device, FittedCouple{arguments}, box) : launch(device, GreyCouple{arguments}, box);

@@ -1,9 +1,10 @@
-// One stage of a Runge-Kutta step, for light or gas:  out = settle(base + weight L(in)).
+// One stage of a Runge-Kutta step, for light or gas:  out = complete(base + weight L(in)).
 // The backend's loop asks for each cell's faces, then each face's flux, adds them up and finishes the cell.
 #pragma once
 
 #include "backend/launch.hpp"
-#include "state/systems.hpp"
+#include "state/gas_system.hpp"
+#include "state/light_system.hpp"
 
 namespace lantern {
 
@@ -25,7 +26,7 @@ struct Blend {
       if (!term.conserved) state = Physics::conserved(state);
       total.add(term.weight, state);
     };
-    if (size > 0) add(terms[0], fetch_state<Physics::count>(cell, base_slot, terms[0].values, layout.size));
+    if (size > 0) add(terms[0], fetch_state<Physics::count>(cell, Own<0>{}, terms[0].values, layout.size));
     LANTERN_NO_UNROLL
     for (int n = 1; n < size; ++n)
       add(terms[n], load_state<Physics::count>(cell, terms[n].values, layout.size));
@@ -45,28 +46,29 @@ struct Fluxes {
   System system;
   Monitor monitor;
   const double* in;
-  double steepness;  // 1, or 0 for first order
-  double room;       // 1/cfl - 1
+  Reconstruction method;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
 
   /// The state of the cell that is `offset` away along an axis.
   template <int axis = axis_z, class Site>
   LANTERN_INLINE Values<Site> read(const Site& cell, int offset = 0) const {
-    return fetch_state<count>(cell.moved(layout(), axis, offset), state_slot, in, layout().size);
+    return fetch_state<count>(cell.moved(layout(), axis, offset), Nearby<0>{}, in, layout().size);
   }
 
   template <int axis, class Real>
   LANTERN_INLINE Faces<State<Real, count>> reconstruct(const State<Real, count>& below,
                                                        const State<Real, count>& own,
                                                        const State<Real, count>& above) const {
-    State<Real, count> slope = Physics::quiet(own);
+    State<Real, count> slope = Physics::smoothness(own);
     LANTERN_UNROLL
     for (int n = 0; n < count; ++n)
-      slope[n] = half_slope<Physics::sharp_slopes>(own[n] - below[n], above[n] - own[n], slope[n], steepness);
-    system.physics.template restrain<along_r + axis>(own, slope, room, 0.5 * geometry.whole_turn.sine);
-    const State<Real, count> middle = system.physics.template middle<along_r + axis>(own, slope);
-    Faces<State<Real, count>> result{middle, middle};
+      slope[n] =
+          half_slope<Physics::limiter>(own[n] - below[n], above[n] - own[n], slope[n], method.slope_weight);
+    system.physics.template keep_positive<along_r + axis>(own, slope, method.headroom,
+                                                          0.5 * geometry.whole_turn.sine);
+    const State<Real, count> centre = system.physics.template centre<along_r + axis>(own, slope);
+    Faces<State<Real, count>> result{centre, centre};
     result.lower.add(-1.0, slope);
     result.upper.add(1.0, slope);
     return result;
@@ -96,13 +98,13 @@ LANTERN_INLINE void add_flux(const Geometry& geometry, const Site& cell, const S
   constexpr double inward = upper ? -1 : 1;
   Real scalar, radial, turning;
   if constexpr (axis == axis_r) {
-    scalar = inward * cell.radial(geometry.face_area[upper]);
-    radial = upper ? scalar : cell.radial(geometry.lower_push);
-    turning = inward * cell.radial(geometry.face_torque[upper]);
+    scalar = inward * geometry.radial_area(cell, upper);
+    radial = upper ? scalar : geometry.lower_force(cell);
+    turning = inward * geometry.radial_torque(cell, upper);
   } else if constexpr (axis == axis_z) {
-    scalar = radial = turning = inward * cell.axial(geometry.inverse_dz);
+    scalar = radial = turning = inward * geometry.axial_area(cell);
   } else {
-    const Real inverse_radius = cell.radial(geometry.inverse_radius);
+    const Real inverse_radius = geometry.inverse_radius(cell);
     scalar = inward * geometry.turn_scalar * inverse_radius;
     radial = inward * geometry.turn_r * inverse_radius;
     turning = inward * geometry.turn_theta * inverse_radius;
@@ -114,6 +116,15 @@ LANTERN_INLINE void add_flux(const Geometry& geometry, const Site& cell, const S
   }
 }
 
+/// The fluxes through a side of the domain, which Boundary has found.
+struct SideFlux {
+  static constexpr int none = -1000;
+
+  int face = none;  // its index along the normal
+  int spacing = 0;  // from one component to the next
+  double* values = nullptr;
+};
+
 template <class System>
 struct Update : Fluxes<System> {
   using Loop = Stencil;
@@ -121,14 +132,14 @@ struct Update : Fluxes<System> {
   using Base::count, Base::geometry, Base::in, Base::layout, Base::system;
   template <class Site>
   using Values = typename Base::template Values<Site>;
-  static constexpr int no_side = -1000;
+  using Reads = typename System::Reads;
 
   Blend base;         // less any term in `in`,
   double own_weight;  // which has this weight
   double weight;
   double* out;
-  int first_settled_ring;  // rings inside it are left conserved, for the filter or another kernel
-  int side_face[4];        // by Side, the index of the face on it; its flux waits in the outer ghost cell
+  int first_complete_ring;  // rings inside it are left conserved, for the filter or another kernel
+  SideFlux sides[4];
 
   /// The flux through the cell's lower face.
   template <int axis, class Site>
@@ -140,11 +151,18 @@ struct Update : Fluxes<System> {
   template <int axis, class Site>
   LANTERN_INLINE Values<Site> unless_on_side(const Site& cell, Values<Site> result) const {
     if constexpr (axis != axis_theta) {
-      const auto first = cell.is_at(axis, side_face[2 * axis]),
-                 last = cell.is_at(axis, side_face[2 * axis + 1]);
+      const auto first = cell.is_at(axis, sides[2 * axis].face),
+                 last = cell.is_at(axis, sides[2 * axis + 1].face);
+      const auto given = [&](const SideFlux& side) LANTERN_INLINE_LAMBDA {
+        Values<Site> flux;
+        LANTERN_UNROLL
+        for (int n = 0; n < count; ++n)
+          flux[n] = cell.on_side(side.values + n * side.spacing, layout(), axis);
+        return flux;
+      };
       if (any(first || last)) {
-        if (any(first)) result.replace(first, this->template read<axis>(cell, -2));
-        if (any(last)) result.replace(last, this->template read<axis>(cell, 1));
+        if (any(first)) result.replace(first, given(sides[2 * axis]));
+        if (any(last)) result.replace(last, given(sides[2 * axis + 1]));
       }
     }
     return result;
@@ -163,7 +181,7 @@ struct Update : Fluxes<System> {
   template <class Site>
   LANTERN_INLINE Values<Site> symmetric_change(const Site& cell) const {
     Values<Site> change = Values<Site>::zero();
-    change[along_r] = system.physics.hoop_stress(this->read(cell)) * cell.radial(geometry.inverse_radius);
+    change[along_r] = system.physics.hoop_stress(this->read(cell)) * geometry.inverse_radius(cell);
     return change;
   }
 
@@ -174,24 +192,24 @@ struct Update : Fluxes<System> {
     held.add(own_weight, System::Physics::conserved(own));
     system.add_sources(geometry, cell, own, change, tally);
     held.add(weight, change);
-    if (cell.r >= first_settled_ring) held = system.settle(geometry, this->monitor, cell, held, tally);
+    if (cell.r >= first_complete_ring) held = system.complete(geometry, this->monitor, cell, held, tally);
     store_state(cell, out, layout().size, held);
   }
 
   Reads reads() const {
     Reads result;
     for (int n = 0; n < count; ++n) {
-      result.arrays[state_slot + n] = in + n * layout().size;
-      if (base.size > 0) result.arrays[base_slot + n] = base.terms[0].values + n * layout().size;
+      result.nearby[n] = in + n * layout().size;
+      if (base.size > 0) result.own[n] = base.terms[0].values + n * layout().size;
     }
     system.list(result);
     return result;
   }
 };
 
-/// A stage without transport:  out = settle(base), or just base.
+/// A stage without fluxes:  out = complete(base), or just base.
 template <class System>
-struct Settle {
+struct Combine {
   using Loop = EachCell;
 
   Geometry geometry;
@@ -199,7 +217,7 @@ struct Settle {
   Monitor monitor;
   Blend base;
   double* out;
-  bool settles;
+  bool completes;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
   LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
@@ -207,7 +225,7 @@ struct Settle {
   template <class Site>
   LANTERN_INLINE void operator()(const Site& cell, Tally<typename Site::Real>& tally) const {
     auto held = base.sum<typename System::Physics>(layout(), cell);
-    if (settles) held = system.settle(geometry, monitor, cell, held, tally);
+    if (completes) held = system.complete(geometry, monitor, cell, held, tally);
     store_state(cell, out, layout().size, held);
   }
 };

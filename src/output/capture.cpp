@@ -11,12 +11,6 @@ namespace {
 
 constexpr std::initializer_list<Axis> volume_axes{axis_theta, axis_r, axis_z};
 
-bool light_crosses(const Problem& problem, Side side) {
-  return problem.radiation && std::ranges::any_of(problem.boundaries[side], [](const Patch& patch) {
-           return patch.light.type != BoundaryType::reflect && patch.light.type != BoundaryType::periodic;
-         });
-}
-
 void add_light_fields(std::vector<OutputField>& list, const std::string& prefix, int first, int last) {
   list.push_back({prefix + "radiation_energy", "J/m^3", Quantity::light_energy, 0, first, last});
   for (int axis = 0; axis < 3; ++axis) {
@@ -113,7 +107,7 @@ std::vector<OutputArray> Capture::snapshot(const std::optional<Traced>& traced) 
   }
   wall_arrays_.clear();
   for (const Side side : all_sides) {
-    if (!light_crosses(domain_.problem, side)) continue;
+    if (!domain_.problem.light_crosses(side)) continue;
     const auto add = [&](const char* name, std::vector<double> flux) {
       arrays.push_back({fmt::format("walls/{}/{}", side_names[side], name),
                         "W/m^2",
@@ -243,28 +237,25 @@ RayScene Capture::ray_scene(double time) const {
     own.emissivity.assign(faces, 1);
     own.reduced_flux.resize(faces);
     own.emissive_power = own.net_flux = std::vector(problem.groups(), std::vector(faces, 0.0));
-    if (!light_crosses(problem, side)) continue;
+    if (!problem.light_crosses(side)) continue;
 
-    const std::vector<double> tables = light_table(problem, domain_.box, side, time);
+    const std::vector<LightFace> table = light_faces(problem, domain_.box, side, time);
     for (int group = 0; group < problem.groups(); ++group) {
-      const SideFaces table{&tables[tables.size() / problem.groups() * group], nullptr, nullptr,
-                            layer.cells()};
       const std::vector<double> net = stepper_.light->sides.net_flux(side, group);
       for (std::int64_t face = 0; face < layer.cells(); ++face) {
-        const auto rule = static_cast<FaceRule>(static_cast<int>(table(SideFaces::rule, face)));
-        if (rule == FaceRule::mirror) continue;
+        const LightFace& given = table[group * faces + face];
+        if (given.rule == FaceRule::mirror) continue;
         own.kind[face] = FaceKind::surface;
-        double power = 0.25 * table(SideFaces::level, face);
-        if (rule == FaceRule::fixed) {
-          auto outside = load_state<Light::count>(Cell{0, 0, 0, face},
-                                                  table.table + SideFaces::outside * faces, table.faces);
+        double power = 0.25 * given.wall.black_body;
+        if (given.rule == FaceRule::fixed) {
+          auto outside = given.outside[0];
           if (outside[amount] > 0)
             own.reduced_flux[face] = {outside[along_r], outside[along_z], outside[along_theta]};
           if (is_upper(side)) outside.scale_vector(-1);
-          power = lantern::wall_flux(Light{1, 0, 0}, outside, along_r + int{normal_axis(side)}, {1, 0}, 0,
-                                     0)[amount];
+          power = lantern::wall_flux(Light{MomentClosure::m1()}, outside, along_r + int{normal_axis(side)},
+                                     {1, 0}, 0, 0)[amount];
         } else {
-          own.emissivity[face] = table(SideFaces::emissivity, face);
+          own.emissivity[face] = given.wall.emissivity;
         }
         own.emissive_power[group][face] = light_speed * power;
         own.net_flux[group][face] = light_speed * net[face];

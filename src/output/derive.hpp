@@ -26,7 +26,7 @@ struct Derive : StateView {
     const std::int64_t size = geometry.layout.size;
     if (quantity == Quantity::gas_component) return cell.load(gas + component * size);
     if (quantity <= Quantity::temperature) {
-      const auto shown = gas_system.physics.reported(cell.load(gas), cell.load(gas + energy * size));
+      const auto shown = reported(gas_system.physics, cell.load(gas), cell.load(gas + energy * size));
       return quantity == Quantity::pressure ? shown.pressure : shown.temperature;
     }
 
@@ -79,7 +79,7 @@ struct Integrate : StateView {
       const Cell cell =
           Cell::in(geometry.layout, static_cast<int>(row % cells[axis_r]),
                    static_cast<int>(index % cells[axis_z]), static_cast<int>(row / cells[axis_r]));
-      const double volume = geometry.volume(cell), moment = volume / cell.radial(geometry.inverse_radius);
+      const double volume = geometry.volume(cell), moment = volume / geometry.inverse_radius(cell);
       if (gas != nullptr) {
         const State<double, 5> held = Gas::conserved(gas_at(cell));
         total[mass] += volume * held[amount];

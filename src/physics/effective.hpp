@@ -24,8 +24,8 @@ struct Hardening {
   Real energy_slope, flux_slope;  // their logarithms' derivatives in f
 
   LANTERN_INLINE Hardening(const Light& light, const Real& reduced_flux) {
-    const Real f = light.beaming * smaller(reduced_flux, hardest_flux);
-    const Real s = root(4.0 - 3.0 * square(f));
+    const Real f = light.closure.anisotropy() * smaller(reduced_flux, hardest_flux);
+    const Real s = light.closure.isotropy(square(f));
     const Real per_gap =
         (1.0 + s) * reciprocal(3.0 * (1.0 - f) * (1.0 + f));  // 1/(s - 1), without cancellation
     const Real per_root = inverse_root(2.0 + s);

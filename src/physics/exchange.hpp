@@ -183,7 +183,7 @@ class Exchange {
       const Mask far = magnitude(excess) > 0.25 * sums.gained || residual > 0.25 ||
                        !(next > low && next < high) ||
                        (iteration > 8 && iteration % 2 == 0 ? residual > 1e-3 : residual < 0.0);
-      if (any(far && !balanced_)) next = select(far, leap(sums, low, high, iteration), next);
+      if (any(far && !balanced_)) next = select(far, logarithmic_step(sums, low, high, iteration), next);
       temperature_ = select(balanced_, temperature_, next);
     }
     step = select(balanced_, step, 0.0);
@@ -195,7 +195,8 @@ class Exchange {
 
   /// Far from the root both sums are near power laws, so Newton's method works on their logarithms. Bisection
   /// takes over where that leaves the bracket, and on every other step of a slow search.
-  LANTERN_INLINE Real leap(const Balance& sums, const Real& low, const Real& high, int iteration) const {
+  LANTERN_INLINE Real logarithmic_step(const Balance& sums, const Real& low, const Real& high,
+                                       int iteration) const {
     const Real per_spent = reciprocal(sums.spent);
     const Real exponent = sums.spent_slope * per_spent - sums.gained_slope * reciprocal(sums.gained);
     const Real next =
@@ -231,7 +232,7 @@ class Exchange {
       const Real light_energy = larger(own.after[amount], least_light);
       term.f = own.after;
       term.f.scale_vector(inverse_root(larger(dot(own.after, own.after), square(light_energy))));
-      const Eddington<Real> tensor = settings_.light.closure(term.f);
+      const EddingtonTensor<Real> tensor = settings_.light.closure.tensor(term.f);
       term.kept = reciprocal(1.0 + settings_.path * own.extinction);
       term.taken = settings_.path * own.extinction * term.kept;
       term.emitted = own.after[amount] - own.before[amount] - own.work;

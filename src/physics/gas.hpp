@@ -1,9 +1,7 @@
 // The Euler equations of an ideal gas.
 #pragma once
 
-#include <cstdint>
-#include <cstring>
-
+#include "physics/limiter.hpp"
 #include "physics/state.hpp"
 
 namespace lantern {
@@ -13,7 +11,7 @@ struct Gas {
   template <class Real>
   using Values = State<Real, count>;
 
-  static constexpr bool sharp_slopes = true;  // for shocks and contacts
+  static constexpr Limiter limiter = Limiter::smooth_monotonized_central;  // for shocks and contacts
 
   double gamma;
   double specific_heat;  // at constant volume, J/(kg K)
@@ -34,22 +32,7 @@ struct Gas {
     return state;
   }
 
-  struct Reported {
-    double temperature, pressure;
-  };
-
-  /// What snapshots hold. Rounding the temperature's last four bits away absorbs the errors of converting it
-  /// and back, so the density with either of the two, as initial data, gives all three again exactly.
-  LANTERN_INLINE Reported reported(double density, double internal) const {
-    const double capacity = specific_heat * density;
-    double temperature = internal / capacity;
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &temperature, sizeof bits);
-    if (temperature < huge) bits = (bits + 8) & ~std::uint64_t{15};
-    std::memcpy(&temperature, &bits, sizeof bits);
-    return {temperature, (gamma - 1) * (temperature * capacity)};
-  }
-
+  /// The theta-theta component of the momentum flux.
   template <class Real>
   LANTERN_INLINE Real hoop_stress(const Values<Real>& state) const {
     return (gamma - 1) * state[energy] + state[amount] * square(state[along_theta]);
@@ -62,83 +45,88 @@ struct Gas {
     return modulus * inverse_root(modulus * density + tiny);
   }
 
-  /// The squared differences below which slopes are not limited.
+  /// The limiter's epsilon^2.
   template <class Real>
-  LANTERN_INLINE static Values<Real> quiet(const Values<Real>& state) {
-    constexpr double share = 0x1p-23;
+  LANTERN_INLINE static Values<Real> smoothness(const Values<Real>& state) {
+    constexpr double share = 0x1p-23;  // (0.03%)^2, which bounds the overshoot at a shock
     const Real internal = share * state[energy];
     const Real speed = rough_quotient(internal, state[amount]);
     return {{share * square(state[amount]), speed, speed, speed, internal * state[energy]}};
   }
 
   /// Shrinks slopes that would let a fast flow empty the cell in a step, or hide more kinetic energy in the
-  /// velocity's slope than there is heat to pay for it; `room` is 1/cfl - 1. The part of a slope that only
-  /// turns the velocity with the grid, by `turn`, hides nothing.
+  /// velocity's slope than there is heat to pay for it. The part of a slope that only turns the velocity with
+  /// the grid, by `turn`, hides nothing.
   template <int normal, class Real>
-  LANTERN_INLINE void restrain(const Values<Real>& state, Values<Real>& slope, double room,
-                               double turn) const {
-    Real stirring = 2.0 * state[amount] * dot(slope, slope);
-    const auto steep = magnitude(slope[amount]) > room * state[amount] ||
-                       magnitude(slope[energy]) > room * state[energy] || stirring > state[energy];
+  LANTERN_INLINE void keep_positive(const Values<Real>& state, Values<Real>& slope, double headroom,
+                                    double turn) const {
+    Real hidden = 2.0 * state[amount] * dot(slope, slope);
+    const auto steep = magnitude(slope[amount]) > headroom * state[amount] ||
+                       magnitude(slope[energy]) > headroom * state[energy] || hidden > state[energy];
     if (!any(steep)) return;
     if constexpr (normal == along_theta) {
       Values<Real> polar = slope;
       polar[along_r] = slope[along_r] + turn * state[along_theta];
       polar[along_theta] = slope[along_theta] - turn * state[along_r];
-      stirring = smaller(stirring, 2.0 * state[amount] * dot(polar, polar));
+      hidden = smaller(hidden, 2.0 * state[amount] * dot(polar, polar));
     }
     const Real per_energy = reciprocal(state[energy]), speed = magnitude(state[normal]);
     const Real steepness =
         larger(magnitude(slope[amount]) * reciprocal(state[amount]), magnitude(slope[energy]) * per_energy);
-    const Real allowed = room * speed + 0.5 * sound_speed(state[amount], state[energy], Real(0.0));
-    const Real excess = larger(steepness * speed * reciprocal(allowed), root(stirring * per_energy + tiny));
+    const Real allowed = headroom * speed + 0.5 * sound_speed(state[amount], state[energy], Real(0.0));
+    const Real excess = larger(steepness * speed * reciprocal(allowed), root(hidden * per_energy + tiny));
     slope.scale(select(steep && excess > 1.0, reciprocal(excess), 1.0));
   }
 
-  /// What the slopes start from.
+  /// The state at the cell's centre.
   template <int normal, class Real>
-  LANTERN_INLINE static Values<Real> middle(const Values<Real>& state, const Values<Real>& /*slope*/) {
+  LANTERN_INLINE static Values<Real> centre(const Values<Real>& state, const Values<Real>& /*slope*/) {
     return state;
   }
 
-  /// HLLC (Toro, Spruce and Speares 1994), written as the upwind side's flux plus its star state's
-  /// correction.
+  /// HLLC (Toro, Spruce and Speares 1994): F = F_K + S_K (U*_K - U_K) on the upwind side K of the contact.
+  ///
+  /// The outer waves are S_L = u_L - w and S_R = u_R + w, where w is the larger sound speed plus the speed at
+  /// which the two sides close in. That bounds a shock of any strength, with no estimate of the star
+  /// pressure.
   template <int normal, class Real>
   LANTERN_INLINE Values<Real> flux(const Values<Real>& left, const Values<Real>& right) const {
     const auto left_hotter = left[energy] * right[amount] > right[energy] * left[amount];
     const Real sound = sound_speed(select(left_hotter, left[amount], right[amount]),
                                    select(left_hotter, left[energy], right[energy]), Real(0.0));
-    // Each outer wave's speed through its own gas, and the mass that it sweeps up.
     const Real closing = left[normal] - right[normal];
-    const Real reach = sound + 0.5 * (closing + magnitude(closing));
-    const Real swept_left = left[amount] * reach, swept_right = right[amount] * reach;
-    const Real swept = swept_left + swept_right, per_swept = reciprocal(swept);
-    const Real jump = (gamma - 1) * (left[energy] - right[energy]);
-    // The contact's speed times `swept`, so that the next division need not wait for the last.
-    const Real thrust = jump + swept_left * left[normal] + swept_right * right[normal];
+    const Real w = sound + 0.5 * (closing + magnitude(closing));
 
-    const auto from_left = thrust >= 0.0;
+    // The contact's speed is S* = (p_L - p_R + Z_L u_L + Z_R u_R)/(Z_L + Z_R), with impedances Z = rho w. Its
+    // numerator is used as it is, so that the next division need not wait for this one.
+    const Real z_left = left[amount] * w, z_right = right[amount] * w;
+    const Real z_sum = z_left + z_right, per_z_sum = reciprocal(z_sum);
+    const Real pressure_jump = (gamma - 1) * (left[energy] - right[energy]);
+    const Real z_s_star = pressure_jump + z_left * left[normal] + z_right * right[normal];
+
+    const auto from_left = z_s_star >= 0.0;
     Values<Real> upwind = right;
     upwind.replace(from_left, left);
-    const Real relative = select(from_left, -reach, reach);
-    const Real wave = upwind[normal] + relative;
-    const Real squeeze =
-        select(wave * relative > 0.0,
-               wave * (thrust - swept * upwind[normal]) * reciprocal(swept * wave - thrust), 0.0);
-    const Real carried = upwind[normal] + squeeze, push = upwind[amount] * relative * squeeze;
+    const Real u_k = upwind[normal], relative = select(from_left, -w, w), s_k = u_k + relative;
+    // S_K (rho*_K/rho_K - 1) = S_K (S* - u_K)/(S_K - S*), or nothing where the flow is supersonic.
+    const Real compression = select(s_k * relative > 0.0,
+                                    s_k * (z_s_star - z_sum * u_k) * reciprocal(z_sum * s_k - z_s_star), 0.0);
+    const Real volume_flux = u_k + compression, star_stress = upwind[amount] * relative * compression;
 
     Values<Real> result;
-    result[amount] = upwind[amount] * carried;
-    result[normal] = result[amount] * upwind[normal] + ((gamma - 1) * upwind[energy] + push);
-    result[energy] = (gamma * upwind[energy] + 0.5 * upwind[amount] * dot(upwind, upwind)) * carried +
-                     push * (thrust * per_swept);
+    result[amount] = upwind[amount] * volume_flux;
+    result[normal] = result[amount] * u_k + ((gamma - 1) * upwind[energy] + star_stress);
+    result[energy] = (gamma * upwind[energy] + 0.5 * upwind[amount] * dot(upwind, upwind)) * volume_flux +
+                     star_stress * (z_s_star * per_z_sum);
 
     // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares
     // slip lines.
+    constexpr double weak_jump = 1.0 / 1024;  // of p_L + p_R; it gets half of that viscosity
     const Real viscosity =
-        swept_left * per_swept *
-        (swept_right * rough_quotient(magnitude(jump),
-                                      magnitude(jump) + (gamma - 1) / 1024 * (left[energy] + right[energy])));
+        z_left * per_z_sum *
+        (z_right *
+         rough_quotient(magnitude(pressure_jump),
+                        magnitude(pressure_jump) + (gamma - 1) * weak_jump * (left[energy] + right[energy])));
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) {
       if (n == normal) continue;

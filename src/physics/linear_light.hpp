@@ -17,12 +17,11 @@ LANTERN_INLINE State<Real, 4> primitive(State<Real, 4> held) {
 template <class Real>
 LANTERN_INLINE Faces<State<Real, 4>> reconstruct(const State<Real, 4>& below, const State<Real, 4>& own,
                                                  const State<Real, 4>& above, double steepness) {
-  const Real quiet = Light::quiet(own)[amount] + 1e-4 * dot(own, own);
+  const Real quiet = Light::smoothness(own)[amount] + 1e-4 * dot(own, own);
   Faces<State<Real, 4>> result;
   LANTERN_UNROLL
   for (int n = 0; n < Light::count; ++n) {
-    const Real slope =
-        half_slope<Light::sharp_slopes>(own[n] - below[n], above[n] - own[n], quiet, steepness);
+    const Real slope = half_slope<Light::limiter>(own[n] - below[n], above[n] - own[n], quiet, steepness);
     result.lower[n] = own[n] - slope;
     result.upper[n] = own[n] + slope;
   }
@@ -35,7 +34,7 @@ LANTERN_INLINE State<Real, 4> flux(const State<Real, 4>& left, const State<Real,
                                    const Real& transparency) {
   State<Real, 4> result = left;
   result.add(-1.0, right);
-  result.scale(0.5 * Light::spread(0.0));
+  result.scale(0.5 * MomentClosure::wave_spread(0.0));
   result[amount] = transparency * result[amount] + 0.5 * (left[normal] + right[normal]);
   result[normal] = result[normal] + (1.0 / 6) * (left[amount] + right[amount]);
   return result;

@@ -8,6 +8,10 @@ enum class OpacityModel { field, power_law, flame, wsgg, table };
 /// The grey gases of `wsgg`: group 0 is the clear gas.
 inline constexpr int wsgg_groups = 5;
 
+/// How the light is divided into groups, each with moments of its own.
+enum class Spectrum { grey, grey_gases };
+constexpr int group_count(Spectrum spectrum) { return spectrum == Spectrum::grey_gases ? wsgg_groups : 1; }
+
 /// Pressure in Pa, mole fractions, and the soot volume fraction.
 struct Mixture {
   double pressure, h2o, co2, co, ch4, soot;

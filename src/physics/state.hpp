@@ -1,4 +1,4 @@
-// The state of one cell, and its reconstruction at faces.
+// The state of one cell.
 //
 // Tuning constants in the hot loops are short binary fractions, which the GPU keeps inside an instruction.
 #pragma once
@@ -75,18 +75,5 @@ struct Rotation {
     return turned;
   }
 };
-
-/// Half of van Albada's slope, from the differences below and above a cell; or, if `sharp`, of a smooth
-/// likeness of the monotonized central one. Differences much smaller than sqrt(quiet) pass unlimited, which
-/// keeps smooth extrema at second order and lets steady states converge. The result never exceeds 0.61 of the
-/// smaller difference (0.92 if sharp) by more than sqrt(quiet), so amounts stay positive.
-template <bool sharp = false, class Real>
-LANTERN_INLINE Real half_slope(const Real& below, const Real& above, Real quiet, double steepness = 1) {
-  const Real agreement = below * above + quiet, twice = agreement + magnitude(agreement);
-  const Real trust = rough_quotient(twice, sharp ? (141.0 / 128) * square(above - below) + twice
-                                                 : above * above + (below * below + 2.0 * quiet));
-  const double quarter = 0.25 * steepness;
-  return trust * (sharp ? 2 * quarter - quarter * trust : Real(quarter)) * (below + above);
-}
 
 }  // namespace lantern

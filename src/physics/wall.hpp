@@ -32,7 +32,7 @@ LANTERN_INLINE State<double, 4> wall_flux(const Light& light, const State<double
                                           const Wall& wall, double resistance, double carried) {
   auto flux = State<double, 4>::zero();
   const double held = face[amount] + resistance * carried;
-  if (light.beaming == 0) {
+  if (!light.closure.is_m1()) {
     // Marshak's condition, met by the one characteristic that reaches the wall.
     const double conductance = wall.emissivity / (2 * (2 - wall.emissivity));
     const double impedance = std::sqrt(3.0) + resistance;
@@ -45,7 +45,7 @@ LANTERN_INLINE State<double, 4> wall_flux(const Light& light, const State<double
   // M1's intensity is isotropic in a frame moving at `beta`; these are its moments over the outgoing half.
   const double f_squared = dot(face, face);
   State<double, 4> beta = face;
-  beta.scale_vector(3 / (2 + light.isotropy(f_squared)) / std::sqrt(larger(f_squared, 1)));
+  beta.scale_vector(light.closure.tensor(face).beamed / std::sqrt(larger(f_squared, 1)));
   const double beta_squared = dot(beta, beta);
   const double across = std::sqrt(larger(1 - beta_squared, 0) + square(beta[normal]) + tiny);
   const double toward = beta[normal] / across;

@@ -1,5 +1,7 @@
 #include "problem/problem.hpp"
 
+#include <algorithm>
+
 namespace lantern {
 
 std::string Problem::locate(const std::string& key) const {
@@ -8,6 +10,12 @@ std::string Problem::locate(const std::string& key) const {
     if (const auto found = origins.find(part); found != origins.end()) return found->second + ": " + key;
     if (part.empty()) return key;
   }
+}
+
+bool Problem::light_crosses(Side side) const {
+  return radiation && std::ranges::any_of(boundaries[side], [](const Patch& patch) {
+           return patch.light.type != BoundaryType::reflect && patch.light.type != BoundaryType::periodic;
+         });
 }
 
 }  // namespace lantern

@@ -132,10 +132,14 @@ struct Problem {
     if (axis == axis_theta) return true;
     return boundaries[axis == axis_r ? r_max : z_max].front().gas.type == BoundaryType::periodic;
   }
-  int groups() const {
-    if (!radiation) return 0;
-    return radiation->absorption.model == OpacityModel::wsgg ? wsgg_groups : 1;
+  /// Whether a side has any patch that neither mirrors the light nor wraps it round.
+  bool light_crosses(Side side) const;
+
+  Spectrum spectrum() const {
+    return radiation && radiation->absorption.model == OpacityModel::wsgg ? Spectrum::grey_gases
+                                                                          : Spectrum::grey;
   }
+  int groups() const { return radiation ? group_count(spectrum()) : 0; }
 };
 
 }  // namespace lantern

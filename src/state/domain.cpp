@@ -18,8 +18,7 @@ bool uniform_along_z(const Problem& problem) {
     for (const Patch& patch : problem.boundaries[side]) {
       const bool gas_mirrored = patch.gas.type == BoundaryType::reflect ||
                                 patch.gas.type == BoundaryType::wall || problem.gas.evolve != Evolve::flow;
-      const bool light_mirrored = patch.light.type == BoundaryType::reflect || !problem.radiation;
-      if (normal_axis(side) == axis_z && !(gas_mirrored && light_mirrored)) return false;
+      if (normal_axis(side) == axis_z && (!gas_mirrored || problem.light_crosses(side))) return false;
       if (!still(patch.gas.outside) || !still(patch.light.outside)) return false;
     }
   }

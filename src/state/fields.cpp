@@ -97,7 +97,7 @@ void Fields::take(const InitialSlab& slab) {
                              slab.gas.temperature.end());
   const Gas physics = gas_of(domain_.problem);
   for (std::size_t i = 0; i < size && !state.empty(); ++i) {
-    const auto [temperature, pressure] = physics.reported(state[i], state[energy * size + i]);
+    const auto [temperature, pressure] = reported(physics, state[i], state[energy * size + i]);
     given_temperature.push_back(temperature);
     given_density.push_back(state[i]);
     given_pressure.push_back(pressure);

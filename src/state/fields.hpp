@@ -25,7 +25,7 @@ class Fields {
 
   /// By register. Gas of given temperature has none, or one that is only read.
   std::vector<Array> light, gas;
-  Array drift;  // what transport alone would do to the gas over a step of several substeps
+  Array drift;  // what its fluxes alone would do to the gas over a step of several substeps
   Array free_path, absorption, emission, source;
   GasSystem gas_system{};
   Opacities opacities{};

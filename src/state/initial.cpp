@@ -90,7 +90,7 @@ void survey_slab(const Problem& problem, const Geometry& geometry, const GasSyst
         row.sums[Survey::volume] += volume;
         const double black_body = radiation_constant * square(square(slab.gas.temperature[cell.at]));
         row.sums[Survey::glow] += volume * std::max(light_energy, black_body);
-        const double depth = extinction / (geometry.ring_rate[cell.r] + geometry.inverse_dz[cell.z]);
+        const double depth = extinction / geometry.crossing_rate(cell);
         raise(row, Survey::cell_depth, depth);
         note_flow(row, gas, state,
                   flows ? gas.signal_rate(geometry, cell, state, light_energy, per_metre) : 0);
@@ -107,14 +107,13 @@ void survey_sides(const Problem& problem, const Box& box, const Geometry& geomet
   gas.driven = false;
   for (const Side side : all_sides) {
     if (!has_side(problem, box, side)) continue;
-    if (problem.radiation) light_table(problem, box, side, 0);
+    if (problem.radiation) light_faces(problem, box, side, 0);
     if (problem.gas.evolve != Evolve::flow) continue;
-    const std::vector<double> table = gas_table(problem, box, side, 0);
+    const std::vector<GasFace> faces = gas_faces(problem, box, side, 0);
     const Box cells = cells_beside(geometry.layout.box(), side);
     for (std::int64_t face = 0; face < cells.cells(); ++face) {
-      if (table[SideFaces::rule * cells.cells() + face] != static_cast<double>(FaceRule::fixed)) continue;
-      const auto state = load_state<Gas::count>(Cell{0, 0, 0, face},
-                                                &table[SideFaces::outside * cells.cells()], cells.cells());
+      if (faces[face].rule != FaceRule::fixed) continue;
+      const State<double, 5>& state = faces[face].outside[0];
       note_flow(survey, gas, state, gas.signal_rate(geometry, cell_of({}, cells, face), state, 0.0, 0.0));
     }
   }
@@ -122,11 +121,7 @@ void survey_sides(const Problem& problem, const Box& box, const Geometry& geomet
 
 /// Slowed light has a larger heat capacity. Where it cannot leave, that may add a tenth to the gas's.
 double least_factor_if_trapped(const Problem& problem, const Survey& whole) {
-  for (const auto& side : problem.boundaries) {
-    for (const Patch& patch : side) {
-      if (patch.light.type != BoundaryType::reflect && patch.light.type != BoundaryType::periodic) return 0;
-    }
-  }
+  if (std::ranges::any_of(all_sides, [&](Side side) { return problem.light_crosses(side); })) return 0;
   const double capacity = 4 * whole.sums[Survey::glow];
   return capacity / (capacity + 0.1 * whole.sums[Survey::heat]);
 }

@@ -3,7 +3,7 @@
 
 #include "physics/effective.hpp"
 #include "physics/opacity_models.hpp"
-#include "state/systems.hpp"
+#include "state/coefficient.hpp"
 
 namespace lantern {
 
@@ -85,11 +85,11 @@ class CellOpacity {
 
 /// The same where absorption is known to be `wsgg`, which can then stay in registers and SIMD lanes.
 template <class Site>
-class GroupOpacity : public CellOpacity<Site> {
+class GreyGasOpacity : public CellOpacity<Site> {
  public:
   using Real = typename Site::Real;
 
-  LANTERN_INLINE GroupOpacity(const Opacities& laws, const Site& cell, const Real& density)
+  LANTERN_INLINE GreyGasOpacity(const Opacities& laws, const Site& cell, const Real& density)
       : CellOpacity<Site>(laws, cell, density),
         absorption(laws.absorption.pressure(cell), laws.absorption.h2o(cell), laws.absorption.co2(cell),
                    laws.absorption.soot(cell)) {}

@@ -42,12 +42,18 @@ OpacityLaw law_of(const Opacity& opacity, const Storage& storage) {
 
 }  // namespace
 
-// Forward Euler is unstable with second-order faces, so that scheme is first order in space too. Its
-// dissipation is then far larger, and must fade faster in opaque cells.
+Reconstruction reconstruction_of(const Problem& problem) {
+  // Forward Euler is unstable with second-order faces. A step moves `cfl` of a face's value out of the cell,
+  // and 2% is kept in hand; at the largest cfl, a little headroom is worth more than certainty.
+  return {.slope_weight = problem.time.scheme == Scheme::imex_euler ? 0.0 : 1.0,
+          .headroom = std::max(0.98 / problem.time.cfl - 1, 0.1)};
+}
+
 Light light_of(const Problem& problem) {
   const bool m1 = problem.radiation && problem.radiation->closure == Closure::m1;
-  return {m1 ? 1.0 : 0.0, 3, problem.time.scheme == Scheme::imex_euler ? 1.0 : 0.0,
-          !m1 && problem.time.steady};
+  return {.closure = m1 ? MomentClosure::m1() : MomentClosure::eddington(),
+          .first_order = 1 - reconstruction_of(problem).slope_weight,
+          .is_linear = !m1 && problem.time.steady};
 }
 
 Gas gas_of(const Problem& problem) {
@@ -121,7 +127,7 @@ std::vector<double> group_shares(const Problem& problem, const Lattice& points,
                                  const std::vector<double>& temperature) {
   const std::size_t size = points.size();
   std::vector<double> shares(problem.groups() * size, 1.0);
-  if (problem.groups() == 1) return shares;
+  if (problem.spectrum() == Spectrum::grey) return shares;
   const HostStorage storage(points);
   const OpacityLaw law = law_of(problem.radiation->absorption, storage);
 #pragma omp parallel for if (size > 4096)
@@ -189,7 +195,7 @@ std::vector<double> sample_light(const Problem& problem, const StateFields& fiel
     const auto spacing = static_cast<std::int64_t>(size);
     auto state = load_state<Light::count>(cell, light.data(), spacing);
     const double total = state[amount];
-    for (int group = 0; group < wsgg_groups; ++group) {
+    for (int group = 0; group < problem.groups(); ++group) {
       state[amount] = std::max(total * shares[group * size + i], least_light);
       store_state(cell, &light[Light::count * group * size], spacing, state);
     }

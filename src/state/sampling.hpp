@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "problem/problem.hpp"
+#include "state/gas_system.hpp"
 #include "state/medium.hpp"
 
 namespace lantern {
@@ -21,12 +22,15 @@ struct Storage {
   }
 };
 
+/// The one place where the time scheme and its CFL number bear on the spatial method.
+Reconstruction reconstruction_of(const Problem& problem);
 Light light_of(const Problem& problem);
 Gas gas_of(const Problem& problem);
 GasSystem gas_system_of(const Problem& problem, const Storage& storage);
 Opacities opacities_of(const RadiationSettings& radiation, const Storage& storage);
 
-/// Whether light meets gas of given temperature and grey opacity, so that the sweep can do the implicit step.
+/// Whether light meets gas of given temperature and grey opacity, so that the update can do the implicit
+/// step.
 bool exchange_is_linear(const Problem& problem);
 
 Lattice centres_of(const Grid& grid, const Box& box);

@@ -7,19 +7,17 @@
 namespace lantern {
 namespace {
 
-/// Fills a side's tables, one patch at a time.
-class TableWriter {
+/// The faces of a side, taken one patch at a time.
+class SideSampler {
  public:
-  TableWriter(const Problem& problem, const Box& box, Side side, double time, int count, int groups)
+  SideSampler(const Problem& problem, const Box& box, Side side, double time)
       : grid_(problem.grid),
         side_(side),
         beside_(centres_of(grid_, cells_beside(box, side))),
         time_(time),
         faces_(beside_.size()),
-        rows_(SideFaces::outside + 2 * count),
         free_(faces_, 1),
-        used_(faces_),
-        table_(groups * rows_ * faces_) {}
+        used_(faces_) {}
 
   /// Takes the faces that are still free and on the patch; false if there are none.
   bool claim(const Patch& patch, bool last) {
@@ -51,26 +49,23 @@ class TableWriter {
   std::span<const char> used() const { return used_; }
   std::vector<double> sample(const Field& field) const { return field.sample(points(0), used_); }
 
-  /// Writes `rows` rows of the patch, from `values`.
-  void put(int group, int row, const double* values, int rows = 1) {
-    for (std::size_t i = 0; i < rows * faces_; ++i) {
-      if (used_[i % faces_]) table_[(group * rows_ + row) * faces_ + i] = values[i];
+  std::size_t faces() const { return faces_; }
+
+  /// Calls visit(face, cell) on the patch, where the cell reads that face from sampled arrays.
+  template <class Visit>
+  void each_face(const Visit& visit) const {
+    for (std::size_t face = 0; face < faces_; ++face) {
+      if (used_[face]) visit(face, Cell{0, 0, 0, static_cast<std::int64_t>(face)});
     }
   }
-  void put(int group, int row, double value) { put(group, row, std::vector(faces_, value).data()); }
-  void put(int group, FaceRule rule) { put(group, SideFaces::rule, static_cast<double>(rule)); }
-
-  std::size_t faces() const { return faces_; }
-  std::vector<double> finish() { return std::move(table_); }
 
  private:
   const Grid& grid_;
   Side side_;
   Lattice beside_;
   double time_;
-  std::size_t faces_, rows_;
+  std::size_t faces_;
   std::vector<char> free_, used_;
-  std::vector<double> table_;
 };
 
 bool depends_on_time(const Condition& condition) {
@@ -85,17 +80,19 @@ bool depends_on_time(const Condition& condition) {
   return std::ranges::any_of(fields, [](const auto& field) { return field && field->depends_on_time(); });
 }
 
-void put_surface(const Problem& problem, const Condition& condition, TableWriter& writer) {
-  const std::vector<double> temperature = writer.sample(condition.temperature);
-  const std::vector<double> emissivity =
-      writer.sample(condition.type == BoundaryType::wall ? condition.emissivity : 1);
-  std::vector<double> level = group_shares(problem, writer.beside(), temperature);
-  for (std::size_t i = 0; i < level.size(); ++i)
-    level[i] *= radiation_constant * square(square(temperature[i % writer.faces()]));
-  for (int group = 0; group < problem.groups(); ++group) {
-    writer.put(group, condition.type == BoundaryType::wall ? FaceRule::surface : FaceRule::opening);
-    writer.put(group, SideFaces::emissivity, emissivity.data());
-    writer.put(group, SideFaces::level, &level[group * writer.faces()]);
+void sample_wall(const Problem& problem, const Condition& condition, const SideSampler& side,
+                 std::vector<LightFace>& faces) {
+  const bool is_wall = condition.type == BoundaryType::wall;
+  const std::vector<double> temperature = side.sample(condition.temperature);
+  const std::vector<double> emissivity = side.sample(is_wall ? condition.emissivity : 1);
+  const std::vector<double> shares = group_shares(problem, side.beside(), temperature);
+  for (std::size_t first = 0; first < faces.size(); first += side.faces()) {
+    side.each_face([&](std::size_t face, const Cell& /*cell*/) {
+      const double black_body =
+          shares[first + face] * (radiation_constant * square(square(temperature[face])));
+      faces[first + face] = {.rule = is_wall ? FaceRule::wall : FaceRule::opening,
+                             .wall = {emissivity[face], black_body}};
+    });
   }
 }
 
@@ -112,50 +109,56 @@ bool depends_on_time(const std::vector<Patch>& patches) {
       patches, [](const Patch& patch) { return depends_on_time(patch.gas) || depends_on_time(patch.light); });
 }
 
-std::vector<double> gas_table(const Problem& problem, const Box& box, Side side, double time) {
-  TableWriter writer(problem, box, side, time, Gas::count, 1);
+std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time) {
+  SideSampler sampler(problem, box, side, time);
+  std::vector<GasFace> faces(sampler.faces());
   for (const Patch& patch : problem.boundaries[side]) {
-    if (!writer.claim(patch, &patch == &problem.boundaries[side].back())) continue;
+    if (!sampler.claim(patch, &patch == &problem.boundaries[side].back())) continue;
     const Condition& condition = patch.gas;
     if (condition.type == BoundaryType::open) {
-      writer.put(0, FaceRule::opening);
-      std::vector<double> heat(writer.faces(), -1);
-      if (condition.pressure) heat = writer.sample(*condition.pressure);
-      for (double& value : heat) value /= problem.gas.gamma - 1;
-      writer.put(0, SideFaces::level, heat.data());
-    } else if (condition.type == BoundaryType::fixed) {
-      writer.put(0, FaceRule::fixed);
-      for (const int depth : {1, 2}) {
-        const GasSample gas(problem, condition.outside, writer.points(depth), writer.used());
-        writer.put(0, SideFaces::outside + (depth - 1) * Gas::count, gas.state.data(), Gas::count);
-      }
+      const std::vector<double> pressure = sampler.sample(condition.pressure.value_or(0));
+      sampler.each_face([&](std::size_t face, const Cell& /*cell*/) {
+        faces[face] = {.rule = FaceRule::opening,
+                       .has_surroundings = condition.pressure.has_value(),
+                       .surrounding_heat = pressure[face] / (problem.gas.gamma - 1)};
+      });
+    }
+    for (int depth = 0; depth < 2 && condition.type == BoundaryType::fixed; ++depth) {
+      const GasSample gas(problem, condition.outside, sampler.points(depth + 1), sampler.used());
+      sampler.each_face([&](std::size_t face, const Cell& cell) {
+        faces[face].rule = FaceRule::fixed;
+        faces[face].outside[depth] = load_state<Gas::count>(cell, gas.state.data(), std::ssize(faces));
+      });
     }
   }
-  return writer.finish();
+  return faces;
 }
 
-std::vector<double> light_table(const Problem& problem, const Box& box, Side side, double time) {
-  TableWriter writer(problem, box, side, time, Light::count, problem.groups());
+std::vector<LightFace> light_faces(const Problem& problem, const Box& box, Side side, double time) {
+  SideSampler sampler(problem, box, side, time);
+  const auto count = static_cast<std::int64_t>(sampler.faces());
+  std::vector<LightFace> faces(problem.groups() * count);
   for (const Patch& patch : problem.boundaries[side]) {
-    if (!writer.claim(patch, &patch == &problem.boundaries[side].back())) continue;
+    if (!sampler.claim(patch, &patch == &problem.boundaries[side].back())) continue;
     const Condition& condition = patch.light;
     if (condition.type == BoundaryType::wall || condition.type == BoundaryType::open)
-      put_surface(problem, condition, writer);
-    if (condition.type != BoundaryType::fixed) continue;
-    for (const int depth : {1, 2}) {
-      const Lattice points = writer.points(depth);
+      sample_wall(problem, condition, sampler, faces);
+    for (int depth = 0; depth < 2 && condition.type == BoundaryType::fixed; ++depth) {
+      const Lattice points = sampler.points(depth + 1);
       const std::vector<double> light =
           sample_light(problem, condition.outside, std::string("boundaries.") + side_names[side],
-                       GasSample(problem, condition.outside, points, writer.used()), points, writer.beside(),
-                       writer.used());
-      for (int group = 0; group < problem.groups(); ++group) {
-        writer.put(group, FaceRule::fixed);
-        writer.put(group, SideFaces::outside + (depth - 1) * Light::count,
-                   &light[Light::count * group * writer.faces()], Light::count);
+                       GasSample(problem, condition.outside, points, sampler.used()), points,
+                       sampler.beside(), sampler.used());
+      for (std::int64_t first = 0; first < std::ssize(faces); first += count) {
+        sampler.each_face([&](std::size_t face, const Cell& cell) {
+          faces[first + face].rule = FaceRule::fixed;
+          faces[first + face].outside[depth] =
+              load_state<Light::count>(cell, &light[Light::count * first], count);
+        });
       }
     }
   }
-  return writer.finish();
+  return faces;
 }
 
 }  // namespace lantern

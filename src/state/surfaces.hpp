@@ -1,19 +1,36 @@
-// A side's patches, sampled over a box's faces into the rows of a SideFaces table.
+// A side's patches, sampled over a box's faces. Faces are laid out (theta, z) or (theta, r).
 #pragma once
 
 #include <vector>
 
-#include "imex/boundary.hpp"
+#include "physics/wall.hpp"
 #include "problem/problem.hpp"
 
 namespace lantern {
+
+enum class FaceRule { mirror, wall, opening, fixed };
+
+/// What one group of light meets at a face.
+struct LightFace {
+  FaceRule rule = FaceRule::mirror;
+  Wall wall{};  // of a wall, or of an opening's black surroundings
+  State<double, Light::count>
+      outside[2]{};  // primitive, in the two ghost cells of a fixed side; the inner first
+};
+
+struct GasFace {
+  FaceRule rule = FaceRule::mirror;  // a wall is one too
+  bool has_surroundings = false;
+  double surrounding_heat = 0;    // the internal energy outside an opening
+  State<double, 5> outside[2]{};  // as for light
+};
 
 /// Whether a global box touches a side that is neither the axis nor periodic.
 bool has_side(const Problem& problem, const Box& box, Side side);
 bool depends_on_time(const std::vector<Patch>& patches);
 
-std::vector<double> gas_table(const Problem& problem, const Box& box, Side side, double time);
-/// One table after another, by group.
-std::vector<double> light_table(const Problem& problem, const Box& box, Side side, double time);
+std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time);
+/// One group after another.
+std::vector<LightFace> light_faces(const Problem& problem, const Box& box, Side side, double time);
 
 }  // namespace lantern

@@ -1,7 +1,10 @@
 // The stored state, as kernels outside the time step read it.
 #pragma once
 
+#include "state/gas_system.hpp"
+#include "state/light_system.hpp"
 #include "state/medium.hpp"
+#include "state/reported.hpp"
 
 namespace lantern {
 

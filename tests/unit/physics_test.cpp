@@ -5,13 +5,14 @@
 
 #include "physics/exchange.hpp"
 #include "physics/wall.hpp"
+#include "state/reported.hpp"
 
 namespace lantern {
 namespace {
 
 using Four = State<double, 4>;
 using Five = State<double, 5>;
-constexpr Light m1{1, 3, 0}, eddington{0, 3, 0};
+constexpr Light m1{MomentClosure::m1()}, eddington{MomentClosure::eddington()};
 constexpr Gas air{1.4, 717.5};
 
 class Draw {
@@ -36,11 +37,11 @@ TEST(Closure, IsLevermoresAndHasUnitTrace) {
   for (int trial = 0; trial < 10000; ++trial) {
     const Four state = draw.light();
     const double f2 = std::min(dot(state, state), 1.0), chi = (3 + 4 * f2) / (5 + 2 * std::sqrt(4 - 3 * f2));
-    const auto tensor = m1.closure(state);
+    const auto tensor = m1.closure.tensor(state);
     ASSERT_NEAR(tensor.isotropic + tensor.beamed * f2, chi, 1e-14);
     ASSERT_NEAR(3 * tensor.isotropic + tensor.beamed * f2, 1, 1e-14);
-    ASSERT_DOUBLE_EQ(eddington.closure(state).isotropic, 1.0 / 3);
-    ASSERT_EQ(eddington.closure(state).beamed, 0);
+    ASSERT_DOUBLE_EQ(eddington.closure.tensor(state).isotropic, 1.0 / 3);
+    ASSERT_EQ(eddington.closure.tensor(state).beamed, 0);
   }
 }
 
@@ -48,9 +49,9 @@ TEST(Closure, SpeedBoundCoversEveryWave) {
   Draw draw;
   for (int trial = 0; trial < 100000; ++trial) {
     const Four state = draw.light();
-    const double s = m1.isotropy(dot(state, state)), f = std::abs(state[along_r]);
+    const double s = m1.closure.isotropy(dot(state, state)), f = std::abs(state[along_r]);
     const double spread = std::sqrt(std::max(2.0 / 3 * (s * s - s) + 2 * f * f * (3 / (2 + s) - 1), 0.0));
-    ASSERT_GE(f + Light::spread(f, s), (f + spread) / s - 1e-7) << s << ' ' << f;
+    ASSERT_GE(f + MomentClosure::wave_spread(f, s), (f + spread) / s - 1e-7) << s << ' ' << f;
   }
 }
 
@@ -100,10 +101,10 @@ TEST(Gas, ReportsWhatReadsBackExactly) {
   Draw draw;
   for (int trial = 0; trial < 100000; ++trial) {
     const double density = draw.decades(-10, 10);
-    const auto [temperature, pressure] = air.reported(density, draw.decades(-10, 20));
+    const auto [temperature, pressure] = reported(air, density, draw.decades(-10, 20));
     for (const double heat : {temperature * (air.specific_heat * density), pressure / (air.gamma - 1)}) {
-      ASSERT_EQ(air.reported(density, heat).temperature, temperature);
-      ASSERT_EQ(air.reported(density, heat).pressure, pressure);
+      ASSERT_EQ(reported(air, density, heat).temperature, temperature);
+      ASSERT_EQ(reported(air, density, heat).pressure, pressure);
     }
   }
 }

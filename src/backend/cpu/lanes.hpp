@@ -160,7 +160,8 @@ struct LaneCell {
   LANTERN_INLINE Lanes load(const double* first, int n = 0, std::int64_t spacing = 0) const {
     return read(first + n * spacing + at);
   }
-  LANTERN_INLINE Lanes fetch(int /*slot*/, const double* first, int n = 0, std::int64_t spacing = 0) const {
+  template <class Slot>
+  LANTERN_INLINE Lanes fetch(Slot /*slot*/, const double* first, int n = 0, std::int64_t spacing = 0) const {
     return load(first, n, spacing);
   }
   LANTERN_INLINE void store(double* first, Lanes value, int n = 0, std::int64_t spacing = 0) const {
@@ -175,7 +176,12 @@ struct LaneCell {
   LANTERN_INLINE Lanes radial(const double* values) const {
     return along_r ? read(values + r) : Lanes(values[r]);
   }
-  LANTERN_INLINE Lanes axial(const double* values) const { return read(values + z); }
+  LANTERN_INLINE Lanes radial(const MetricTable& table, Ring column) const { return radial(table[column]); }
+  LANTERN_INLINE Lanes axial(const MetricTable& table, Layer column) const { return read(table[column] + z); }
+  LANTERN_INLINE Lanes on_side(const double* faces, const Layout& layout, int axis) const {
+    if (axis == axis_r && !along_r) return read(faces + theta * layout.cells[axis_z] + z);
+    return Cell{r, z, theta, at}.on_side(faces, layout, axis);
+  }
 
   LANTERN_INLINE void prefetch(const double* first) const { Cell{r, z, theta, at}.prefetch(first); }
 

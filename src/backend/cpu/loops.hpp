@@ -13,7 +13,7 @@ void run(EachCell /*loop*/, const Kernel& shared, const Box& box) {
 #pragma omp parallel if (box.cells() > threaded_cells)
   {
     const Kernel kernel = shared;
-    Shift<Kernel> shift(shared);
+    ThreadScope<Kernel> scope(shared);
     Tally<Real> tally;
 #pragma omp for collapse(2) schedule(static) nowait
     for (int theta = box.begin[axis_theta]; theta < box.end[axis_theta]; ++theta) {
@@ -22,7 +22,7 @@ void run(EachCell /*loop*/, const Kernel& shared, const Box& box) {
         for (int i = 0; i < length; i += lane_count) kernel(row[i], tally);
       }
     }
-    shift.tally = tally;
+    scope.tally = tally;
   }
 }
 
@@ -39,13 +39,13 @@ void run(EachRing /*loop*/, const Kernel& kernel, const Box& box) {
   constexpr int piece = 64;
 #pragma omp parallel if (box.cells() > threaded_cells)
   {
-    Shift<Kernel> shift(kernel);
+    ThreadScope<Kernel> scope(kernel);
 #pragma omp for collapse(2) schedule(dynamic) nowait
     for (int r = box.begin[axis_r]; r < box.end[axis_r]; ++r) {
       for (int z = box.begin[axis_z]; z < box.end[axis_z]; z += piece) {
         run_phases<0>(kernel,
                       {Cell::in(kernel.layout(), r, z, 0), std::min(piece, box.end[axis_z] - z), false},
-                      shift.tally);
+                      scope.tally);
       }
     }
   }

@@ -45,18 +45,18 @@ struct Row {
 /// A thread's time in a kernel. Subnormal numbers, which a decaying flux reaches and which are slow, count as
 /// zero.
 template <class Kernel>
-class Shift {
+class ThreadScope {
  public:
   Tally<Real> tally;
 
-  explicit Shift(const Kernel& kernel) : kernel_(kernel) {
+  explicit ThreadScope(const Kernel& kernel) : kernel_(kernel) {
 #ifdef __SSE2__
     _mm_setcsr((saved_ = _mm_getcsr()) | 0x8040);
 #endif
   }
-  Shift(const Shift&) = delete;
-  Shift& operator=(const Shift&) = delete;
-  ~Shift() {
+  ThreadScope(const ThreadScope&) = delete;
+  ThreadScope& operator=(const ThreadScope&) = delete;
+  ~ThreadScope() {
 #ifdef __SSE2__
     _mm_setcsr(saved_);
 #endif

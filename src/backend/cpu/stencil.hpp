@@ -1,4 +1,4 @@
-// The fused sweep on the CPU. A thread marches a tile through theta a row at a time, and keeps the faces and
+// The stencil loop on the CPU. A thread marches a tile through theta a row at a time, and keeps the faces and
 // fluxes that it will need again in cache-sized pencils. Each face is computed by one loop only, whatever the
 // tile, so results do not depend on the split or the threads.
 #pragma once
@@ -14,11 +14,11 @@
 namespace lantern::LANTERN_TARGET {
 
 template <class Kernel>
-class TileSweep {
+class TileMarch {
  public:
   static constexpr int longest_row = 256, most_rows = 16;
 
-  TileSweep(const Kernel& kernel, Tally<Real>& tally) : kernel_(kernel), tally_(tally) {}
+  TileMarch(const Kernel& kernel, Tally<Real>& tally) : kernel_(kernel), tally_(tally) {}
 
   void run(const Box& tile) {
     const Layout& layout = kernel_.layout();
@@ -30,7 +30,7 @@ class TileSweep {
     Values* unused = across + pitch(longest_row);
     const auto pencil = [&] { return std::exchange(unused, unused + pitch(length)); };
     Values *const change = pencil(), *upper = pencil();
-    Wake inward{pencil(), pencil()}, behind[most_rows];
+    LastRow inward{pencil(), pencil()}, behind[most_rows];
     for (int i = 0; i < rows; ++i) behind[i] = {pencil(), pencil()};
 
     // Two passes before the tile's first row, and first plane, only fill the pencils: with faces, then
@@ -64,7 +64,7 @@ class TileSweep {
   using Values = State<Real, count>;
 
   /// What a march keeps of its last row: the upper faces, and the fluxes through the lower ones.
-  struct Wake {
+  struct LastRow {
     Values *face, *flux;
   };
 
@@ -164,19 +164,19 @@ Triple count_tiles(const Layout& layout, const Box& box, int threads) {
 
 template <class Kernel>
 void run(Stencil /*loop*/, const Kernel& kernel, const Box& box) {
-  using Tiles = TileSweep<Kernel>;
+  using Tiles = TileMarch<Kernel>;
   const int threads = box.cells() > threaded_cells ? omp_get_max_threads() : 1;
   const Triple tiles = count_tiles<Tiles>(kernel.layout(), box, threads);
 
 #pragma omp parallel num_threads(threads)
   {
-    Shift<Kernel> shift(kernel);
-    Tiles sweep(kernel, shift.tally);
+    ThreadScope<Kernel> scope(kernel);
+    Tiles march(kernel, scope.tally);
 #pragma omp for collapse(3) schedule(dynamic) nowait
     for (int k = 0; k < tiles[axis_theta]; ++k) {
       for (int i = 0; i < tiles[axis_r]; ++i) {
         for (int j = 0; j < tiles[axis_z]; ++j) {
-          sweep.run(box.part(axis_r, tiles[axis_r], i)
+          march.run(box.part(axis_r, tiles[axis_r], i)
                         .part(axis_z, tiles[axis_z], j)
                         .part(axis_theta, tiles[2], k));
         }

@@ -1,4 +1,4 @@
-// The fused sweep on the GPU. A block owns a tile of the (r, z) plane and marches it through theta, one
+// The stencil loop on the GPU. A block owns a tile of the (r, z) plane and marches it through theta, one
 // thread a cell, while the planes ahead are copied into shared memory. Theta faces stay in registers, and r
 // and z faces pass between threads, so every face is computed once. Two more warps serve the cells just
 // outside the tile with the same instructions, which keeps results independent of where tiles, and so ranks,
@@ -18,7 +18,7 @@ struct March {
   int pitch;  // of a padded plane
   int theta;
   std::int64_t origin;  // of the tile's first cell in this plane
-  int turns[3] = {0, Reads::around* padded_cells, 2 * Reads::around* padded_cells};
+  int turns[3];         // see TileCell
 
   __device__ void advance() {
     ++theta;
@@ -32,12 +32,14 @@ struct March {
 
 /// A thread's part in the fluxes along r or z: the cell that it reconstructs, and which of its faces are the
 /// tile's.
-template <int axis, int count, bool regular>
-class Duty {
+template <int axis, class Kernel, bool regular>
+class AxisThread {
  public:
+  static constexpr int count = Kernel::count;
+
   bool lower, upper;
 
-  __device__ explicit Duty(const March& march) : march_(march) {
+  __device__ explicit AxisThread(const March& march) : march_(march) {
     const int rows = march.tile.size(axis_r), columns = march.tile.size(axis_z), thread = threadIdx.x;
     const int length = axis == axis_r ? rows : columns, breadth = axis == axis_r ? columns : rows;
     const int stride = regular ? warp_size : columns, row = thread / stride, column = thread % stride;
@@ -51,7 +53,7 @@ class Duty {
     lower = busy && layout().active[axis] && along >= 0;
     upper = busy && layout().active[axis] && along < length;
     const int r = axis == axis_r ? along : across, z = axis == axis_r ? across : along;
-    shared().duties[axis][thread] = regular ? (along + 1) << 9 | place_of(r, z) : (r + 1) << 6 | (z + 1);
+    shared().assigned[axis][thread] = regular ? (along + 1) << 9 | place_of(r, z) : (r + 1) << 6 | (z + 1);
 
     // A thread of the rim lists its cell and the one beyond.
     const int first = axis == axis_r ? 0 : 2 * ghost_depth * columns;
@@ -65,15 +67,15 @@ class Duty {
 
   /// For this axis's faces, which need no index but the axis's own. It is read afresh on each use, since
   /// keeping it in registers would spill others.
-  __device__ TileCell<count, regular> cell() const {
-    const unsigned packed = static_cast<const volatile unsigned short&>(shared().duties[axis][threadIdx.x]);
+  __device__ TileCell<Kernel, regular> cell() const {
+    const unsigned packed = static_cast<const volatile unsigned short&>(shared().assigned[axis][threadIdx.x]);
     if (regular) return cell_at((packed >> 9) - 1, (packed >> 9) - 1, packed & 511);
     const int r = (packed >> 6) - 1, z = (packed & 63) - 1;
     return cell_at(r, z, place_of(r, z));
   }
 
   /// The cell in full, for a thread that has one of the tile's.
-  __device__ TileCell<count, regular> own_cell() const {
+  __device__ TileCell<Kernel, regular> own_cell() const {
     if (!regular) return cell();
     unsigned thread;  // threadIdx.x, in a form that the compiler cannot hoist
     asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
@@ -82,7 +84,6 @@ class Duty {
   }
 
   /// Leaves the upper face for the next cell's thread, and the lower in `face`.
-  template <class Kernel>
   __device__ void reconstruct(const Kernel& kernel, State<double, count>& face) const {
     if (!lower && !upper) return;
     const auto own = cell();
@@ -92,7 +93,6 @@ class Duty {
   }
 
   /// The flux replaces the face state that it was made from.
-  template <class Kernel>
   __device__ void enter(const Kernel& kernel, const State<double, count>& face,
                         State<double, count>& change) const {
     if (!lower) return;
@@ -104,13 +104,13 @@ class Duty {
 
  private:
   __device__ const Layout& layout() const { return march_.geometry.layout; }
-  __device__ static SharedTile<count>& shared() { return shared_tile<count>(); }
-  /// Duties along z are counted from the rim's far end, since its first warp has a flux to find along r.
+  __device__ static SharedTile<Kernel>& shared() { return shared_tile<Kernel>(); }
+  /// Cells along z are counted from the rim's far end, since its first warp has a flux to find along r.
   __device__ static int rim() {
     return axis == axis_r ? threadIdx.x - tile_cells : tile_cells + rim_threads - 1 - threadIdx.x;
   }
 
-  __device__ TileCell<count, regular> cell_at(int r, int z, int place) const {
+  __device__ TileCell<Kernel, regular> cell_at(int r, int z, int place) const {
     const Triple& first = march_.tile.begin;
     const std::int64_t at = march_.origin + (r * static_cast<int>(layout().stride[axis_r]) + z);
     return {{first[axis_r] + r, first[axis_z] + z, march_.theta, at},
@@ -118,7 +118,6 @@ class Duty {
             march_.pitch,
             march_.turns,
             0,
-            &march_.geometry,
             first[axis_r],
             first[axis_z]};
   }
@@ -138,43 +137,48 @@ __device__ inline Box tile_of_block(const Box& box, const Triple& shape) {
   return tile;
 }
 
-template <int count>
-__device__ void copy_metric(const MetricArrays& arrays, const Box& tile) {
-  for (int i = threadIdx.x; i < MetricArrays::count * (warp_size + 2); i += blockDim.x) {
-    const int n = i / (warp_size + 2), index = i % (warp_size + 2);
-    const Box line = arrays.is_axial(n) ? tile.with(axis_r, tile.begin[axis_z], tile.end[axis_z]) : tile;
-    if (index < line.size(axis_r) + 2)
-      shared_tile<count>().metric[n][index] = arrays[n][line.begin[axis_r] + index - 1];
+template <int columns>
+__device__ void copy_metric(const double* const (&from)[columns], double (&to)[columns][warp_size + 2],
+                            const Box& tile, int axis) {
+  for (int i = threadIdx.x; i < columns * (warp_size + 2); i += blockDim.x) {
+    const int column = i / (warp_size + 2), index = i % (warp_size + 2);
+    if (index < tile.size(axis) + 2) to[column][index] = from[column][tile.begin[axis] + index - 1];
   }
 }
 
 /// `turns` is whether theta has more than one cell.
 template <bool turns, bool regular, class Kernel>
 __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
-    sweep_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ Reads reads, const Box box,
-                const Triple shape) {
+    march_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ typename Kernel::Reads reads,
+                const Box box, const Triple shape) {
   using Values = State<double, Kernel::count>;
   if (kernel.monitor.stopped()) return;
   const Layout& layout = kernel.layout();
   const Box tile = tile_of_block(box, shape);
 
   // Two passes before the first plane only find the flux into it.
-  constexpr int lead = turns ? 2 : 0;
+  constexpr int lead = turns ? 2 : 0, plane = Kernel::Reads::nearby_count * padded_cells;
   const int begin = tile.begin[axis_theta], end = tile.end[axis_theta];
-  March march{kernel.geometry, tile,
+  March march{kernel.geometry,
+              tile,
               regular                 ? regular_pitch
               : layout.active[axis_z] ? tile.size(axis_z) + 2 * ghost_depth
                                       : 1,
-              begin - lead, layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead)};
-  const Duty<axis_r, Kernel::count, regular> in_r(march);
-  const Duty<axis_z, Kernel::count, regular> in_z(march);
+              begin - lead,
+              layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead),
+              {0, plane, 2 * plane}};
+  const AxisThread<axis_r, Kernel, regular> in_r(march);
+  const AxisThread<axis_z, Kernel, regular> in_z(march);
   const bool owner = in_r.lower && in_r.upper;
 
-  SharedTile<Kernel::count>& shared = shared_tile<Kernel::count>();
+  SharedTile<Kernel>& shared = shared_tile<Kernel>();
   const int ghosts = 2 * ghost_depth * (tile.size(axis_z) + (layout.active[axis_z] ? tile.size(axis_r) : 0));
   for (int ahead = 0; ahead < lead && owner; ++ahead)
     in_r.own_cell().moved(layout, axis_theta, ahead).request_around(reads);
-  if (regular) copy_metric<Kernel::count>(kernel.geometry, tile);
+  if (regular) {
+    copy_metric(kernel.geometry.table.rings, shared.rings, tile, axis_r);
+    copy_metric(kernel.geometry.table.layers, shared.layers, tile, axis_z);
+  }
   if (owner) shared.sums[threadIdx.x] = shared.peaks[threadIdx.x] = 0;
   __syncthreads();
 
@@ -283,14 +287,14 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
   const Triple& shape = tiling.shape;
   const auto count = [&](int axis) { return pieces(box.size(axis), shape[axis]); };
   const dim3 blocks(count(axis_r) * count(axis_z), count(axis_theta));
-  constexpr int bytes = sizeof(SharedTile<Kernel::count>);
+  constexpr int bytes = sizeof(SharedTile<Kernel>);
   const auto allow = [](auto function) {
     cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     return function;
   };
-  static const auto regular = allow(sweep_tiles<true, true, Kernel>),
-                    irregular = allow(sweep_tiles<true, false, Kernel>),
-                    symmetric = allow(sweep_tiles<false, false, Kernel>);
+  static const auto regular = allow(march_tiles<true, true, Kernel>),
+                    irregular = allow(march_tiles<true, false, Kernel>),
+                    symmetric = allow(march_tiles<false, false, Kernel>);
   const auto function = !layout.active[axis_theta] ? symmetric : tiling.regular ? regular : irregular;
   function<<<blocks, tile_cells + rim_threads, bytes, current_stream(device)>>>(kernel, kernel.reads(), box,
                                                                                 shape);

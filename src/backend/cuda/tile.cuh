@@ -1,4 +1,4 @@
-// The shared memory of a block of the sweep, and a cell that reads from it.
+// The shared memory of a block of the update, and a cell that reads from it.
 #pragma once
 
 #include <cuda_pipeline.h>
@@ -24,21 +24,25 @@ struct alignas(8) Ghost {
   int offset, place;
 };
 
-template <int count>
+template <class Kernel>
 struct SharedTile {
-  double around[3 * Reads::around * padded_cells];  // three planes in turn
-  double faces[2][count][face_places];              // along r and z, at the place of the cell above
-  double own[Reads::own(count)][tile_cells];
-  double metric[MetricArrays::count][warp_size + 2];  // from the ghost below the tile
+  using Reads = typename Kernel::Reads;
+  static constexpr int count = Kernel::count;
+
+  double around[3 * Reads::nearby_count * padded_cells];  // three planes in turn
+  double faces[2][count][face_places];                    // along r and z, at the place of the cell above
+  double own[Reads::own_count][tile_cells];
+  double rings[MetricTable::ring_columns][warp_size + 2];  // from the ghost below the tile
+  double layers[MetricTable::layer_columns][warp_size + 2];
   // What follows would be in registers if there were enough of them.
-  unsigned short duties[2][tile_cells + rim_threads];
+  unsigned short assigned[2][tile_cells + rim_threads];
   Ghost ghosts[padded_cells - tile_cells];
   double sums[tile_cells], peaks[tile_cells];
 
   /// Starts the copies of a cell's values into one of the three planes.
   __device__ void request(const Reads& reads, std::int64_t at, int place) {
-    for (int slot = 0; slot < Reads::around; ++slot) {
-      __pipeline_memcpy_async(&around[slot * padded_cells + place], reads.arrays[slot] + at, sizeof(double));
+    for (int slot = 0; slot < Reads::nearby_count; ++slot) {
+      __pipeline_memcpy_async(&around[slot * padded_cells + place], reads.nearby[slot] + at, sizeof(double));
     }
   }
 
@@ -52,56 +56,72 @@ struct SharedTile {
   }
 };
 
-template <int count>
-__device__ SharedTile<count>& shared_tile() {
+template <class Kernel>
+__device__ SharedTile<Kernel>& shared_tile() {
   extern __shared__ double memory[];
-  return *reinterpret_cast<SharedTile<count>*>(memory);
+  return *reinterpret_cast<SharedTile<Kernel>*>(memory);
 }
 
 /// A regular tile's metric is in shared memory too, where reading it need not queue behind the copies.
-template <int count, bool regular>
+template <class Kernel, bool regular>
 struct TileCell : Cell {
-  int place, pitch;  // in a padded plane
-  const int* turns;  // where the march's plane and the next two lie in `around`
-  int ahead;         // of the march's plane
-  const MetricArrays* arrays;
+  using Reads = typename Kernel::Reads;
+
+  int place, pitch;      // in a padded plane
+  const int* turns;      // where the march's plane and the next two lie in `around`
+  int ahead;             // of the march's plane
   int first_r, first_z;  // of the tile
 
   __device__ TileCell moved(const Layout& layout, int axis, int by) const {
-    TileCell cell{Cell::moved(layout, axis, by), place, pitch, turns, ahead, arrays, first_r, first_z};
+    TileCell cell{Cell::moved(layout, axis, by), place, pitch, turns, ahead, first_r, first_z};
     if (axis == axis_theta) cell.ahead += by;
     if (axis != axis_theta) cell.place += axis == axis_r ? by * pitch : by;
     return cell;
   }
 
-  __device__ double fetch(int slot, const double* /*first*/, int n = 0, std::int64_t /*spacing*/ = 0) const {
-    const SharedTile<count>& tile = shared_tile<count>();
-    return slot < Reads::around ? tile.around[turns[ahead] + (slot + n) * padded_cells + place]
-                                : tile.own[slot + n - Reads::around][threadIdx.x];
+  template <int slot>
+  __device__ double fetch(Nearby<slot>, const double* /*first*/, int n = 0,
+                          std::int64_t /*spacing*/ = 0) const {
+    return shared_tile<Kernel>().around[turns[ahead] + (slot + n) * padded_cells + place];
+  }
+  template <int slot>
+  __device__ double fetch(Own<slot>, const double* /*first*/, int n = 0, std::int64_t /*spacing*/ = 0) const {
+    return shared_tile<Kernel>().own[slot + n][threadIdx.x];
   }
 
-  __device__ double radial(const double* const& values) const {
-    return regular ? shared_tile<count>().metric[arrays->number_of(values)][r - first_r + 1] : values[r];
+  __device__ double radial(const MetricTable& table, Ring column) const {
+    return regular ? shared_tile<Kernel>().rings[static_cast<int>(column)][r - first_r + 1]
+                   : table[column][r];
   }
-  __device__ double axial(const double* const& values) const {
-    return regular ? shared_tile<count>().metric[arrays->number_of(values)][z - first_z + 1] : values[z];
+  __device__ double axial(const MetricTable& table, Layer column) const {
+    return regular ? shared_tile<Kernel>().layers[static_cast<int>(column)][z - first_z + 1]
+                   : table[column][z];
+  }
+  /// The cell with all its indices, which a regular tile's threads do not keep.
+  __device__ Cell whole(const Layout& layout) const {
+    if (!regular) return *this;
+    return Cell::in(layout, first_r + place / regular_pitch - ghost_depth,
+                    first_z + place % regular_pitch - ghost_depth, theta);
+  }
+  __device__ double on_side(const double* faces, const Layout& layout, int axis) const {
+    return whole(layout).on_side(faces, layout, axis);
   }
   __device__ int face_place() const { return place - ghost_depth * pitch; }
 
   /// Starts the copies that `fetch` will read.
   __device__ void request_around(const Reads& reads) const {
-    shared_tile<count>().request(reads, at, turns[ahead] + place);
+    shared_tile<Kernel>().request(reads, at, turns[ahead] + place);
   }
   __device__ void request_own(const Reads& reads) const {
     const auto request = [&](int first, int end) {
-      if (first == end || reads.arrays[Reads::around + first] == nullptr) return;
+      if (first == end || reads.own[first] == nullptr) return;
       for (int n = first; n < end; ++n) {
-        __pipeline_memcpy_async(&shared_tile<count>().own[n][threadIdx.x],
-                                reads.arrays[Reads::around + n] + at, sizeof(double));
+        __pipeline_memcpy_async(&shared_tile<Kernel>().own[n][threadIdx.x], reads.own[n] + at,
+                                sizeof(double));
       }
     };
-    request(0, count);
-    request(count, Reads::own(count));
+    request(0, Kernel::count);
+    request(Kernel::count, Reads::own_count);
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cell.hpp"
+#include "backend/cuda/real.cuh"
 #include "backend/cuda/runtime.hpp"
 #include "backend/launch.hpp"
 

@@ -109,11 +109,8 @@ Taps interpolate(const Grid& from, const Grid& to, const Box& box, int axis, boo
 }
 
 bool only_mirrors(const Problem& problem, Axis axis) {
-  return std::ranges::all_of(all_sides, [&](Side side) {
-    return normal_axis(side) != axis || std::ranges::all_of(problem.boundaries[side], [](const Patch& patch) {
-             return patch.light.type == BoundaryType::reflect || patch.light.type == BoundaryType::periodic;
-           });
-  });
+  return std::ranges::all_of(
+      all_sides, [&](Side side) { return normal_axis(side) != axis || !problem.light_crosses(side); });
 }
 
 Problem on_grid(const Problem& problem, const Grid& grid) {
@@ -142,19 +139,18 @@ std::vector<double> side_emissivity(const Problem& problem, const Grid& grid, co
              turn = average(problem.grid, grid, box, axis_theta);
   const Box covered =
       problem.grid.box().with(along, line.first[0], line.end()).with(axis_theta, turn.first[0], turn.end());
-  const std::vector<double> values = light_table(problem, covered, side, 0);
-  const SideFaces table{values.data(), nullptr, nullptr, cells_beside(covered, side).cells()};
+  const std::vector<LightFace> table = light_faces(problem, covered, side, 0);
   for (std::int64_t face = 0; face < std::ssize(means); ++face) {
     const std::int64_t k = face / box.size(along), i = face % box.size(along);
     for (int m = 0; m < turn.starts[k + 1] - turn.starts[k]; ++m) {
       const std::int64_t first = std::int64_t{turn.first[k] - turn.first[0] + m} * covered.size(along) +
                                  line.first[i] - line.first[0];
       for (int n = 0; n < line.starts[i + 1] - line.starts[i]; ++n) {
-        const auto rule = static_cast<FaceRule>(static_cast<int>(table(SideFaces::rule, first + n)));
+        const auto rule = table[first + n].rule;
         if (rule == FaceRule::mirror) continue;
-        means[face] = std::max(means[face], 0.0) +
-                      turn.weights[turn.starts[k] + m] * line.weights[line.starts[i] + n] *
-                          (rule == FaceRule::fixed ? 1 : table(SideFaces::emissivity, first + n));
+        means[face] =
+            std::max(means[face], 0.0) + turn.weights[turn.starts[k] + m] * line.weights[line.starts[i] + n] *
+                                             (rule == FaceRule::fixed ? 1 : table[first + n].wall.emissivity);
       }
     }
   }

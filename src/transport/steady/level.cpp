@@ -124,7 +124,7 @@ FineLevel::FineLevel(Domain& grid, Fields& fields, ExplicitStage<LightSystem>& t
     : Level(grid.problem, grid, coefficients, fields.light[0], fields.light[1], report),
       transport_(transport),
       systems_(fields.light_systems(0)) {
-  stages_ = stages_of(transport.first_order);
+  stages_ = stages_of(physics_.first_order != 0);
 }
 
 Pass<LightSystem> FineLevel::pass(const Array& out) const {

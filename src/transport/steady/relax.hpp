@@ -112,14 +112,13 @@ struct Crossings {
 
   template <class Site, class Real = typename Site::Real>
   LANTERN_INLINE Real turning(const Geometry& geometry, const Site& cell) const {
-    return (geometry.layout.active[axis_theta] ? geometry.turn_scalar : 0) *
-           cell.radial(geometry.inverse_radius);
+    return (geometry.layout.active[axis_theta] ? geometry.turn_scalar : 0) * geometry.inverse_radius(cell);
   }
   /// By component of the flux; the amount's place holds their sum.
   template <class Site, class Real = typename Site::Real>
   LANTERN_INLINE State<Real, 4> operator()(const Geometry& geometry, const Site& cell) const {
-    State<Real, 4> rate{{0.0, radial_share * cell.radial(geometry.face_area[1]),
-                         cell.axial(geometry.inverse_dz), smaller(turning(geometry, cell), 1 / finest)}};
+    State<Real, 4> rate{{0.0, radial_share * geometry.radial_area(cell, true), geometry.axial_area(cell),
+                         smaller(turning(geometry, cell), 1 / finest)}};
     rate[amount] = rate[along_r] + rate[along_z] + rate[along_theta] + least;
     return rate;
   }
@@ -156,8 +155,7 @@ struct Leak : Matter {
  private:
   LANTERN_INLINE double openness(const Cell& cell, int group, int axis, int upper, double rate) const {
     const double own = of_group(free_path, cell, group);
-    const double width =
-        axis == axis_theta ? 1 / rate : geometry.width[axis][axis == axis_r ? cell.r : cell.z];
+    const double width = axis == axis_theta ? 1 / rate : geometry.width(cell, axis);
     if (axis != axis_theta && cell.is_at(axis, upper * (layout().cells[axis] - 1)) &&
         emissivity[2 * axis + upper] != nullptr) {
       const double absorbed = layout().cells[axis] > 1
@@ -271,10 +269,11 @@ struct Relax : Matter {
   template <class Site, class Real = typename Site::Real>
   LANTERN_INLINE Real stillness(const Site& cell, int group) const {
     const State<Real, 4> f = light(shape, cell, group);
-    const Real drift = physics.beaming * (magnitude(f[along_theta]) + dot(f, f)) + 1e-3;
-    return larger(
-        smaller((Light::spread(0.0) * reciprocal(drift) - 1.0) * (1 / (RingSpread::slower_across - 1)), 1.0),
-        0.0);
+    const Real drift = physics.closure.anisotropy() * (magnitude(f[along_theta]) + dot(f, f)) + 1e-3;
+    return larger(smaller((MomentClosure::wave_spread(0.0) * reciprocal(drift) - 1.0) *
+                              (1 / (RingSpread::slower_across - 1)),
+                          1.0),
+                  0.0);
   }
 
   template <class Site, class Real>
@@ -292,8 +291,8 @@ struct Relax : Matter {
       const std::int64_t next = layout().active[axis] ? layout().step(axis) : 0;
       const Real along = smaller(larger(magnitude(cell.load(f)), larger(magnitude(cell.load(f - next)),
                                                                         magnitude(cell.load(f + next)))),
-                                 physics.beaming);
-      waves = waves + rate[along_r + axis] * (along + Light::spread(along));
+                                 physics.closure.anisotropy());
+      waves = waves + rate[along_r + axis] * (along + MomentClosure::wave_spread(along));
       drift = drift + rate[along_r + axis] * along;
     }
     own.thinness = (drift + (waves - drift) * of_group(leak, cell, group) * reciprocal(rate[amount])) *
@@ -301,7 +300,7 @@ struct Relax : Matter {
     own.outflow = own.thinness * waves * (1 / size);
     const Real drag = reciprocal(of_group(free_path, cell, group)) + waves * (1 / size);
     State<Real, 4> stiffness{{own.outflow + of_group(absorption, cell, group), drag, drag, drag}};
-    stiffness[along_r] = drag + (1 - crossings.radial_share) / size * cell.radial(geometry.face_area[1]);
+    stiffness[along_r] = drag + (1 - crossings.radial_share) / size * geometry.radial_area(cell, true);
 
     own.root_of_rest = State<Real, 4>::zero();
     if (part == Part::wide_rings) {

@@ -17,7 +17,7 @@ struct Freeze : Matter {
     for (int g = 0; g < groups; ++g) {
       State<double, 4> own = light(shape, cell, g);
       own.scale_vector(physics.is_linear ? 0 : 1 / own[amount]);
-      own[amount] = physics.isotropy(dot(own, own));
+      own[amount] = physics.closure.isotropy(dot(own, own));
       put(shape, cell, g, own);
       LANTERN_UNROLL
       for (int side = 0; side < 4; ++side) {
@@ -25,7 +25,7 @@ struct Freeze : Matter {
         if (emissivity[side] == nullptr || !cell.is_at(axis, upper * (layout().cells[axis] - 1))) continue;
         const Cell ghost = cell.moved(layout(), axis, 2 * upper - 1);
         const Skin skin(1 / of_group(free_path, cell, g), glow != nullptr ? 0 : of_group(absorption, cell, g),
-                        geometry.width[axis][axis == axis_r ? cell.r : cell.z]);
+                        geometry.width(cell, axis));
         ghost.store(wall_emissivity + g * layout().size, emissivity[side][face_of(layout(), cell, axis)]);
         ghost.store(wall_resistance + g * layout().size, skin.weight * skin.resistance);
         put(shape, ghost, g, State<double, 4>::zero());
@@ -56,8 +56,8 @@ struct LinearTransport : Matter {
       if (layout().active[axis_theta]) {
         cross<axis_theta>(cell, g, own, sum);
       } else {
-        sum[along_r] = sum[along_r] +
-                       own.template flux<along_theta>()[along_theta] * cell.radial(geometry.inverse_radius);
+        sum[along_r] =
+            sum[along_r] + own.template flux<along_theta>()[along_theta] * geometry.inverse_radius(cell);
       }
       put(change, cell, g, sum);
     }
@@ -118,11 +118,10 @@ struct LinearTransport : Matter {
       other = other.turned(turn);
     }
     const Real drift = larger(magnitude(own.f[normal]), magnitude(other.f[normal]));
-    const Real speed = drift + Light::spread(drift);
-    const Real distance = axis == axis_z ? above.axial(geometry.spacing[axis])
-                          : axis == axis_r
-                              ? above.radial(geometry.spacing[axis])
-                              : reciprocal(geometry.turn_scalar * cell.radial(geometry.inverse_radius));
+    const Real speed = drift + MomentClosure::wave_spread(drift);
+    const Real distance = axis == axis_z   ? geometry.spacing(above, axis)
+                          : axis == axis_r ? geometry.spacing(above, axis)
+                                           : reciprocal(geometry.turn_scalar * geometry.inverse_radius(cell));
     // Between opaque cells this leaves just the diffusive flux.
     const Real paths = own.path + other.path, open = paths * reciprocal(paths + 2 * thick * distance);
     State<Real, 4> jump = own.held, flux = own.template flux<normal>();
@@ -150,7 +149,7 @@ struct LinearTransport : Matter {
   template <int normal, int out, class Real>
   LANTERN_INLINE State<Real, 4> side_flux(const Wave<Real>& own, const Real& emissivity,
                                           const Real& resistance) const {
-    const Real drift = magnitude(own.f[normal]), speed = drift + Light::spread(drift);
+    const Real drift = magnitude(own.f[normal]), speed = drift + MomentClosure::wave_spread(drift);
     State<Real, 4> flux = own.template flux<normal>(), mirrored = State<Real, 4>::zero();
     flux.add(out * speed, own.held);
     mirrored[normal] = flux[normal];
@@ -159,7 +158,7 @@ struct LinearTransport : Matter {
     const Real absorbed = emissivity * leaving * reciprocal(1.0 + 0.5 * emissivity * speed * resistance);
     const Real drop = resistance * absorbed, returning = leaving - 0.5 * speed * drop - absorbed;
     flux[amount] = out * absorbed;
-    flux[normal] = flux[normal] - drop * (1.0 / 6) + returning * (1 / (3 * Light::spread(0.0)));
+    flux[normal] = flux[normal] - drop * (1.0 / 6) + returning * (1 / (3 * MomentClosure::wave_spread(0.0)));
     flux.replace(emissivity < 0.0, mirrored);
     return flux;
   }

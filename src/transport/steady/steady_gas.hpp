@@ -110,7 +110,7 @@ struct Refresh : StateView {
 
     // The power that the wrong drag sends astray.
     const State<double, 4> own = lit(cell, 0);
-    const double crossings = cell.radial(geometry.ring_rate) + cell.axial(geometry.inverse_dz);
+    const double crossings = geometry.crossing_rate(cell);
     unbalanced += own[amount] * root(dot(own, own) + tiny) * smaller(magnitude(wanted - used), 1) *
                   smaller(extinction, crossings);
     return exponential(used);

@@ -170,7 +170,7 @@ struct Budget : Matter {
     count
   };
 
-  SideFaces sides[4];  // the first group's
+  SideFaces<LightSystem> sides[4];  // the first group's
   const double *state, *defect, *leak;
   const double* source;  // may be null
   const double* heat;    // the gas's internal energy; may be null
@@ -201,10 +201,9 @@ struct Budget : Matter {
     LANTERN_UNROLL
     for (int side = 0; side < 4; ++side) {
       const int axis = side / 2, upper = side % 2;
-      if (!cell.is_at(axis, upper * (layout().cells[axis] - 1)) || sides[side].table == nullptr) continue;
+      if (!cell.is_at(axis, upper * (layout().cells[axis] - 1)) || sides[side].given == nullptr) continue;
       const std::int64_t face = face_of(layout(), cell, axis);
-      const double area =
-          axis == axis_r ? cell.radial(geometry.face_area[upper]) : cell.axial(geometry.inverse_dz);
+      const double area = axis == axis_r ? geometry.radial_area(cell, upper) : geometry.axial_area(cell);
       for (int g = 0; g < groups; ++g) {
         const double power = area * sides[side].net_flux[g * sides[side].faces + face];
         sums[leaving] += larger(power, 0);

@@ -1,0 +1,31 @@
+// What a boundary condition takes and gives. Its normal points outwards, so that both ends of an axis are
+// alike.
+#pragma once
+
+#include "imex/update.hpp"
+#include "state/surfaces.hpp"
+
+namespace lantern {
+
+/// The cell beside a face, and the next one inwards.
+template <int axis, int count>
+struct Beside {
+  static constexpr int normal = along_r + axis;
+
+  Cell cell;
+  int out;  // the outward direction along the axis
+  State<double, count> own{}, deeper{};
+
+  /// Between the grid's components and outward ones, either way.
+  LANTERN_INLINE State<double, count> outwards(State<double, count> state) const {
+    state[normal] *= out;
+    return state;
+  }
+};
+
+template <int count>
+struct Closed {
+  State<double, count> ghost, flux;
+};
+
+}  // namespace lantern
