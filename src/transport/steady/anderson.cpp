@@ -4,7 +4,7 @@
 
 namespace lantern {
 
-Anderson::Anderson(FineLevel& level, double* passenger)
+MomentMixer::MomentMixer(FineLevel& level, double* passenger)
     : level_(level), passenger_(passenger), sum_(level.domain) {
   for (int n = 0; n < depth; ++n) {
     records_.push_back({level.domain.array(level.components() + (passenger != nullptr ? 1 : 0)),
@@ -12,13 +12,13 @@ Anderson::Anderson(FineLevel& level, double* passenger)
   }
 }
 
-void Anderson::begin() {
+void MomentMixer::begin() {
   held_.push_front(held_.empty() ? 0 : (held_.front() + 1) % static_cast<int>(records_.size()));
   if (held_.size() > records_.size()) held_.pop_back();
   level_.blend({{&level_.state, 1, false}}, records_[held_.front()].step);
 }
 
-void Anderson::mix() {
+void MomentMixer::mix() {
   const Domain& domain = level_.domain;
   const Record& newest = records_[held_.front()];
   const int last = level_.components();
@@ -46,7 +46,7 @@ void Anderson::mix() {
 
 /// They sum to one, and are in proportion to the solution of products x = 1. Elimination needs no pivots, and
 /// stops at a step that adds nothing to the newer ones.
-std::vector<double> Anderson::weights() const {
+std::vector<double> MomentMixer::weights() const {
   std::size_t size = held_.size();
   std::vector<std::vector<double>> rows(size);
   for (std::size_t i = 0; i < size; ++i) {

@@ -9,12 +9,12 @@
 
 namespace lantern {
 
-class Anderson {
+class MomentMixer {
  public:
   static constexpr int depth = 6;
 
   /// `passenger`, if not null, is one more component that is mixed alike, but has no say.
-  Anderson(FineLevel& level, double* passenger);
+  MomentMixer(FineLevel& level, double* passenger);
 
   /// Notes the state from which an iteration starts.
   void begin();

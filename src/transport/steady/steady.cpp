@@ -209,7 +209,7 @@ class Solver {
   const int groups_;
   const GasResponse gas_;
   FineLevel level_;
-  Anderson anderson_;
+  MomentMixer anderson_;
   Summer<Budget> sum_;
   std::optional<Multigrid> multigrid_;
   bool is_frozen_ = false;
@@ -255,10 +255,10 @@ double steady_components(const Problem& problem) {
     coarse_cells += static_cast<double>(grid->box().cells());
   // The finest grid's residual and a copy for other ranks, its coefficients, and the records; then six states
   // and the coefficients on each coarser grid.
-  const double fine = Light::count * (2 + 2 * Anderson::depth) + (exchange_is_linear(problem) ? 1 : 4);
+  const double fine = Light::count * (2 + 2 * MomentMixer::depth) + (exchange_is_linear(problem) ? 1 : 4);
   const double coarse =
       (Light::count * 6 + 4) * coarse_cells / static_cast<double>(problem.grid.box().cells());
-  return problem.groups() * (fine + coarse) + (exchange_is_linear(problem) ? 0 : 3 + Anderson::depth);
+  return problem.groups() * (fine + coarse) + (exchange_is_linear(problem) ? 0 : 3 + MomentMixer::depth);
 }
 
 }  // namespace lantern

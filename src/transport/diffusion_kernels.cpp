@@ -1,0 +1,17 @@
+#include "backend/target.hpp"
+#include "transport/diffusion_loops.hpp"
+#include "transport/vector_loops.hpp"
+
+namespace lantern {
+
+LANTERN_INDEX_KERNEL(LinearCombination);
+LANTERN_INDEX_KERNEL(LongSum);
+LANTERN_INDEX_KERNEL(multigrid::Residual);
+LANTERN_INDEX_KERNEL(multigrid::FactorRings);
+LANTERN_INDEX_KERNEL(multigrid::GatherInflow);
+LANTERN_INDEX_KERNEL(multigrid::SolveRings);
+LANTERN_INDEX_KERNEL(multigrid::Restrict);
+LANTERN_INDEX_KERNEL(multigrid::CoarsenMatrix);
+LANTERN_INDEX_KERNEL(multigrid::Prolong);
+
+}  // namespace lantern
