@@ -7,10 +7,9 @@
 #include "input/limits.hpp"
 #include "input/readers.hpp"
 #include "input/text.hpp"
-#include "input/tokens.hpp"
 
 namespace lantern {
-namespace config {
+namespace input {
 namespace {
 
 /// Works constants out in whatever order they need each other. A wrong one becomes NaN.
@@ -31,7 +30,7 @@ class ConstantsReader {
         fail(node, "repeated key; keep one");
       }
     }
-    for (const auto& entry : waiting_) reading_.constants[entry.first] = not_a_number;
+    for (const auto& entry : waiting_) reading_.constants[entry.first] = std::nan("");
     while (!waiting_.empty()) settle(*waiting_.begin()->second);
   }
 
@@ -46,14 +45,13 @@ class ConstantsReader {
     try {
       if (node.kind != Node::Kind::scalar)
         throw input_error("takes a number or a formula of other constants; give one");
-      for (const Token& token : tokenize(node.text)) {
-        if (started_.contains(token.text)) {
-          throw input_error(
-              fmt::format("depends on itself, through '{}'; give one of them a number", token.text));
+      for (const std::string& token : tokenize(node.text)) {
+        if (started_.contains(token)) {
+          throw input_error(fmt::format("depends on itself, through '{}'; give one of them a number", token));
         }
-        if (const auto needed = waiting_.find(token.text); needed != waiting_.end()) settle(*needed->second);
+        if (const auto needed = waiting_.find(token); needed != waiting_.end()) settle(*needed->second);
       }
-      reading_.constants[node.key] = reading_.number(node.text).value_or(not_a_number);
+      reading_.constants[node.key] = reading_.number(node.text).value_or(std::nan(""));
     } catch (const Error& error) {
       fail(node, error.what());
     }
@@ -134,20 +132,20 @@ Case read_case(const std::string& yaml, Reading reading, const std::vector<std::
 }
 
 }  // namespace
-}  // namespace config
+}  // namespace input
 
 Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-  config::Reading reading{file.string(), file.parent_path()};
+  input::Reading reading{file.string(), file.parent_path()};
   reading.result.name = file.stem().string();
   reading.result.inputs = {file};
-  return config::read_case(config::read_text(file, config::limits::case_mebibytes), std::move(reading),
-                           overrides);
+  return input::read_case(input::read_text(file, input::limits::case_mebibytes), std::move(reading),
+                          overrides);
 }
 
 Case parse_case(const std::string& yaml, const std::string& name, const std::vector<std::string>& overrides) {
-  config::Reading reading{name, {}};
+  input::Reading reading{name, {}};
   reading.result.name = name;
-  return config::read_case(yaml, std::move(reading), overrides);
+  return input::read_case(yaml, std::move(reading), overrides);
 }
 
 }  // namespace lantern

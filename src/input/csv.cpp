@@ -10,7 +10,7 @@
 #include "input/limits.hpp"
 #include "input/text.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 using Cells = std::vector<std::string_view>;
@@ -362,4 +362,4 @@ std::string fingerprint(const Columns& columns) {
   return fmt::format("data {:016x}", hash);
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lantern::config {
+namespace lantern::input {
 
 struct Column {
   std::string name;
@@ -25,4 +25,4 @@ Columns read_csv(const std::filesystem::path& file, const std::vector<Column>& w
 /// A short text that changes when any of the numbers does, by which a resumed run knows its data.
 std::string fingerprint(const Columns& columns);
 
-}  // namespace lantern::config
+}  // namespace lantern::input

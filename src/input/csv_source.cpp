@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "input/file_sources.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 constexpr std::array<int, 3> nesting{axis_z, axis_r, axis_theta};
@@ -191,4 +191,4 @@ std::shared_ptr<Field::Source> csv_source(Columns columns, const FileSource::Opt
   return std::make_shared<CsvSource>(std::move(columns), options, grid);
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

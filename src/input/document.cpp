@@ -17,7 +17,7 @@
 #include "input/limits.hpp"
 #include "input/text.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 using Kind = Node::Kind;
@@ -284,4 +284,4 @@ std::string emit_document(const Node& root) {
   return std::string(out.c_str()) + '\n';
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

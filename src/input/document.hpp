@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace lantern::config {
+namespace lantern::input {
 
 struct Node {
   enum class Kind { empty, scalar, list, map, removed };  // `removed` stays so that its key can be checked
@@ -26,4 +26,4 @@ void apply_override(Node& root, const std::string& assignment);
 
 std::string emit_document(const Node& root);
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -26,7 +26,7 @@ class InputFile {
   Handle open(const std::string& dataset) const {
     if (!has(dataset)) {
       throw input_error(fmt::format("{} has no dataset {}; set `name` or `columns`: {}", name_,
-                                    config::shown(dataset), config::suggest(dataset, contents())));
+                                    input::shown(dataset), input::suggest(dataset, contents())));
     }
     return {H5Dopen2(file_, dataset.c_str(), H5P_DEFAULT), failure(dataset), Status::bad_input};
   }
@@ -54,7 +54,7 @@ class InputFile {
 
   std::vector<double> positions(const std::string& dataset) const {
     const std::vector<hsize_t> sizes = shape(dataset);
-    if (sizes.size() == 1 && sizes[0] > 0 && sizes[0] <= config::limits::axis_cells + 1) {
+    if (sizes.size() == 1 && sizes[0] > 0 && sizes[0] <= input::limits::axis_cells + 1) {
       std::vector<double> values = read(dataset, {0}, sizes);
       if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); }) &&
           std::ranges::adjacent_find(values, std::greater_equal()) == values.end()) {
@@ -63,7 +63,7 @@ class InputFile {
     }
     throw input_error(
         fmt::format("{} in {} is not a coordinate; make it a 1-D array of 1 to {} increasing numbers",
-                    config::shown(dataset), name_, config::limits::axis_cells));
+                    input::shown(dataset), name_, input::limits::axis_cells));
   }
 
   /// Either of centres and faces will do. Without faces, the data reach half a spacing past the centres.
@@ -85,7 +85,7 @@ class InputFile {
 
  private:
   std::string failure(const std::string& dataset) const {
-    return fmt::format("{} in {} cannot be read as numbers", config::shown(dataset), name_);
+    return fmt::format("{} in {} cannot be read as numbers", input::shown(dataset), name_);
   }
 
   std::vector<std::string> contents() const {
@@ -120,24 +120,24 @@ bool FieldFile::is_hdf5(const std::filesystem::path& file) {
 FieldFile::FieldFile(std::filesystem::path file, std::string dataset,
                      const std::array<std::string, 3>& coordinates)
     : file_(std::move(file)), dataset_(std::move(dataset)), axes_{axis_theta, axis_r, axis_z} {
-  const InputFile input(file_);
-  const std::vector<hsize_t> shape = input.shape(dataset_);
+  const InputFile opened(file_);
+  const std::vector<hsize_t> shape = opened.shape(dataset_);
   if (shape.size() <= 2) axes_.erase(axes_.begin());
   std::vector<hsize_t> expected;
   for (const int axis : axes_) {
     const std::string& name = coordinates[axis];
-    if (axis == axis_theta && shape[0] == 1 && !input.has(name)) {
+    if (axis == axis_theta && shape[0] == 1 && !opened.has(name)) {
       expected.push_back(1);
       continue;
     }
-    coordinates_[axis] = input.coordinate(name);
+    coordinates_[axis] = opened.coordinate(name);
     expected.push_back(coordinates_[axis].centres.size());
   }
   if (shape != expected) {
     throw input_error(
         fmt::format("{} in {} has shape ({}), but its coordinates make ({}); lay it out as "
                     "(theta, r, z) or (r, z)",
-                    config::shown(dataset_), file_.string(), shape_text(shape), shape_text(expected)));
+                    input::shown(dataset_), file_.string(), shape_text(shape), shape_text(expected)));
   }
 }
 

@@ -8,7 +8,7 @@
 #include "input/csv.hpp"
 #include "input/interpolation.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 
 /// `columns` are r, z, theta (empty where the file has none) and the value.
 std::shared_ptr<Field::Source> csv_source(Columns columns, const FileSource::Options& options,
@@ -21,4 +21,4 @@ std::shared_ptr<Field::Source> hdf5_source(const std::string& dataset,
 /// `columns` are density, temperature, and the Planck and Rosseland means.
 OpacityTable opacity_table(Columns columns, bool cgs, bool log10, const std::string& file);
 
-}  // namespace lantern::config
+}  // namespace lantern::input

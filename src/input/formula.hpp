@@ -1,16 +1,22 @@
-// Formulas: the names that they may use, and the messages for those that they may not.
+// Formulas: the names that they may use, the messages for those that they may not, and their values.
 #pragma once
 
-#include <string_view>
+#include <map>
 
-#include "input/expression.hpp"
+#include "problem/field.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
+
+using Constants = std::map<std::string, double>;
 
 Constants predefined_constants();
+const std::vector<std::string>& function_names();
 
 /// Whether a formula already has a meaning for this name, as a coordinate or a function.
 bool is_reserved(const std::string& name);
+
+/// Throws an input error for a stray character, unbalanced brackets, `a < b < c`, `a = b` or `1,5`.
+std::vector<std::string> tokenize(std::string_view formula);
 
 struct Formula {
   std::shared_ptr<Field::Source> source;
@@ -21,4 +27,4 @@ struct Formula {
 /// Throws an input error for a malformed formula, or one that varies with more than `allowed`.
 Formula parse_formula(std::string_view text, const Constants& constants, Variation allowed);
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -7,7 +7,7 @@
 #include "input/field_file.hpp"
 #include "input/file_sources.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 class Hdf5Source final : public FileSource {
@@ -102,4 +102,4 @@ std::shared_ptr<Field::Source> hdf5_source(const std::string& dataset,
   return std::make_shared<Hdf5Source>(FieldFile(options.file, dataset, coordinates), options, grid);
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 /// Allows for coordinates that were rounded to single precision or six digits.
@@ -58,4 +58,4 @@ std::string FileSource::past_the_data(int axis, const Interval& reach, const std
       options_.file, axis_names[axis], reach.low, reach.high, where);
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -8,9 +8,9 @@
 #include <string>
 
 #include "grid/grid.hpp"
-#include "problem/source.hpp"
+#include "problem/field.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 
 struct Interval {
   double low, high;
@@ -64,4 +64,4 @@ class FileSource : public Field::Source {
   std::array<Interval, 2> centres_{};  // the first and last of the grid, in r and z
 };
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-namespace lantern::config::limits {
+namespace lantern::input::limits {
 
 inline constexpr std::size_t case_mebibytes = 1;
 inline constexpr std::size_t nesting = 32;
@@ -17,4 +17,4 @@ inline constexpr std::size_t csv_line_length = 100'000;
 inline constexpr std::size_t csv_title_lines = 1000;
 inline constexpr int axis_cells = 1'000'000;
 
-}  // namespace lantern::config::limits
+}  // namespace lantern::input::limits

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "input/file_sources.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 std::vector<double> distinct(std::vector<double> values) {
@@ -63,4 +63,4 @@ OpacityTable opacity_table(Columns columns, bool cgs, bool log10, const std::str
   return table;
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -4,7 +4,7 @@
 
 #include "input/readers.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 /// Which of gas and light a condition is for.
@@ -48,19 +48,6 @@ Condition read_condition(Section& section, BoundaryType type, Side side, const s
   return condition;
 }
 
-/// Takes this patch's points from those that are `free`. Its values need hold on them alone.
-std::optional<Field> read_where(Section& section, Place& place, std::vector<char>& free) {
-  if (!section.has("where"))
-    section.fail("where", "missing; every patch but the last needs one, like \"r < 0.1\"");
-  auto where = read_field(section, "where", {place.points});
-  const std::vector<double> holds = where.value_or(0).sample(place.points);
-  for (std::size_t n = 0; n < holds.size(); ++n) {
-    place.used[n] = static_cast<char>(free[n] != 0 && holds[n] != 0);
-    if (place.used[n] != 0 || !where) free[n] = 0;
-  }
-  return where;
-}
-
 void check_periodic(const Section& section, const Patch& patch, Side side, bool alone) {
   const bool gas = patch.gas.type == BoundaryType::periodic;
   const bool light = patch.light.type == BoundaryType::periodic;
@@ -88,15 +75,18 @@ std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& phys
       continue;
     }
     Patch patch;
-    place.used = free;
     if (&section != &sections.back()) {
-      patch.where = read_where(section, place, free);
+      if (!section.has("where"))
+        section.fail("where", "missing; every patch but the last needs one, like \"r < 0.1\"");
+      patch.where = read_field(section, "where", {place.points});
+      if (!patch.where) std::ranges::fill(free, 0);
     } else if (sections.size() == 1 && section.has("where")) {
       section.fail("where",
                    "nothing covers the rest of the side; make a list of patches, the last without where");
     } else {
       read_field(section, "where", {});  // checked, though the last patch takes the rest whatever it says
     }
+    place.used = claim(patch.where, place.points, free);  // its values need hold there alone
     const bool own_light = section.has("radiation");
     patch.gas = patch.light = read_condition(section, *type, side, place.used, physics,
                                              {physics.flows(), physics.radiation && !own_light});
@@ -140,4 +130,4 @@ void read_boundaries(Section& top, const Physics& physics) {
                             side_names[lone == z_min ? z_max : z_min]));
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -8,7 +8,7 @@
 #include "input/readers.hpp"
 #include "input/text.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 /// At most `most` cell centres, from the first to the last.
@@ -28,11 +28,8 @@ std::vector<Place> ends(const Place& place) {
   std::vector<Place> found;
   for (std::size_t n = 0; n < points.size(); ++n) {
     if (!place.used.empty() && place.used[n] == 0) continue;
-    const std::size_t row = n / points.z.size();
     if (found.size() == 2) found.pop_back();
-    found.push_back({{{points.r[row % points.r.size()]},
-                      {points.z[n % points.z.size()]},
-                      {points.theta[row / points.r.size()]}}});
+    found.push_back({points.point(n)});
   }
   return found;
 }
@@ -140,4 +137,4 @@ Field read_flow_field(Section& section, std::string_view name, const Place& plac
   return field;
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

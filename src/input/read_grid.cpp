@@ -5,7 +5,7 @@
 
 #include "input/readers.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 using Faces = std::vector<double>;
@@ -92,4 +92,4 @@ void read_grid(Section& top) {
   }
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -7,7 +7,7 @@
 #include "input/readers.hpp"
 #include "input/text.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 void read_table(Section& section, Opacity& opacity) {
@@ -189,4 +189,4 @@ Physics read_physics(Section& top) {
   return physics;
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -7,7 +7,7 @@
 #include "input/readers.hpp"
 #include "input/text.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 constexpr int default_rays = 1024;
@@ -161,4 +161,4 @@ void read_parallel(Section& top) {
   parallel.self_messages = section->flag("self_messages");
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -3,7 +3,7 @@
 
 #include "input/section.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 
 /// The points at which fields are tried as they are read, so that most bad values are reported with the rest.
 struct Place {
@@ -47,4 +47,4 @@ void read_parallel(Section& top);
 
 inline bool is_valid(const Grid& grid) { return !grid.box().empty(); }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -7,7 +7,7 @@
 #include "input/text.hpp"
 #include "physics/constants.hpp"
 
-namespace lantern::config::schema {
+namespace lantern::input::schema {
 namespace {
 
 using enum Type;
@@ -234,43 +234,43 @@ std::string describe(const Block& block) {
 }
 
 }  // namespace
-}  // namespace lantern::config::schema
+}  // namespace lantern::input::schema
 
 std::string lantern::key_reference() {
-  using namespace config::schema;
+  using namespace input::schema;
   std::string page =
       "# Key reference\n\n"
       "Printed by `lantern keys`, from the schema that reads case files. A number may be a formula of "
       "constants; a\n"
       "field is a number, a formula of position or a file. [Case files](case-files.md) explains both.\n";
-  for (const config::Block* block : {&top,
-                                     &grid,
-                                     &line,
-                                     &circle,
-                                     &gas,
-                                     &gravity,
-                                     &radiation,
-                                     &opacity,
-                                     &power_law,
-                                     &mixture,
-                                     &carbon_gases,
-                                     &table,
-                                     &table_columns,
-                                     &state,
-                                     &boundaries,
-                                     &patch,
-                                     &condition,
-                                     &wall,
-                                     &config::schema::open,
-                                     &config::schema::time,
-                                     &solver,
-                                     &output,
-                                     &probe,
-                                     &radiometer,
-                                     &parallel,
-                                     &ranks,
-                                     &file,
-                                     &coordinates}) {
+  for (const input::Block* block : {&top,
+                                    &grid,
+                                    &line,
+                                    &circle,
+                                    &gas,
+                                    &gravity,
+                                    &radiation,
+                                    &opacity,
+                                    &power_law,
+                                    &mixture,
+                                    &carbon_gases,
+                                    &table,
+                                    &table_columns,
+                                    &state,
+                                    &boundaries,
+                                    &patch,
+                                    &condition,
+                                    &wall,
+                                    &input::schema::open,
+                                    &input::schema::time,
+                                    &solver,
+                                    &output,
+                                    &probe,
+                                    &radiometer,
+                                    &parallel,
+                                    &ranks,
+                                    &file,
+                                    &coordinates}) {
     page += describe(*block);
   }
   return page;

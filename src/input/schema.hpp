@@ -4,9 +4,11 @@
 #include <array>
 #include <string_view>
 
-#include "problem/source.hpp"
+#include "problem/field.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
+
+using Range = Field::Range;
 
 enum class Type { number, count, flag, choice, text, field, numbers, section, list };
 
@@ -53,4 +55,4 @@ extern const Block top, patch, condition, wall, open, state, opacity, power_law,
     file, table_columns;
 
 }  // namespace schema
-}  // namespace lantern::config
+}  // namespace lantern::input

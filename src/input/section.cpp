@@ -9,7 +9,7 @@
 #include "input/limits.hpp"
 #include "input/text.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 
 using Kind = Node::Kind;
 
@@ -37,7 +37,7 @@ std::optional<double> Reading::number(const std::string& text) {
   const auto parsed = formula(text, {});
   if (!parsed) return std::nullopt;
   const Lattice anywhere{{0}, {0}, {0}};
-  const double value = parsed->source->evaluate(anywhere)[0];
+  const double value = parsed->source->values(anywhere)[0];
   if (!std::isfinite(value)) throw input_error(parsed->source->explain_gap(anywhere));
   return value;
 }
@@ -280,4 +280,4 @@ std::vector<Section> Section::entries(std::string_view name) {
   return sections;
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

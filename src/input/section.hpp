@@ -14,7 +14,7 @@
 #include "input/formula.hpp"
 #include "input/schema.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 
 /// What all sections of one case share.
 struct Reading {
@@ -93,4 +93,4 @@ class Section {
   std::vector<const Block*> blocks_;
 };
 
-}  // namespace lantern::config
+}  // namespace lantern::input

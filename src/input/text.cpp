@@ -11,7 +11,7 @@
 
 #include "base/error.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 constexpr std::size_t longest_word = 64;
@@ -179,4 +179,4 @@ std::string suggest(std::string_view word, const std::vector<std::string>& candi
   return "use one of: " + listed(candidates);
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace lantern::config {
+namespace lantern::input {
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -38,4 +38,4 @@ std::optional<std::string> nearest(std::string_view word, const std::vector<std:
 /// "did you mean ...?" or, if nothing is near, all the candidates.
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates);
 
-}  // namespace lantern::config
+}  // namespace lantern::input

@@ -1,15 +1,15 @@
-#include "input/tokens.hpp"
-
+// The words of a formula. Reading them before muparser does lets us refuse what it would misread.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
+#include "input/formula.hpp"
 #include "input/limits.hpp"
 #include "input/text.hpp"
 
-namespace lantern::config {
+namespace lantern::input {
 namespace {
 
 constexpr std::array<std::string_view, 6> comparisons{"<", ">", "<=", ">=", "==", "!="};
@@ -33,23 +33,23 @@ std::size_t word_length(std::string_view text, bool number) {
 }
 
 /// Removes the first token from `rest`.
-Token next_token(std::string_view& rest) {
+std::string next_token(std::string_view& rest) {
   const auto take = [&](std::size_t length) {
     const std::string_view word = rest.substr(0, length);
     rest = trim(rest.substr(word.size()));
     return std::string(word);
   };
-  if (is_letter(rest[0])) return {Token::Kind::name, take(word_length(rest, false))};
+  if (is_letter(rest[0])) return take(word_length(rest, false));
   if (is_digit(rest[0]) || rest[0] == '.') {
     const std::string word = take(word_length(rest, true));
-    if (const auto value = parse_number(word)) return {Token::Kind::number, fmt::format("{}", *value)};
+    if (const auto value = parse_number(word)) return fmt::format("{}", *value);
     throw input_error(shown(word) + " is not a number; write it in SI without a unit, and products with *");
   }
   for (const std::size_t length : {2, 1}) {
     const std::string_view symbol = rest.substr(0, length);
     if (among(comparisons, symbol) || among(separators, symbol) || among(arithmetic, symbol)) {
       const std::string word = take(length);
-      return {Token::Kind::symbol, word == "**" ? "^" : word};
+      return word == "**" ? "^" : word;
     }
   }
   if (rest[0] == '=') throw input_error("a single = would assign; compare with ==, <= or >=");
@@ -58,15 +58,15 @@ Token next_token(std::string_view& rest) {
       fmt::format("cannot read {}; the operators are + - * / ^ < <= > >= == != && || ?:", shown(rest)));
 }
 
-void check_structure(const std::vector<Token>& tokens) {
+void check_structure(const std::vector<std::string>& tokens) {
   struct Level {
     bool call = false, compared = false;
   };
   std::vector<Level> levels(1);
   for (std::size_t n = 0; n < tokens.size(); ++n) {
-    const std::string& text = tokens[n].text;
+    const std::string& text = tokens[n];
     if (text == "(") {
-      levels.push_back({.call = n > 0 && tokens[n - 1].kind == Token::Kind::name});
+      levels.push_back({.call = n > 0 && is_letter(tokens[n - 1][0])});
       if (levels.size() > limits::nesting * 4) throw input_error("brackets are nested too deeply; simplify");
     } else if (text == ")") {
       levels.pop_back();
@@ -87,17 +87,17 @@ void check_structure(const std::vector<Token>& tokens) {
 
 }  // namespace
 
-std::vector<Token> tokenize(std::string_view formula) {
+std::vector<std::string> tokenize(std::string_view formula) {
   if (formula.size() > limits::formula_length) {
     throw input_error(
         fmt::format("the formula is longer than the limit of {} characters; use a file for this field",
                     limits::formula_length));
   }
-  std::vector<Token> tokens;
+  std::vector<std::string> tokens;
   for (std::string_view rest = trim(formula); !rest.empty();) tokens.push_back(next_token(rest));
   if (tokens.empty()) throw input_error("the value is empty; give a number or a formula");
   check_structure(tokens);
   return tokens;
 }
 
-}  // namespace lantern::config
+}  // namespace lantern::input

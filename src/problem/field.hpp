@@ -1,6 +1,8 @@
 // A quantity that varies in space, and on boundaries in time: a number, a formula or a file.
 #pragma once
 
+#include <bitset>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,14 +17,33 @@ struct Lattice {
   double time = 0;
 
   std::size_t size() const { return r.size() * z.size() * theta.size(); }
+  /// The lattice of the n-th point alone.
+  Lattice point(std::size_t n) const {
+    return {{r[n / z.size() % r.size()]}, {z[n % z.size()]}, {theta[n / z.size() / r.size()]}, time};
+  }
 };
+
+/// Which of r, z, theta and time something varies with.
+using Variation = std::bitset<4>;
+inline constexpr int with_time = 3;
 
 class Field {
  public:
   class Source;
 
-  Field(double value = 0);  // NOLINT(google-explicit-constructor)
-  explicit Field(std::shared_ptr<const Source> source);
+  /// The values that a key allows. NaN and infinity are never among them.
+  struct Range {
+    double low = std::numeric_limits<double>::lowest(), high = std::numeric_limits<double>::max();
+    bool excludes_low = false;
+    std::string_view advice{};  // the usual cause of a value out of range
+
+    bool holds(double value) const { return (excludes_low ? value > low : value >= low) && value <= high; }
+    std::string text() const;
+    std::string complaint(double value) const;
+  };
+
+  Field(double value = 0) : value_(value) {}  // NOLINT(google-explicit-constructor)
+  explicit Field(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
 
   /// Throws an input error, naming file, line, key and point, for a value that the key does not allow.
   /// Where `used` is given, only points with a non-zero entry are checked: a patch's values need hold on it
@@ -30,7 +51,7 @@ class Field {
   std::vector<double> sample(const Lattice& points, std::span<const char> used = {}) const;
 
   /// The value, if it is the same everywhere and always.
-  std::optional<double> constant() const;
+  std::optional<double> constant() const { return source_ ? std::nullopt : std::optional(value_); }
   bool is_zero() const { return constant() == 0.0; }
   bool depends_on_time() const;
 
@@ -38,5 +59,31 @@ class Field {
   std::shared_ptr<const Source> source_;  // none for a constant
   double value_ = 0;
 };
+
+/// What stands behind a Field: something that gives values, and the rule that they must meet.
+class Field::Source {
+ public:
+  static constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+  static constexpr std::size_t threaded_points = 20'000;  // fewer are not worth waking threads for
+
+  virtual ~Source() = default;
+
+  /// Unchecked values.
+  std::vector<double> values(const Lattice& points) const;
+
+  /// Why the value at this single point is not a finite number, and what to do.
+  virtual std::string explain_gap(const Lattice& point) const = 0;
+
+  Variation variation;
+  Range range;
+  std::string label;  // "file:line: key"
+
+ private:
+  /// The same, on a lattice with one point on each axis that is not in `variation`.
+  virtual std::vector<double> evaluate(const Lattice& points) const = 0;
+};
+
+/// Takes from `free` the points at which `where` holds, or all of them if there is none, and marks those.
+std::vector<char> claim(const std::optional<Field>& where, const Lattice& points, std::vector<char>& free);
 
 }  // namespace lantern

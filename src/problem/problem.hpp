@@ -64,7 +64,7 @@ struct Condition {
 };
 
 struct Patch {
-  std::optional<Field> where;  // non-zero on the patch; never depends on time; the last patch takes the rest
+  std::optional<Field> where;  // non-zero on the patch; never depends on time; none on the last patch
   Condition gas, light;        // the same unless the patch has its own `radiation:`
 };
 

@@ -284,7 +284,7 @@ TEST(Case, MistakesInTheTextNameTheirLines) {
 TEST(Case, AllMistakesAreReportedAtOnceInOrder) {
   std::string text = replaced(rich_case, "scheme:", "sheme:");
   text = replaced(replaced(text, "co2: 0.05", "co2: 5"), "pressure: 1e5, v", "pressure: \"log(r - 1)\", v");
-  const auto lines = config::split(refusal([&] { parse_case(text, "a"); }), '\n');
+  const auto lines = input::split(refusal([&] { parse_case(text, "a"); }), '\n');
   ASSERT_EQ(lines.size(), 3U);
   EXPECT_TRUE(lines[0].starts_with("a:8: radiation.absorption.co2: "));
   EXPECT_TRUE(lines[1].starts_with("a:10: initial.pressure: "));
@@ -326,7 +326,7 @@ TEST(Case, DamagedTextIsRefusedOrRoundTrips) {
 }
 
 TEST(Case, KeyReferenceInTheDocsIsCurrent) {
-  EXPECT_EQ(config::read_text(LANTERN_SOURCE_DIR "/docs/keys.md", 1), key_reference())
+  EXPECT_EQ(input::read_text(LANTERN_SOURCE_DIR "/docs/keys.md", 1), key_reference())
       << "run: lantern keys > docs/keys.md";
 }
 

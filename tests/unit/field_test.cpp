@@ -16,7 +16,7 @@ namespace lantern {
 namespace {
 
 Field formula(const std::string& text) {
-  return Field(config::parse_formula(text, config::predefined_constants(), 0b1111).source);
+  return Field(input::parse_formula(text, input::predefined_constants(), 0b1111).source);
 }
 
 std::vector<double> counted(std::size_t count, double first, double step) {
@@ -45,7 +45,7 @@ TEST(Formula, MeansWhatAPhysicistReads) {
                                                           {"bessel_j(0, 2.404825557695773)", 0},
                                                           {"bessel_j(1, -1)", -0.44005058574493355}};
   for (const auto& [text, value] : known) EXPECT_NEAR(at(formula(text), 2, 3, 0.5), value, 1e-14) << text;
-  for (const std::string& name : config::function_names()) {
+  for (const std::string& name : input::function_names()) {
     const bool works =
         refusal([&] { formula(name + "(r)"); }).empty() || refusal([&] { formula(name + "(1, r)"); }).empty();
     EXPECT_TRUE(works) << name;
@@ -150,12 +150,12 @@ TEST(Formula, OnlyPointsInUseAreChecked) {
   EXPECT_REFUSED(field.sample(points), "at r = 2, z = 0, theta = 0: the formula gives NaN");
 }
 
-const std::vector<config::Column> wanted{{"r", "m", true}, {"z", "m", true}, {"temperature", "K"}};
-config::Columns table(const std::string& text) { return config::parse_csv(text, "a.csv", wanted); }
+const std::vector<input::Column> wanted{{"r", "m", true}, {"z", "m", true}, {"temperature", "K"}};
+input::Columns table(const std::string& text) { return input::parse_csv(text, "a.csv", wanted); }
 
 TEST(Csv, TablesAsPeopleSaveThem) {
   const Scratch scratch;
-  const config::Columns clean{{}, {0, 0.5}, {1200.5, 1e-3}};
+  const input::Columns clean{{}, {0, 0.5}, {1200.5, 1e-3}};
   for (const char* text : {
            "z,temperature\n0,1200.5\n0.5,0.001\n",
            "z,temperature\r\n0,1200.5\r\n0.5,0.001",
@@ -175,8 +175,8 @@ TEST(Csv, TablesAsPeopleSaveThem) {
            "z,temperature\n\n0,1200.5\n,\n#0.2,300\n   \n0.5,0.001\n,\n\n",
            ",note,temperature,z\n0,\"a, \"\"b\"\"\",1200.5,0\n1,caf\xE9 #2,0.001,0.5\n",
        }) {
-    config::Columns read;
-    EXPECT_EQ(refusal([&] { read = config::read_csv(scratch.write("é ü/a b.csv", text), wanted); }), "")
+    input::Columns read;
+    EXPECT_EQ(refusal([&] { read = input::read_csv(scratch.write("é ü/a b.csv", text), wanted); }), "")
         << text;
     EXPECT_EQ(read, clean) << text;
   }
@@ -215,7 +215,7 @@ TEST(Csv, RandomNumbersSurviveEveryDialect) {
     const std::string gap = std::array{",", ";", "\t", "   ", " , ", "|"}[random() % 6];
     const std::string quote = random() % 2 == 0 ? "\"" : "";
     const char mark = random() % 2 == 0 && (gap.find(',') == std::string::npos || !quote.empty()) ? ',' : '.';
-    config::Columns expected(3);
+    input::Columns expected(3);
     std::string text = fmt::format("{1}r{1}{0}{1}z{1}{0}{1}temperature{1}\n", gap, quote);
     for (int cell = 0; cell < 12; ++cell) {
       std::string number = fmt::format(
