@@ -12,78 +12,63 @@ namespace lantern {
 namespace input {
 namespace {
 
-/// Works constants out in whatever order they need each other. A wrong one becomes NaN.
-class ConstantsReader {
- public:
-  explicit ConstantsReader(Reading& reading) : reading_(reading) {}
-
-  void read(const Node& section) {
-    for (const Node& node : section.children) {
-      const std::string& name = node.key;
-      const auto allowed = [](char c) { return is_letter(c) || is_digit(c); };
-      if (name.empty() || name.size() > 64 || is_digit(name[0]) || name[0] == '_' ||
-          !std::ranges::all_of(name, allowed)) {
-        fail(node, "is not a name; start with a letter, and use up to 64 letters, digits and _");
-      } else if (is_reserved(name) || reading_.constants.contains(name)) {
-        fail(node, "formulas already have a meaning for this name; choose another");
-      } else if (!waiting_.emplace(name, &node).second) {
-        fail(node, "repeated key; keep one");
-      }
+/// Works out a constant, after any of the `waiting` ones that it needs. A wrong one stays NaN.
+void define(Reading& reading, const YAML::Node& section, const std::string& name,
+            std::set<std::string>& waiting, std::set<std::string>& started) {
+  const YAML::Node node = section[name];
+  started.insert(waiting.extract(name));
+  try {
+    if (!node.IsScalar()) throw input_error("takes a number or a formula of other constants; give one");
+    for (const std::string& token : tokenize(node.Scalar())) {
+      if (started.contains(token))
+        throw input_error(fmt::format("depends on itself, through '{}'; give one of them a number", token));
+      if (waiting.contains(token)) define(reading, section, token, waiting, started);
     }
-    for (const auto& entry : waiting_) reading_.constants[entry.first] = std::nan("");
-    while (!waiting_.empty()) settle(*waiting_.begin()->second);
+    reading.constants[name] = reading.number(node.Scalar()).value_or(std::nan(""));
+  } catch (const Error& error) {
+    reading.fail(line_of(node), "constants." + name, error.what());
   }
-
- private:
-  void fail(const Node& node, const std::string& message) {
-    reading_.fail(node.line, "constants." + node.key, message);
-  }
-
-  void settle(const Node& node) {
-    waiting_.erase(node.key);
-    started_.insert(node.key);
-    try {
-      if (node.kind != Node::Kind::scalar)
-        throw input_error("takes a number or a formula of other constants; give one");
-      for (const std::string& token : tokenize(node.text)) {
-        if (started_.contains(token)) {
-          throw input_error(fmt::format("depends on itself, through '{}'; give one of them a number", token));
-        }
-        if (const auto needed = waiting_.find(token); needed != waiting_.end()) settle(*needed->second);
-      }
-      reading_.constants[node.key] = reading_.number(node.text).value_or(std::nan(""));
-    } catch (const Error& error) {
-      fail(node, error.what());
-    }
-    started_.erase(node.key);
-  }
-
-  Reading& reading_;
-  std::map<std::string, const Node*> waiting_;
-  std::set<std::string> started_;
-};
-
-void read_constants(Section& top) {
-  const Node* node = top.given("constants");
-  if (node == nullptr || node->kind == Node::Kind::empty) return;
-  if (node->kind != Node::Kind::map || node->children.size() > limits::constants) {
-    top.fail("constants",
-             fmt::format("takes up to {} names and values; write it like {{R: 0.5}}", limits::constants));
-  } else {
-    ConstantsReader(top.reading()).read(*node);
-  }
+  started.erase(name);
 }
 
-std::vector<std::string> constant_names(Node& root) {
-  std::vector<std::string> names;
-  if (const Node* section = root.find("constants")) {
-    for (const Node& constant : section->children) names.push_back(constant.key);
+void read_constants(Section& top) {
+  const YAML::Node section = top.given("constants");
+  if (!section || section.IsNull()) return;
+  if (!section.IsMap() || section.size() > limits::constants) {
+    return top.fail("constants", fmt::format("takes up to {} names and values; write it like {{R: 0.5}}",
+                                             limits::constants));
   }
+  Reading& reading = top.reading();
+  std::set<std::string> waiting, started;
+  for (const auto& entry : section) {
+    const std::string& name = entry.first.Scalar();
+    const auto fail = [&](const char* message) {
+      reading.fail(line_of(entry.second), "constants." + name, message);
+    };
+    const auto allowed = [](char c) { return is_letter(c) || is_digit(c); };
+    if (name.size() > 64 || !is_letter(name[0]) || name[0] == '_' || !std::ranges::all_of(name, allowed)) {
+      fail("is not a name; start with a letter, and use up to 64 letters, digits and _");
+    } else if (waiting.contains(name)) {
+      fail("repeated key; keep one");
+    } else if (is_reserved(name) || !reading.constants.emplace(name, std::nan("")).second) {
+      fail("formulas already have a meaning for this name; choose another");
+    } else {
+      waiting.insert(name);
+    }
+  }
+  while (!waiting.empty()) define(reading, section, std::string(*waiting.begin()), waiting, started);
+}
+
+std::vector<std::string> constant_names(const YAML::Node& root) {
+  std::vector<std::string> names;
+  if (!root["constants"] || !root["constants"].IsMap()) return names;
+  for (const auto& entry : root["constants"]) names.push_back(entry.first.Scalar());
   return names;
 }
 
 /// A misspelt `--set constants.NAME` would otherwise change nothing, in silence.
-void check_added_constants(Reading& reading, Node& root, const std::vector<std::string>& in_file) {
+void check_added_constants(Reading& reading, const YAML::Node& root,
+                           const std::vector<std::string>& in_file) {
   for (const std::string& name : constant_names(root)) {
     if (reading.used_constants.contains(name) || std::ranges::count(in_file, name) > 0) continue;
     reading.fail(0, "constants." + name,
@@ -102,8 +87,8 @@ Error all_mistakes(std::vector<std::pair<int, std::string>> mistakes) {
 }
 
 Case read_case(const std::string& yaml, Reading reading, const std::vector<std::string>& overrides) {
-  Node root = parse_document(yaml, reading.file);
-  if (root.kind != Node::Kind::map) {
+  const YAML::Node root = parse_document(yaml, reading.file);
+  if (!root.IsMap()) {
     throw input_error(reading.file +
                       ":1: this is not a case; give the sections grid, initial, boundaries and time");
   }
@@ -116,7 +101,7 @@ Case read_case(const std::string& yaml, Reading reading, const std::vector<std::
     }
   }
   reading.result.origins[""] = reading.file;
-  Section top(reading, &root, "", schema::top);
+  Section top(reading, root, "", schema::top);
   read_constants(top);
   read_grid(top);
   const Physics physics = read_physics(top);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <optional>
 
 #include "base/error.hpp"
@@ -349,17 +348,6 @@ Columns parse_csv(std::string_view text, const std::string& name, const std::vec
 
 Columns read_csv(const std::filesystem::path& file, const std::vector<Column>& wanted) {
   return parse_csv(read_text(file, limits::csv_mebibytes), file.string(), wanted);
-}
-
-std::string fingerprint(const Columns& columns) {
-  std::uint64_t hash = 0;
-  for (const auto& column : columns) {
-    for (const double value : column) {
-      hash = (std::rotl(hash, 29) ^ std::bit_cast<std::uint64_t>(value)) * 0x9E3779B97F4A7C15U + 1;
-    }
-    hash += 1;
-  }
-  return fmt::format("data {:016x}", hash);
 }
 
 }  // namespace lantern::input

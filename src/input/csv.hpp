@@ -1,7 +1,6 @@
 // Columns of numbers from a table as people and spreadsheets save them.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -21,8 +20,5 @@ using Columns = std::vector<std::vector<double>>;
 /// Throws an input error that begins "name:line:". The file must have at least two of the columns.
 Columns parse_csv(std::string_view text, const std::string& name, const std::vector<Column>& wanted);
 Columns read_csv(const std::filesystem::path& file, const std::vector<Column>& wanted);
-
-/// A short text that changes when any of the numbers does, by which a resumed run knows its data.
-std::string fingerprint(const Columns& columns);
 
 }  // namespace lantern::input

@@ -1,29 +1,24 @@
-// A YAML document as a plain tree: aliases expanded, merge keys applied, every value still text.
+// A case as yaml-cpp's tree, with aliases expanded and merge keys applied, so that each value has one place.
 #pragma once
 
-#include <list>
+#include <yaml-cpp/yaml.h>
+
 #include <string>
-#include <string_view>
 
 namespace lantern::input {
 
-struct Node {
-  enum class Kind { empty, scalar, list, map, removed };  // `removed` stays so that its key can be checked
-  Kind kind = Kind::empty;
-  int line = 0;  // of its key in a map; 0 if it came from the command line
-  std::string key{}, text{};
-  std::list<Node> children{};  // a list, so that adding a default moves no node that is being read
-
-  Node* find(std::string_view name);
-  void erase(std::string_view name);
-};
+/// A node that knows its line, which is that of its key in a map, or 0 if it came from the command line.
+/// yaml-cpp lets only its parser set a mark, so the tag holds the line.
+YAML::Node at_line(YAML::Node node, int line);
+int line_of(const YAML::Node& node);
 
 /// Throws an input error that begins "name:line:".
-Node parse_document(const std::string& yaml, const std::string& name);
+YAML::Node parse_document(const std::string& yaml, const std::string& name);
 
-/// Applies KEY=VALUE, where KEY is dotted and VALUE is YAML. A null value removes the key.
-void apply_override(Node& root, const std::string& assignment);
+/// Applies KEY=VALUE, where KEY is dotted and VALUE is YAML. A null value removes the key; if there is no
+/// such key it stays as a null, so that its spelling can be checked.
+void apply_override(const YAML::Node& root, const std::string& assignment);
 
-std::string emit_document(const Node& root);
+std::string emit_document(const YAML::Node& root);
 
 }  // namespace lantern::input

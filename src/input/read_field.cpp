@@ -63,15 +63,12 @@ Loaded read_file_field(Section& section, const Key& key, const Range& range) {
 
   return section.attempt("file", [&]() -> Loaded {
     if (FieldFile::is_hdf5(*file)) {
-      section.record("file", file->filename().string());
       return {hdf5_source(name, {columns[0].name, columns[1].name, columns[2].name}, options,
                           reading.result.grid),
               true};
     }
     columns.push_back({name, options.scale == 1 ? key.unit : ""});
-    Columns data = read_csv(*file, columns);
-    section.record("file", fingerprint(data));
-    return {csv_source(std::move(data), options, reading.result.grid)};
+    return {csv_source(read_csv(*file, columns), options, reading.result.grid)};
   });
 }
 
@@ -94,23 +91,23 @@ Place on_side(const Grid& grid, Side side, bool ghosts) {
 
 std::optional<Field> read_field(Section& section, std::string_view name, const Place& place,
                                 const std::optional<Range>& range) {
-  const Node* node = section.value(name);
-  if (node == nullptr) return std::nullopt;
+  const YAML::Node node = section.value(name);
+  if (!node) return std::nullopt;
   Reading& reading = section.reading();
   const Range allowed = range.value_or(section.key(name).range);
 
   return section.attempt(name, [&]() -> std::optional<Field> {
     Loaded loaded;
-    if (node->kind == Node::Kind::map) {
+    if (node.IsMap()) {
       auto file = section.section(name, &schema::file);
       loaded = read_file_field(*file, section.key(name), allowed);
-    } else if (node->kind != Node::Kind::scalar) {
+    } else if (!node.IsScalar()) {
       throw input_error("takes a number, a formula in quotes, or {file: PATH}; give one");
-    } else if (node->text.ends_with(".csv") || node->text.ends_with(".h5")) {
-      throw input_error(fmt::format("this looks like a file; write {{file: {}}}", shown(node->text)));
-    } else if (const auto formula = reading.formula(node->text, place.timed ? 0b1111 : 0b0111)) {
+    } else if (node.Scalar().ends_with(".csv") || node.Scalar().ends_with(".h5")) {
+      throw input_error(fmt::format("this looks like a file; write {{file: {}}}", shown(node.Scalar())));
+    } else if (const auto formula = reading.formula(node.Scalar(), place.timed ? 0b1111 : 0b0111)) {
       if (formula->source->variation.none()) {
-        const double value = reading.number(node->text).value();
+        const double value = reading.number(node.Scalar()).value();
         if (!allowed.holds(value)) throw input_error(allowed.complaint(value));
         section.record(name, fmt::format("{}", value));
         return value;
@@ -121,7 +118,7 @@ std::optional<Field> read_field(Section& section, std::string_view name, const P
     if (!loaded.source) return std::nullopt;
 
     loaded.source->range = allowed;
-    loaded.source->label = reading.origin(node->line) + ": " + section.path(name);
+    loaded.source->label = reading.origin(line_of(node)) + ": " + section.path(name);
     const Field field(loaded.source);
     if (field.depends_on_time()) reading.timed_key = section.path(name);
     for (const Place& trial : loaded.on_disk ? ends(place) : std::vector{place})

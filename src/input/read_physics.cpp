@@ -1,11 +1,8 @@
 // The sections gas, radiation and initial.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "input/file_sources.hpp"
 #include "input/readers.hpp"
-#include "input/text.hpp"
 
 namespace lantern::input {
 namespace {
@@ -21,11 +18,8 @@ void read_table(Section& section, Opacity& opacity) {
     for (const Key& key : schema::table_columns.keys) columns.push_back({names->text(key.name).value_or("")});
   }
   if (!file || section.reading().mistakes.size() > mistakes) return;
-  opacity.table = section.attempt("file", [&] {
-    Columns data = read_csv(*file, columns);
-    section.record("file", fingerprint(data));
-    return opacity_table(std::move(data), cgs, log10, file->string());
-  });
+  opacity.table = section.attempt(
+      "file", [&] { return opacity_table(read_csv(*file, columns), cgs, log10, file->string()); });
 }
 
 void read_mixture(Section& section, const Place& place, Opacity& opacity) {
@@ -51,18 +45,17 @@ void read_mixture(Section& section, const Place& place, Opacity& opacity) {
 
 Opacity read_opacity(Section& radiation, std::string_view name, const Place& place) {
   Opacity opacity;
-  Node* node = radiation.value(name);
-  if (node == nullptr) return opacity;
-  const auto names = [&](const std::string& key) {
-    return std::ranges::any_of(node->children,
-                               [&](const Node& child) { return nearest(child.key, {key}).has_value(); });
-  };
-  const bool file_field = names("file") && !names("model") && !names("units");
-  if (node->kind != Node::Kind::map || file_field) {
+  const YAML::Node node = radiation.value(name);
+  if (!node) return opacity;
+  if (!node.IsMap() || (node["file"] && !node["model"])) {
     opacity.value = read_field(radiation, name, place).value_or(0);
     return opacity;
   }
   Section section = radiation.section(name).value();
+  if (!section.has("model")) {
+    section.fail_for_lack_of({"model", "file"}, "missing; add it, or `file` for a field from a file");
+    return opacity;
+  }
   const auto model = section.choice("model");
   if (!model) return opacity;
   opacity.model = static_cast<OpacityModel>(*model + 1);  // `field` has no name

@@ -90,9 +90,9 @@ void read_time(Section& top, const Physics& physics) {
   time.steady = section->is("end", "steady");
   if (time.steady) {
     check_steady(*section, physics);
-  } else if (const Node* end = section->given("end"); end != nullptr && nearest(end->text, {"steady"}) &&
-                                                      !top.reading().constants.contains(end->text)) {
-    section->fail("end", shown(end->text) + " is not allowed; did you mean 'steady'?");
+  } else if (const std::string end = section->has("end") ? section->given("end").Scalar() : "";
+             nearest(end, {"steady"}) && !top.reading().constants.contains(end)) {
+    section->fail("end", shown(end) + " is not allowed; did you mean 'steady'?");
   } else {
     time.end = section->number("end");
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <stdexcept>
 
 #include "input/limits.hpp"
@@ -11,7 +12,7 @@
 
 namespace lantern::input {
 
-using Kind = Node::Kind;
+using YAML::Node;
 
 std::string Reading::origin(int line) const { return line > 0 ? fmt::format("{}:{}", file, line) : "--set"; }
 
@@ -42,18 +43,9 @@ std::optional<double> Reading::number(const std::string& text) {
   return value;
 }
 
-Section::Section(Reading& reading, Node* node, std::string path, const Block& block)
+Section::Section(Reading& reading, const Node& node, std::string path, const Block& block)
     : reading_(&reading), node_(node), path_(std::move(path)), blocks_{&block} {
-  if (!block.has_variants) {
-    check_keys();
-  } else if (const std::string selector(block.keys.front().name); !has(selector)) {
-    // The key that picks the variant is read first, so a slip in it must be found first.
-    const auto slip = std::ranges::find_if(
-        node_->children, [&](const Node& child) { return nearest(child.key, {selector}).has_value(); });
-    if (slip == node_->children.end()) return;
-    fail(slip->key, "unknown key; " + suggest(slip->key, {selector}));
-    slip->key = selector;
-  }
+  if (!block.has_variants) check_keys();
 }
 
 void Section::extend(const std::vector<const Block*>& blocks) {
@@ -66,36 +58,32 @@ void Section::check_keys() {
   for (const Block* block : blocks_) {
     for (const Key& key : block->keys) known.emplace_back(key.name);
   }
-  std::erase_if(node_->children, [&](const Node& child) {
-    return child.kind == Kind::removed && std::ranges::count(known, child.key) > 0;
-  });
-  std::set<std::string> present;
-  for (const Node& child : node_->children) present.insert(child.key);
+  for (const std::string& name : known) {
+    if (has(name) && given(name).IsNull() && line_of(given(name)) == 0) Node(node_).remove(name);  // by --set
+  }
   std::map<std::string, int> seen;
-  for (Node& child : node_->children) {
+  for (const auto& entry : node_) {
     if (reading_->mistakes.size() > limits::mistakes) return;
-    const std::string where = path(child.key);
-    if (const auto [first, fresh] = seen.emplace(child.key, child.line); !fresh) {
-      reading_->fail(child.line, where,
-                     fmt::format("repeated key, first on line {}; keep one", first->second));
-    } else if (std::ranges::count(known, child.key) > 0) {
-      reading_->result.origins[where] = reading_->origin(child.line);
-    } else if (child.kind == Kind::empty && !nearest(child.key, known)) {
-      reading_->fail(child.line, where,
+    const std::string &name = entry.first.Scalar(), where = path(name);
+    const int line = line_of(entry.second);
+    if (const auto [first, fresh] = seen.emplace(name, line); !fresh) {
+      reading_->fail(line, where, fmt::format("repeated key, first on line {}; keep one", first->second));
+    } else if (std::ranges::count(known, name) > 0) {
+      reading_->result.origins[where] = reading_->origin(line);
+    } else if (const auto meant = nearest(name, known); meant || !entry.second.IsNull() || line == 0) {
+      reading_->fail(line, where, "unknown key; " + suggest(name, known));
+      if (meant && !has(*meant))
+        reading_->faulty.insert(path(*meant));  // spares a message that it is missing
+    } else {
+      reading_->fail(line, where,
                      "unknown key without a value; put a blank after each colon, quote formulas that have "
                      "commas, and write numbers with a decimal point");
-    } else {
-      reading_->fail(child.line, where, "unknown key; " + suggest(child.key, known));
-      // Reading on as if it were spelt right spares the user a second message, that the key is missing.
-      const auto meant = nearest(child.key, known);
-      if (meant && child.kind != Kind::removed && present.insert(*meant).second) child.key = *meant;
     }
   }
 }
 
 bool Section::is(std::string_view name, std::string_view word) const {
-  const Node* node = given(name);
-  if (node == nullptr || lower_case(node->text) != word) return false;
+  if (!has(name) || lower_case(given(name).Scalar()) != word) return false;
   record(name, std::string(word));
   return true;
 }
@@ -117,40 +105,45 @@ void Section::record(std::string_view name, const std::string& setting) const {
 }
 
 void Section::fail(std::string_view name, const std::string& message) const {
-  const Node* node = name.empty() ? nullptr : given(name);
-  reading_->fail((node != nullptr ? node : node_)->line, path(name), message);
+  reading_->fail(line_of(has(name) ? given(name) : node_), path(name), message);
+}
+
+void Section::fail_for_lack_of(const std::vector<std::string>& names, const std::string& message) const {
+  for (const auto& entry : node_) {
+    const std::string& name = entry.first.Scalar();
+    if (nearest(name, names)) return fail(name, "unknown key; " + suggest(name, names));
+  }
+  fail(names[0], message);
 }
 
 void Section::keep_one_of(std::string_view first, std::string_view second) {
   if (!has(first) || !has(second)) return;
-  const bool first_set = given(first)->line == 0;
-  if (first_set == (given(second)->line == 0))
-    fail(second, fmt::format("{} is given too; keep one of them", first));
-  node_->erase(given(second)->line == 0 ? first : second);
+  const bool first_set = line_of(given(first)) == 0, second_set = line_of(given(second)) == 0;
+  if (first_set == second_set) fail(second, fmt::format("{} is given too; keep one of them", first));
+  Node(node_).remove(std::string(second_set ? first : second));
 }
 
-Node* Section::value(std::string_view name) {
+Node Section::value(std::string_view name) {
   const Key& entry = key(name);
-  if (Node* node = given(name)) return node;
-  if (entry.fallback == required) {
-    fail(name, entry.type == Type::choice ? "missing; add it, as one of: " + listed(split(entry.choices, ' '))
-                                          : fmt::format("missing; add it ({})", entry.meaning));
+  if (has(name) || entry.fallback.empty()) return given(name);
+  if (entry.fallback != required) {
+    const Node fallback =
+        entry.type == Type::section ? Node(YAML::NodeType::Map) : Node(std::string(entry.fallback));
+    Node(node_).force_insert(std::string(name), at_line(fallback, line_of(node_)));
+  } else if (entry.type == Type::choice) {
+    fail_for_lack_of({std::string(name)}, "missing; add it, as one of: " + listed(split(entry.choices, ' ')));
+  } else {
+    fail(name, fmt::format("missing; add it ({})", entry.meaning));
   }
-  if (entry.fallback == required || entry.fallback.empty()) return nullptr;
-  Node& node = node_->children.emplace_back(Node{.line = node_->line, .key = std::string(name)});
-  if (entry.type != Type::section) {
-    node.kind = Kind::scalar;
-    node.text = entry.fallback;
-  }
-  return &node;
+  return given(name);
 }
 
 std::optional<std::string> Section::scalar(std::string_view name) {
-  const Node* node = value(name);
-  if (node == nullptr) return std::nullopt;
-  if (node->kind == Kind::scalar && !node->text.empty()) return node->text;
-  fail(name, node->children.empty() ? "has no value; give one, or remove the key"
-                                    : "takes a single value, not a list or map; put formulas in quotes");
+  const Node node = value(name);
+  if (!node) return std::nullopt;
+  if (!node.Scalar().empty()) return node.Scalar();
+  fail(name, node.size() == 0 ? "has no value; give one, or remove the key"
+                              : "takes a single value, not a list or map; put formulas in quotes");
   return std::nullopt;
 }
 
@@ -173,23 +166,16 @@ std::optional<double> Section::number(std::string_view name) {
   });
 }
 
-std::optional<int> Section::integer(std::string_view name) {
-  const auto value = number(name);
-  return value ? std::optional(static_cast<int>(*value)) : std::nullopt;
-}
-
 std::optional<std::vector<double>> Section::numbers(std::string_view name) {
-  const Node* node = value(name);
-  if (node == nullptr) return std::nullopt;
+  const Node node = value(name);
+  if (!node) return std::nullopt;
   return attempt(name, [&]() -> std::optional<std::vector<double>> {
-    const auto is_scalar = [](const Node& child) { return child.kind == Kind::scalar; };
-    if (node->kind != Kind::list || !std::ranges::all_of(node->children, is_scalar)) {
+    if (!node.IsSequence() || !std::all_of(node.begin(), node.end(), std::mem_fn(&Node::IsScalar)))
       throw input_error("takes a list of numbers; write it like [0, 0.5, 1]");
-    }
     std::vector<double> values;
     std::string setting;
-    for (const Node& child : node->children) {
-      const auto value = reading_->number(child.text);
+    for (const Node& entry : node) {
+      const auto value = reading_->number(entry.Scalar());
       if (!value) return std::nullopt;
       setting += fmt::format("{}{}", values.empty() ? "" : ", ", *value);
       values.push_back(*value);
@@ -209,12 +195,13 @@ std::optional<std::string> Section::text(std::string_view name) {
 std::optional<std::filesystem::path> Section::input_file(std::string_view name) {
   const auto written = text(name);
   if (!written) return std::nullopt;
-  reading_->result.settings.erase(path(name));  // a case may move between machines; its data stand for it
   return attempt(name, [&]() -> std::optional<std::filesystem::path> {
     const std::filesystem::path file = reading_->folder / *written;
     require_file(file);
     auto& inputs = reading_->result.inputs;
-    if (std::ranges::count(inputs, file) == 0) inputs.push_back(file);
+    const auto place = std::ranges::find(inputs, file) - inputs.begin();
+    if (place == std::ssize(inputs)) inputs.push_back(file);
+    record(name, fmt::format("input file {}", place));  // a case may move; a checksum stands for each input
     return file;
   });
 }
@@ -242,39 +229,36 @@ std::optional<int> Section::choice(std::string_view name) {
   return static_cast<int>(found - choices.begin());
 }
 
-std::optional<Section> Section::enter(Node& node, const std::string& path, const Block& block) const {
-  if (node.kind == Kind::empty) node.kind = Kind::map;
-  if (node.kind != Kind::map) {
-    const std::string_view example =
-        node.kind == Kind::scalar && block.has_variants ? std::string_view(node.text) : "...";
-    reading_->fail(node.line, path,
-                   fmt::format("takes keys, not a value or list; write it like {{{}: {:.20}}}",
-                               block.keys.front().name, example));
+std::optional<Section> Section::enter(Node node, const std::string& path, const Block& block) const {
+  const int line = line_of(node);
+  if (node.IsNull()) node = at_line(Node(YAML::NodeType::Map), line);
+  if (!node.IsMap()) {
+    reading_->fail(
+        line, path,
+        fmt::format("takes keys, not a value or list; write it like {{{}: {:.20}}}", block.keys.front().name,
+                    node.IsScalar() && block.has_variants ? node.Scalar() : "..."));
     return std::nullopt;
   }
-  reading_->result.origins[path] = reading_->origin(node.line);
-  return Section(*reading_, &node, path, block);
+  reading_->result.origins[path] = reading_->origin(line);
+  return Section(*reading_, node, path, block);
 }
 
 std::optional<Section> Section::section(std::string_view name, const Block* block) {
-  Node* node = value(name);
-  if (node == nullptr) return std::nullopt;
-  return enter(*node, path(name), block != nullptr ? *block : *key(name).block);
+  const Node node = value(name);
+  return node ? enter(node, path(name), block != nullptr ? *block : *key(name).block) : std::nullopt;
 }
 
 std::vector<Section> Section::entries(std::string_view name) {
   std::vector<Section> sections;
-  Node* node = value(name);
-  if (node == nullptr) return sections;
-  if (node->kind != Kind::list) {
-    if (auto lone = section(name)) sections.push_back(std::move(*lone));
-  } else if (node->children.size() > limits::list_entries) {
+  const Node node = value(name);
+  if (!node || !node.IsSequence()) {
+    if (auto lone = section(name)) sections.push_back(*lone);
+  } else if (node.size() > limits::list_entries) {
     fail(name, fmt::format("has more than the limit of {} entries; use fewer", limits::list_entries));
   } else {
-    int index = 0;
-    for (Node& child : node->children) {
-      auto entry = enter(child, fmt::format("{}.{}", path(name), index++), *key(name).block);
-      if (entry) sections.push_back(std::move(*entry));
+    for (std::size_t n = 0; n < node.size(); ++n) {
+      if (auto entry = enter(node[n], fmt::format("{}.{}", path(name), n), *key(name).block))
+        sections.push_back(*entry);
     }
   }
   return sections;

@@ -4,9 +4,6 @@
 
 #include <optional>
 #include <set>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "base/error.hpp"
 #include "input/case.hpp"
@@ -39,22 +36,22 @@ struct Reading {
 /// for a key that is wrong, or absent and without a default.
 class Section {
  public:
-  Section(Reading& reading, Node* node, std::string path, const Block& block);
+  Section(Reading& reading, const YAML::Node& node, std::string path, const Block& block);
 
   /// Completes a block that has variants, then refuses unknown and repeated keys.
   void extend(const std::vector<const Block*>& blocks);
 
-  bool has(std::string_view name) const { return node_->find(name) != nullptr; }
-  Node* given(std::string_view name) const { return node_->find(name); }
+  bool has(std::string_view name) const { return given(name).IsDefined(); }
+  YAML::Node given(std::string_view name) const { return node_[std::string(name)]; }
   bool is(std::string_view name, std::string_view word) const;
   const Key& key(std::string_view name) const;
   std::string path(std::string_view name) const;
   Reading& reading() const { return *reading_; }
 
   /// The key's node, or its default. A required key that is absent is a mistake.
-  Node* value(std::string_view name);
+  YAML::Node value(std::string_view name);
   std::optional<double> number(std::string_view name);
-  std::optional<int> integer(std::string_view name);
+  std::optional<int> integer(std::string_view name) { return number(name); }
   std::optional<std::vector<double>> numbers(std::string_view name);
   std::optional<std::string> text(std::string_view name);
   std::optional<std::filesystem::path> input_file(std::string_view name);
@@ -67,6 +64,8 @@ class Section {
   void record(std::string_view name, const std::string& setting) const;
   /// Notes a mistake in a key, or in the section itself if `name` is empty.
   void fail(std::string_view name, const std::string& message) const;
+  /// Reports that the section lacks a key, as a slip in one of those that it has if that is likely.
+  void fail_for_lack_of(const std::vector<std::string>& names, const std::string& message) const;
   /// Of two keys that exclude each other, one from the command line replaces one from the file.
   void keep_one_of(std::string_view first, std::string_view second);
 
@@ -85,10 +84,10 @@ class Section {
  private:
   void check_keys();
   std::optional<std::string> scalar(std::string_view name);
-  std::optional<Section> enter(Node& node, const std::string& path, const Block& block) const;
+  std::optional<Section> enter(YAML::Node node, const std::string& path, const Block& block) const;
 
   Reading* reading_;
-  Node* node_;
+  const YAML::Node node_;  // a handle, and assigning to one would overwrite the tree
   std::string path_;
   std::vector<const Block*> blocks_;
 };

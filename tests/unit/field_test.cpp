@@ -320,12 +320,10 @@ TEST_F(CsvField, AnInletProfileNeedCoverOnlyItsPatch) {
   EXPECT_REFUSED(inlet("r < 0.8"), "cover r from 0 to 0.5");
 }
 
-TEST_F(CsvField, SettingsFollowTheDataAndHoldNoPath) {
-  const auto setting = [&](const std::string& text) {
-    return load(text, {"radiation.source={file: data/a.csv}"}).settings.at("radiation.source.file");
-  };
-  EXPECT_EQ(setting("z,source\n0,1\n2,3\n"), setting("Z;Source\r\n0;1,0\r\n2;3\r\n"));
-  EXPECT_NE(setting("z,source\n0,1\n2,3\n"), setting("z,source\n0,1\n2,4\n"));
+TEST_F(CsvField, SettingsPointToAnInputAndHoldNoPath) {
+  const Case c = load("z,source\n0,1\n2,3\n", {"radiation.source={file: data/a.csv}"});
+  EXPECT_EQ(c.settings.at("radiation.source.file"), "input file 1");
+  EXPECT_EQ(c.inputs.at(1).filename(), "a.csv");
 }
 
 TEST_F(CsvField, GravityIsNotTakenFromItsCoordinate) {
