@@ -90,10 +90,7 @@ class CsvSource final : public FileSource {
     double first_angle = 0;
     if (variation[axis_theta]) {
       const auto [least, most] = std::ranges::minmax(columns[axis_theta]);
-      if (most - least > 2 * pi + 1e-3 || std::max(-least, most) > 4 * pi) {
-        throw input_error(fmt::format("theta in {} runs from {} to {}; give angles in radians, not degrees",
-                                      options_.file, least, most));
-      }
+      require_radians(least, most);
       first_angle = least;
     }
     std::vector<Row> rows(columns.back().size());

@@ -14,6 +14,7 @@ namespace lantern::input {
 std::shared_ptr<Field::Source> csv_source(Columns columns, const FileSource::Options& options,
                                           const Grid& grid);
 
+bool is_hdf5(const std::filesystem::path& file);
 std::shared_ptr<Field::Source> hdf5_source(const std::string& dataset,
                                            const std::array<std::string, 3>& coordinates,
                                            const FileSource::Options& options, const Grid& grid);

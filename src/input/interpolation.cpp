@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
+
 namespace lantern::input {
 namespace {
 
@@ -49,6 +51,12 @@ Bracket FileSource::locate(int axis, const Nodes& nodes, double position) const 
   const double inside = std::clamp(position, centres_[axis].low, centres_[axis].high);
   bracket.covered = reaches(nodes.reach, std::min(position, inside), std::max(position, inside));
   return bracket;
+}
+
+void FileSource::require_radians(double least, double most) const {
+  if (most - least <= 2 * pi + 1e-3 && std::max(-least, most) <= 4 * pi) return;
+  throw input_error(fmt::format("theta in {} runs from {} to {}; give angles in radians, not degrees",
+                                options_.file, least, most));
 }
 
 std::string FileSource::past_the_data(int axis, const Interval& reach, const std::string& where) const {

@@ -56,6 +56,7 @@ class FileSource : public Field::Source {
     return options_.outside.value_or(not_a_number);
   }
 
+  void require_radians(double least, double most) const;
   std::string past_the_data(int axis, const Interval& reach, const std::string& where = "") const;
 
   Options options_;

@@ -12,21 +12,9 @@ struct Serves {
   bool gas, light;
 };
 
-/// Reads `type`, which settles the other keys.
-std::optional<BoundaryType> read_type(Section& section) {
-  const auto choice = section.choice("type");
-  if (!choice) return std::nullopt;
-  const auto type = static_cast<BoundaryType>(*choice);
-  std::vector<const Block*> keys;
-  if (type == BoundaryType::wall) keys = {&schema::wall};
-  if (type == BoundaryType::open) keys = {&schema::open};
-  if (type == BoundaryType::fixed) keys = {&schema::state};
-  section.extend(keys);
-  return type;
-}
-
-Condition read_condition(Section& section, BoundaryType type, Side side, const std::vector<char>& used,
+Condition read_condition(Section& section, int variant, Side side, const std::vector<char>& used,
                          const Physics& physics, Serves serves) {
+  const auto type = static_cast<BoundaryType>(variant);
   Place place = on_side(section.reading().result.grid, side, type == BoundaryType::fixed);
   place.used = used;
   Condition condition;
@@ -69,7 +57,7 @@ std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& phys
   std::vector<char> free(place.points.size(), 1);
   std::vector<Patch> patches;
   for (Section& section : sections) {
-    const auto type = read_type(section);
+    const auto type = section.variant();
     if (!type) {
       std::ranges::fill(free, 0);
       continue;
@@ -93,7 +81,7 @@ std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& phys
     if (own_light && !physics.radiation)
       section.fail("radiation", "the case has no radiation; add that section, or remove this");
     if (auto light = section.section("radiation")) {
-      if (const auto own = read_type(*light))
+      if (const auto own = light->variant())
         patch.light = read_condition(*light, *own, side, place.used, physics, {false, true});
     }
     check_periodic(section, patch, side, sections.size() == 1);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "input/field_file.hpp"
 #include "input/file_sources.hpp"
 #include "input/readers.hpp"
 #include "input/text.hpp"
@@ -62,7 +61,7 @@ Loaded read_file_field(Section& section, const Key& key, const Range& range) {
   if (!file || reading.mistakes.size() > mistakes || !is_valid(reading.result.grid)) return {};
 
   return section.attempt("file", [&]() -> Loaded {
-    if (FieldFile::is_hdf5(*file)) {
+    if (is_hdf5(*file)) {
       return {hdf5_source(name, {columns[0].name, columns[1].name, columns[2].name}, options,
                           reading.result.grid),
               true};

@@ -8,14 +8,14 @@ namespace lantern::input {
 namespace {
 
 void read_table(Section& section, Opacity& opacity) {
-  section.extend({&schema::table});
   const std::size_t mistakes = section.reading().mistakes.size();
   const auto file = section.input_file("file");
   const bool cgs = section.choice("units") == 1;
   const bool log10 = section.flag("log10");
   std::vector<Column> columns;
   if (auto names = section.section("columns")) {
-    for (const Key& key : schema::table_columns.keys) columns.push_back({names->text(key.name).value_or("")});
+    for (const Key& key : section.key("columns").block->keys)
+      columns.push_back({names->text(key.name).value_or("")});
   }
   if (!file || section.reading().mistakes.size() > mistakes) return;
   opacity.table = section.attempt(
@@ -23,15 +23,12 @@ void read_table(Section& section, Opacity& opacity) {
 }
 
 void read_mixture(Section& section, const Place& place, Opacity& opacity) {
-  const bool flame = opacity.model == OpacityModel::flame;
-  section.extend(flame ? std::vector{&schema::mixture, &schema::carbon_gases}
-                       : std::vector{&schema::mixture});
   const auto read = [&](std::string_view name) { return read_field(section, name, place).value_or(0); };
   opacity.pressure = read("pressure");
   opacity.h2o = read("h2o");
   opacity.co2 = read("co2");
   opacity.soot = read("soot");
-  if (flame) {
+  if (opacity.model == OpacityModel::flame) {
     opacity.co = read("co");
     opacity.ch4 = read("ch4");
   }
@@ -56,11 +53,10 @@ Opacity read_opacity(Section& radiation, std::string_view name, const Place& pla
     section.fail_for_lack_of({"model", "file"}, "missing; add it, or `file` for a field from a file");
     return opacity;
   }
-  const auto model = section.choice("model");
+  const auto model = section.variant();
   if (!model) return opacity;
   opacity.model = static_cast<OpacityModel>(*model + 1);  // `field` has no name
   if (opacity.model == OpacityModel::power_law) {
-    section.extend({&schema::power_law});
     opacity.coefficient = section.number("coefficient").value_or(0);
     opacity.density_exponent = section.number("density_exponent").value_or(0);
     opacity.temperature_exponent = section.number("temperature_exponent").value_or(0);

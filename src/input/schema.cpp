@@ -2,16 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "input/case.hpp"
 #include "input/limits.hpp"
 #include "input/text.hpp"
 #include "physics/constants.hpp"
 
 namespace lantern::input::schema {
+
+extern const Block patch, condition, wall, open, state, opacity, power_law, mixture, carbon_gases, table,
+    table_columns;
+
 namespace {
 
 using enum Type;
 
+constexpr Range positive{.low = 0, .excludes_low = true};
 constexpr Range non_negative{.low = 0};
 constexpr Range share{.low = 0, .high = 1, .excludes_low = true};
 constexpr Range kelvin{.low = 0, .advice = "temperatures are in kelvin"};
@@ -29,6 +36,10 @@ constexpr Key nested(std::string_view name, std::string_view fallback, const Blo
 constexpr Key one_of(std::string_view name, std::string_view fallback, std::string_view choices,
                      std::string_view meaning) {
   return {name, choice, fallback, "", meaning, {}, choices};
+}
+
+constexpr Key when(std::string_view choices, const Block& block) {
+  return {"", variant, "", "", "", {}, choices, &block};
 }
 
 // clang-format off
@@ -161,9 +172,11 @@ constexpr Key boundary_type = one_of("type", required, "wall reflect periodic op
 constexpr Block patch{"A side or patch", "Its `type` adds the keys of that type. Its fields may use the time `t`.", {
   boundary_type,
   {"where", field, "", "", "Non-zero on this patch; the first that holds wins, and the last patch takes the rest"},
-  nested("radiation", "", condition, "Another condition for the light alone")}, true};
+  nested("radiation", "", condition, "Another condition for the light alone"),
+  when("wall", wall), when("open", open), when("fixed", state)}, true};
 
-constexpr Block condition{"A side's own radiation", "", {boundary_type}, true};
+constexpr Block condition{"A side's own radiation", "", {
+  boundary_type, when("wall", wall), when("open", open), when("fixed", state)}, true};
 
 constexpr Block wall{"type: wall", "Free slip for gas; grey and diffuse for light.", {
   {"temperature", field, "", "K", "Needed with radiation", kelvin},
@@ -174,7 +187,8 @@ constexpr Block open{"type: open", "Gas and light leave freely.", {
   {"pressure", field, "", "Pa", "That the gas leaves against", positive}}};
 
 constexpr Block opacity{"Opacity model", "Its `model` adds the keys of that model.", {
-  one_of("model", required, "power_law flame wsgg table", "How the coefficient follows the gas")}, true};
+  one_of("model", required, "power_law flame wsgg table", "How the coefficient follows the gas"),
+  when("power_law", power_law), when("flame wsgg", mixture), when("flame", carbon_gases), when("table", table)}, true};
 
 constexpr Block power_law{"model: power_law", "k rho^a T^b, in 1/m.", {
   {"coefficient", number, required, "", "k, for SI density and temperature", non_negative},
@@ -222,15 +236,19 @@ std::string allowed_values(const Key& key) {
   return bounded ? name + ", " + key.range.text() : name;
 }
 
-std::string describe(const Block& block) {
-  std::string page = fmt::format("\n## {}\n\n", block.title);
+/// A block, and after it those that it leads to and that have not been `seen`.
+std::string describe(const Block& block, std::set<const Block*>& seen) {
+  if (!seen.insert(&block).second) return "";
+  std::string page = fmt::format("\n## {}\n\n", block.title), nested;
   if (!block.introduction.empty()) page += fmt::format("{}\n\n", block.introduction);
   page += "| Key | Value | Unit | Default | Meaning |\n|---|---|---|---|---|\n";
   for (const Key& key : block.keys) {
+    if (key.block != nullptr) nested += describe(*key.block, seen);
+    if (key.type == variant) continue;
     page += fmt::format("| `{}` | {} | {} | {} | {} |\n", key.name, allowed_values(key), key.unit,
                         key.fallback == "{}" ? "" : key.fallback, key.meaning);
   }
-  return page;
+  return page + nested;
 }
 
 }  // namespace
@@ -243,35 +261,7 @@ std::string lantern::key_reference() {
       "Printed by `lantern keys`, from the schema that reads case files. A number may be a formula of "
       "constants; a\n"
       "field is a number, a formula of position or a file. [Case files](case-files.md) explains both.\n";
-  for (const input::Block* block : {&top,
-                                    &grid,
-                                    &line,
-                                    &circle,
-                                    &gas,
-                                    &gravity,
-                                    &radiation,
-                                    &opacity,
-                                    &power_law,
-                                    &mixture,
-                                    &carbon_gases,
-                                    &table,
-                                    &table_columns,
-                                    &state,
-                                    &boundaries,
-                                    &patch,
-                                    &condition,
-                                    &wall,
-                                    &input::schema::open,
-                                    &input::schema::time,
-                                    &solver,
-                                    &output,
-                                    &probe,
-                                    &radiometer,
-                                    &parallel,
-                                    &ranks,
-                                    &file,
-                                    &coordinates}) {
-    page += describe(*block);
-  }
-  return page;
+  std::set<const input::Block*> seen;
+  page += describe(top, seen);
+  return page + describe(file, seen);
 }

@@ -10,7 +10,7 @@ namespace lantern::input {
 
 using Range = Field::Range;
 
-enum class Type { number, count, flag, choice, text, field, numbers, section, list };
+enum class Type { number, count, flag, choice, text, field, numbers, section, list, variant };
 
 struct Block;
 
@@ -44,15 +44,13 @@ class Keys {
 struct Block {
   std::string_view title, introduction;
   Keys keys;
-  bool has_variants = false;  // one of its keys picks another block, whose keys join these
+  bool has_variants =
+      false;  // its first key is a choice, which adds the keys of each `variant` that lists it
 };
 
 namespace schema {
 
-inline constexpr Range positive{.low = 0, .excludes_low = true};
-
-extern const Block top, patch, condition, wall, open, state, opacity, power_law, mixture, carbon_gases, table,
-    file, table_columns;
+extern const Block top, file;
 
 }  // namespace schema
 }  // namespace lantern::input

@@ -44,19 +44,29 @@ std::optional<double> Reading::number(const std::string& text) {
 }
 
 Section::Section(Reading& reading, const Node& node, std::string path, const Block& block)
-    : reading_(&reading), node_(node), path_(std::move(path)), blocks_{&block} {
+    : reading_(&reading), node_(node), path_(std::move(path)) {
+  for (const Key& key : block.keys) keys_.push_back(&key);
   if (!block.has_variants) check_keys();
 }
 
-void Section::extend(const std::vector<const Block*>& blocks) {
-  blocks_.insert(blocks_.end(), blocks.begin(), blocks.end());
+std::optional<int> Section::variant() {
+  const std::string_view selector = keys_[0]->name;
+  const auto chosen = choice(selector);
+  if (!chosen) return std::nullopt;
+  for (const Key* key : std::vector(keys_)) {
+    if (key->type != Type::variant ||
+        std::ranges::count(split(key->choices, ' '), lower_case(given(selector).Scalar())) == 0)
+      continue;
+    for (const Key& added : key->block->keys) keys_.push_back(&added);
+  }
   check_keys();
+  return chosen;
 }
 
 void Section::check_keys() {
   std::vector<std::string> known;
-  for (const Block* block : blocks_) {
-    for (const Key& key : block->keys) known.emplace_back(key.name);
+  for (const Key* key : keys_) {
+    if (key->type != Type::variant) known.emplace_back(key->name);
   }
   for (const std::string& name : known) {
     if (has(name) && given(name).IsNull() && line_of(given(name)) == 0) Node(node_).remove(name);  // by --set
@@ -89,10 +99,7 @@ bool Section::is(std::string_view name, std::string_view word) const {
 }
 
 const Key& Section::key(std::string_view name) const {
-  for (const Block* block : blocks_) {
-    const auto found = std::ranges::find(block->keys, name, &Key::name);
-    if (found != block->keys.end()) return *found;
-  }
+  if (const auto found = std::ranges::find(keys_, name, &Key::name); found != keys_.end()) return **found;
   throw std::logic_error("the schema lacks " + path(name));
 }
 

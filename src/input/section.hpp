@@ -38,8 +38,8 @@ class Section {
  public:
   Section(Reading& reading, const YAML::Node& node, std::string path, const Block& block);
 
-  /// Completes a block that has variants, then refuses unknown and repeated keys.
-  void extend(const std::vector<const Block*>& blocks);
+  /// Reads the choice that completes a block with variants, then refuses unknown and repeated keys.
+  std::optional<int> variant();
 
   bool has(std::string_view name) const { return given(name).IsDefined(); }
   YAML::Node given(std::string_view name) const { return node_[std::string(name)]; }
@@ -89,7 +89,7 @@ class Section {
   Reading* reading_;
   const YAML::Node node_;  // a handle, and assigning to one would overwrite the tree
   std::string path_;
-  std::vector<const Block*> blocks_;
+  std::vector<const Key*> keys_;
 };
 
 }  // namespace lantern::input

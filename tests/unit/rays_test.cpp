@@ -253,8 +253,8 @@ struct Enclosure {
   }
 };
 
-/// The integral of the emission along a line, by short Cartesian steps. The radial sides are mirrors or
-/// periodic, and the ends are surfaces.
+/// The integral of the emission along a line, by short Cartesian steps. The radial sides are mirrors,
+/// and the ends are surfaces.
 double emission_along(const Enclosure& scene, const Vector& from, const Vector& direction) {
   const Grid& grid = scene.grid;
   const double step = 5e-5, inner = grid.faces[axis_r].front(), outer = grid.faces[axis_r].back();
@@ -267,9 +267,7 @@ double emission_along(const Enclosure& scene, const Vector& from, const Vector& 
     y += step * dy;
     const double r = std::sqrt(x * x + y * y), wall = std::clamp(r, inner, outer);
     if (r != wall) {
-      const bool wraps = scene.walls[r_max].kind == FaceKind::periodic;
-      const double outwards = wraps ? 0 : (x * dx + y * dy) / r;
-      const double moved = wraps ? inner + outer + r - 2 * wall : 2 * wall - r;
+      const double outwards = (x * dx + y * dy) / r, moved = 2 * wall - r;
       dx -= 2 * outwards * x / r;
       dy -= 2 * outwards * y / r;
       x *= moved / r;
@@ -312,7 +310,7 @@ TEST(Rays, CrossTheCellsThatACartesianLineDoes) {
                                        {-half, half, 0},   {0, 1, 0},           {0, -0.6, 0.8}};
   for (const Shape& shape :
        {Shape{0, 2 * pi, 7, mirror}, Shape{0, 2 * pi, 2, mirror}, Shape{0, 2 * pi, 1, mirror},
-        Shape{0, pi / 3, 4, mirror}, Shape{0.4, pi / 2, 5, mirror}, Shape{0.4, 2 * pi, 6, periodic}}) {
+        Shape{0, pi / 3, 4, mirror}, Shape{0.4, pi / 2, 5, mirror}, Shape{0.4, 2 * pi, 6, mirror}}) {
     Enclosure scene{
         {{spaced(shape.inner, 1, 5, 1.3), spaced(0, 2, 6, 0.8), spaced(0, shape.angle, shape.angles)}}};
     scene.gas = [](const Vector& at) {

@@ -111,16 +111,6 @@ struct Path {
     if (grid.cells[axis_theta] == 1) return;
     aim_theta((impact * impact - along * along) / square, -2 * impact * along / square);
   }
-
-  /// Carries the line to the other radial side, keeping its direction there.
-  LANTERN_INLINE void wrap_r(const RayGrid& grid) {
-    const int count = grid.cells[axis_r];
-    const double ratio = grid.r_faces[0] / grid.r_faces[count], scale = step[axis_r] > 0 ? ratio : 1 / ratio;
-    cell[axis_r] = step[axis_r] > 0 ? 0 : count - 1;
-    impact *= scale;
-    closest = length - (length - closest) * scale;
-    if (grid.cells[axis_theta] > 1) aim_theta(1, 0);
-  }
 };
 
 }  // namespace lantern

@@ -208,9 +208,8 @@ struct Medium {
     ray.behind_width = grid.r_width(i);
     if (i + step >= 0 && i + step < grid.cells[axis_r]) {
       i += step;
-    } else if (meet(ray, step > 0 ? r_max : r_min) == FaceKind::periodic) {
-      ray.path.wrap_r(grid);
     } else {
+      meet(ray, step > 0 ? r_max : r_min);
       ray.path.reflect_r(grid);
     }
     ray.path.aim_r(grid);
