@@ -54,6 +54,8 @@ if(LANTERN_TESTS)
   add_executable(lantern_tests ${unit_tests})
   target_compile_definitions(lantern_tests PRIVATE LANTERN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(lantern_tests PRIVATE lantern_core GTest::gtest)
+  add_library(stale_view MODULE tests/cli/stale_view.cpp)
+  target_link_libraries(stale_view PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 include(cmake/Install.cmake)

@@ -20,6 +20,7 @@ struct Arguments {
   // run
   std::string output;
   Reuse reuse = Reuse::refuse;
+  bool dry_run = false;
   std::optional<double> walltime;  // seconds from launch
   Stopwatch launch;
 

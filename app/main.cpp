@@ -80,6 +80,9 @@ void define_commands(CLI::App& app, Arguments& arguments) {
          "--overwrite", [&] { arguments.reuse = Reuse::overwrite; },
          "Remove Lantern's files from the folder first")
       ->excludes(resume);
+  run->add_flag("--dry-run", arguments.dry_run,
+                "Change nothing; status 0 if --resume has nothing to do, else 75")
+      ->needs(resume);
   run->add_option_function<std::string>(
          "--walltime", [&](Text text) { arguments.walltime = parse_walltime(text); },
          "Stop with a checkpoint, and status 75, within this time")

@@ -18,7 +18,7 @@ Recorder::Recorder(const Share& share, const Folder& folder, Simulation& simulat
       device_(device),
       record_(folder.record()) {
   share_.world.on_root([&] {
-    history_.emplace(folder_ / names::history, record_.series.history_rows);
+    history_.emplace(folder_ / names::history, folder.aside());
     has_mesh_ = std::filesystem::exists(folder_ / names::mesh);
   });
   has_mesh_ = share.world.any(has_mesh_);

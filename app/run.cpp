@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "measure.hpp"
 #include "output/checkpoint.hpp"
+#include "output/identity.hpp"
 #include "output/names.hpp"
 #include "pacer.hpp"
 #include "recorder.hpp"
@@ -215,8 +216,7 @@ void require_end_ahead(const Case& problem, const Clock& clock) {
 Status run(const Arguments& arguments, const World& world) {
   Case problem;
   world.together([&] { problem = load_case(arguments.case_file, arguments.overrides); });
-  const Decomposition split = choose_split(problem, world.size());
-  const Share share{problem, split, world};
+  require_one_case(problem, world);
   Folder folder(problem, world,
                 arguments.output.empty() ? problem.output.directory.string() : arguments.output,
                 arguments.reuse);
@@ -224,7 +224,14 @@ Status run(const Arguments& arguments, const World& world) {
     say(world, folder.path().string() + " holds this run, finished: nothing to do");
     return Status::finished;
   }
+  if (arguments.dry_run) {
+    const bool fresh = folder.checkpoint().empty();
+    say(world, fresh ? "Would start from time 0" : "Would go on from " + folder.checkpoint().string());
+    return Status::interrupted;
+  }
 
+  const Decomposition split = choose_split(problem, world.size());
+  const Share share{problem, split, world};
   const Binding binding = bind_device(world, arguments.device);
   require_room(problem, split, world, *binding.device);
   Simulation simulation(problem, split, world, *binding.device);
@@ -235,13 +242,16 @@ Status run(const Arguments& arguments, const World& world) {
   require_end_ahead(problem, clock);
   require_feasible_steps(problem, clock);
 
-  folder.claim();  // nothing is changed before this
+  folder.claim(binding.device->is_gpu() ? "cuda" : "cpu");  // nothing is changed before this
   say(world, fmt::format("{}: {}, {}", problem.name, grid_text(problem.grid.box().end), split_text(split)));
   say(world, binding.map);
   if (!folder.checkpoint().empty()) {
     say(world, fmt::format("Resuming from {} at step {}, time {:.6g} s", folder.checkpoint().string(),
                            clock.step, clock.time));
   }
+  if (folder.starts_again()) say(world, "The last job left no checkpoint: starting again from time 0");
+  if (std::filesystem::exists(folder.aside()))
+    say(world, "Results that this job replaces are kept in " + folder.aside().string());
   if (!problem.time.steady) {
     say(world, fmt::format("About {:.0f} steps of {}", steps_left(problem, clock), step_text(clock)));
   }

@@ -10,13 +10,11 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from .errors import UsageError
 from .results import read_summary
@@ -68,17 +66,6 @@ def unused_folder(path: Path) -> Path:
     return next(folder for folder in itertools.chain([path], numbered) if not folder.exists())
 
 
-def named_files(node: Any) -> Iterator[str]:
-    if isinstance(node, dict):
-        for key, value in node.items():
-            if isinstance(value, str) and key.split(".")[-1] == "file":
-                yield value
-            yield from named_files(value)
-    elif isinstance(node, list):
-        for item in node:
-            yield from named_files(item)
-
-
 @dataclass(frozen=True)
 class Job:
     case: Path
@@ -95,20 +82,10 @@ class Job:
         settings = [word for setting in self.settings for word in ("--set", setting)]
         return [str(self.case.absolute()), *settings, "--output", str(self.folder), "--device", self.device]
 
-    def fingerprint(self) -> str:
-        """Changes with the case, its settings or its input files. Empty if that cannot be told."""
-        try:
-            text = self.case.read_bytes()
-            pairs = (setting.partition("=") for setting in self.settings)
-            trees = [
-                yaml.load(text, yaml.BaseLoader),
-                {k: yaml.load(v, yaml.BaseLoader) for k, _, v in pairs},
-            ]
-            stats = [(self.case.parent / name).stat() for name in named_files(trees)]
-        except (yaml.YAMLError, OSError):
-            return ""
-        facts = text, list(self.settings), [(stat.st_size, stat.st_mtime_ns) for stat in stats]
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+    def is_finished(self) -> bool:
+        """Asks the program whether the folder holds all that this job would compute."""
+        command = [find_program(), "run", *self.arguments(), "--resume", "--dry-run"]
+        return self.folder.exists() and subprocess.run(command, capture_output=True).returncode == 0
 
 
 @dataclass(frozen=True)
@@ -116,11 +93,7 @@ class Outcome:
     job: Job
     status: int
     seconds: float | None  # None if it was done already
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        """Empty for a refused run, whose folder may hold another case's."""
-        return {} if self.status == 2 else read_summary(self.job.folder)
+    summary: dict[str, Any]  # empty unless it tells of this job
 
     def report(self) -> str:
         if self.status == 0:
@@ -148,11 +121,10 @@ def slurm_command(job: Job, options: str) -> list[str]:
 
 def execute(job: Job, slurm: str | None = None, variables: dict[str, str] | None = None) -> Outcome:
     """Runs a job to its end. The program decides whether results already there still fit the case."""
-    fingerprint, marker = job.fingerprint(), job.beside(".done")
-    if fingerprint and marker.exists() and marker.read_text() == fingerprint and read_summary(job.folder):
-        return Outcome(job, 0, None)
+    if job.is_finished():
+        return Outcome(job, 0, None, read_summary(job.folder))
     job.folder.parent.mkdir(parents=True, exist_ok=True)
-    marker.unlink(missing_ok=True)
+    earlier = read_summary(job.folder)
     # Open MPI's session folders race when jobs that start together share a parent.
     with tempfile.TemporaryDirectory() as scratch, job.beside(".log").open("a") as log:
         if slurm is None:
@@ -165,9 +137,12 @@ def execute(job: Job, slurm: str | None = None, variables: dict[str, str] | None
         start = time.perf_counter()
         done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         seconds = time.perf_counter() - start
-    if done.returncode == 0:
-        marker.write_text(fingerprint)
-    return Outcome(job, done.returncode, seconds)
+    status = done.returncode
+    # sbatch may say 0 of a job that was cancelled. Asking also makes NFS show the folder as it is now.
+    if slurm is not None and not job.is_finished():
+        status = status or 75
+    summary = read_summary(job.folder)
+    return Outcome(job, status, seconds, summary if status == 0 or summary != earlier else {})
 
 
 def execute_all(

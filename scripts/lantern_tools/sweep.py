@@ -75,8 +75,8 @@ def main(arguments: list[str]) -> int:
     for point, outcome in zip(points, outcomes, strict=True):
         row = point | {"folder": outcome.job.folder.name, "exit_status": outcome.status}
         row |= flatten(outcome.summary)
-        if outcome.status not in (0, 75):
-            row["status"] = "refused" if outcome.status == 2 else "failed"
+        if outcome.status != 0:
+            row["status"] = {2: "refused", 75: "interrupted"}.get(outcome.status, "failed")
         rows.append(row)
     write_table(output / "sweep.csv", rows)
     print_table(rows, [*variations, *SHOWN])

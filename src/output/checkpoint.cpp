@@ -118,7 +118,23 @@ RestartRecord read_restart_record(const fs::path& path) {
 ArrayReader open_checkpoint(const Share& share, const fs::path& path,
                             const std::vector<OutputArray>& arrays) {
   std::shared_ptr<Reader> reader;
-  share.world.together([&] { reader = std::make_shared<Reader>(path); });
+  // A node that ran the last job may still take the name for the checkpoint before.
+  const auto open = [&] {
+    reader = nullptr;
+    reader = std::make_shared<Reader>(path);
+    return fmt::format("{} {}", reader->integer("/", "record_checksum"), reader->integer("/", "checksum"));
+  };
+  std::string sums;
+  share.world.on_root([&] { sums = open(); });
+  sums = share.world.broadcast(sums);
+  const auto is_same = [&] {
+    try {
+      return open() == sums;
+    } catch (const Error&) {
+      return false;  // not damage, since the first rank has read it
+    }
+  };
+  share.world.together([&] { insist_on_same_file(path, is_same); });
   return [=](const std::string& name, std::span<double> values) {
     OutputArray array = *std::ranges::find(arrays, name, &OutputArray::path);
     array.values = values;

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <random>
 #include <system_error>
 #include <utility>
 
@@ -72,9 +73,45 @@ void Descriptor::fail(const char* action) const {
   throw system_error(fmt::format("cannot {} {}: {}", action, path_.string(), cause));
 }
 
-PartialFile::~PartialFile() { unlink(path().c_str()); }
+PartialFile::PartialFile(std::filesystem::path final_path) : final_(std::move(final_path)) {
+  std::random_device random;
+  path_ = fmt::format("{}.{:08x}{:08x}.partial", final_.string(), random(), random());
+}
+
+PartialFile::~PartialFile() { unlink(path_.c_str()); }
+
+std::string final_name(std::string name) {
+  if (!name.ends_with(".partial")) return name;
+  name.erase(name.rfind('.'));
+  // Version 0.1 had no random part.
+  const std::size_t dot = name.find_last_not_of("0123456789abcdef");
+  return dot != std::string::npos && name[dot] == '.' && name.size() - dot == 17 ? name.erase(dot) : name;
+}
+
+void insist_on_same_file(const std::filesystem::path& path, const std::function<bool()>& open_right_file) {
+  std::string cause;
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    try {
+      if (open_right_file()) return;
+    } catch (const Error& error) {
+      cause = fmt::format(" ({})", error.what());
+    }
+    usleep(50'000 * attempt);
+    // Opening a folder checks it against the server, and drops the names remembered in it if it has changed.
+    std::filesystem::path folder;
+    for (const auto& part : std::filesystem::absolute(path).parent_path()) {
+      std::error_code unreadable;
+      const std::filesystem::directory_iterator opened(folder /= part, unreadable);
+    }
+  }
+  throw system_error(
+      fmt::format("the ranks do not all see the same {}{}; put the output on a file system that every node "
+                  "shares, or try again in a minute",
+                  path.string(), cause));
+}
 
 std::string read_text(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) return "";
   const Descriptor file(path, O_RDONLY);
   std::string text(std::filesystem::file_size(path), '\0');
   text.resize(file.read(0, std::as_writable_bytes(std::span(text))));
@@ -83,7 +120,7 @@ std::string read_text(const std::filesystem::path& path) {
 
 void write_text(const std::filesystem::path& path, const std::string& text) {
   const PartialFile partial(path);
-  Descriptor file(partial.path(), O_WRONLY | O_CREAT | O_TRUNC);
+  Descriptor file(partial.path(), O_WRONLY | O_CREAT | O_EXCL);
   file.write(0, std::as_bytes(std::span(text)));
   file.close();
   partial.commit();

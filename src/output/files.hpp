@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -35,28 +36,30 @@ class Descriptor {
   int number_;
 };
 
-inline constexpr const char* partial_suffix = ".partial";
-
-/// The name that a file has until it is whole.
-inline std::filesystem::path partial_path(const std::filesystem::path& path) {
-  return path.string() + partial_suffix;
-}
-
-/// Removes a partial file that was never committed.
+/// A file that is not whole yet, removed unless committed. Its name, NAME.<random>.partial, is never used
+/// twice: NFS clients remember for up to a minute which file a name stood for, even after a rename (nfs(5)).
 class PartialFile {
  public:
-  explicit PartialFile(std::filesystem::path final_path) : final_(std::move(final_path)) {}
+  explicit PartialFile(std::filesystem::path final_path);
   PartialFile(const PartialFile&) = delete;
   PartialFile& operator=(const PartialFile&) = delete;
   ~PartialFile();
 
-  std::filesystem::path path() const { return partial_path(final_); }
-  void commit() const { std::filesystem::rename(path(), final_); }
+  const std::filesystem::path& path() const { return path_; }
+  void commit() const { std::filesystem::rename(path_, final_); }
 
  private:
-  std::filesystem::path final_;
+  std::filesystem::path final_, path_;
 };
 
+/// The name that a partial file was to have; any other name as it is.
+std::string final_name(std::string name);
+
+/// Calls `open_right_file` until it says that `path` is the file that the first rank has. Between tries, it
+/// makes this node ask the file server again. Throws after a few seconds.
+void insist_on_same_file(const std::filesystem::path& path, const std::function<bool()>& open_right_file);
+
+/// Empty if there is no such file.
 std::string read_text(const std::filesystem::path& path);
 /// A reader sees the old text or the new, never a part.
 void write_text(const std::filesystem::path& path, const std::string& text);

@@ -3,6 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <charconv>
+#include <limits>
+#include <sstream>
+
 namespace lantern {
 namespace {
 
@@ -18,13 +22,29 @@ std::string csv_cell(const std::string& name) {
 
 }  // namespace
 
-History::History(const std::filesystem::path& path, std::int64_t rows) : file_(path, O_WRONLY | O_CREAT) {
-  const std::string text = read_text(path);
-  for (std::int64_t lines = rows > 0 ? rows + 1 : 0; lines > 0; --lines) {
-    const std::size_t end = text.find('\n', length_);
-    if (end == std::string::npos) break;
-    length_ = static_cast<std::int64_t>(end) + 1;
+History::History(const std::filesystem::path& path, std::filesystem::path aside)
+    : path_(path), aside_(std::move(aside)), file_(path, O_WRONLY | O_CREAT) {
+  drop_after(std::numeric_limits<std::int64_t>::max());
+}
+
+void History::drop_after(std::int64_t step) {
+  std::istringstream lines(read_text(path_));
+  length_ = 0;
+  last_step_ = -1;
+  // A killed job may leave half a row, and a lost node zero bytes.
+  for (std::string line; std::getline(lines, line).good() && line.find('\0') == std::string::npos;) {
+    std::int64_t row_step = last_step_;
+    std::from_chars(line.data(), line.data() + line.size(), row_step);
+    if (row_step > step) {
+      std::filesystem::create_directories(aside_);
+      std::filesystem::copy(path_, aside_, std::filesystem::copy_options::skip_existing);
+      break;
+    }
+    if (length_ == 0) header_ = line;
+    length_ += std::ssize(line) + 1;
+    last_step_ = row_step;
   }
+  if (last_step_ < 0) length_ = 0;
   file_.truncate(length_);
 }
 
@@ -45,6 +65,9 @@ void History::add(const Clock& clock, const Totals& totals, const Readings& prob
     header += ',' + csv_cell(name);
     row += fmt::format(",{}", value);
   }
+  if (length_ > 0 && header != header_) drop_after(-1);  // another version's columns
+  if (clock.step <= last_step_) return;
+  header_ = header;
   const std::string text = (length_ == 0 ? header + '\n' : "") + row + '\n';
   try {
     file_.write(length_, std::as_bytes(std::span(text)));

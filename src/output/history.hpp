@@ -8,14 +8,18 @@ namespace lantern {
 
 class History {
  public:
-  /// Keeps the first `rows` rows of what is there.
-  History(const std::filesystem::path& path, std::int64_t rows);
+  /// Keeps the whole rows that are there. Before it drops any, it copies the file into the folder `aside`.
+  History(const std::filesystem::path& path, std::filesystem::path aside);
 
+  void drop_after(std::int64_t step);
+  /// Does nothing for a step that an earlier job has passed.
   void add(const Clock& clock, const Totals& totals, const Readings& probes);
 
  private:
+  std::filesystem::path path_, aside_;
   Descriptor file_;
-  std::int64_t length_ = 0;
+  std::string header_;
+  std::int64_t length_ = 0, last_step_ = -1;
 };
 
 }  // namespace lantern

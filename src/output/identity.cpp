@@ -19,7 +19,8 @@ bool may_change(const std::string& key) {
          key == "solver.steady_evaluations";
 }
 
-std::string fingerprint(const std::filesystem::path& path) {
+/// Of the first `limit` bytes or so.
+std::string fingerprint(const std::filesystem::path& path, std::int64_t limit = INT64_MAX) {
   const Descriptor file(path, O_RDONLY);
   std::vector<std::byte> block(1 << 20);
   std::int64_t size = 0;
@@ -27,13 +28,14 @@ std::string fingerprint(const std::filesystem::path& path) {
   while (const std::size_t count = file.read(size, block)) {
     sum += checksum(std::span(block).first(count), size / 8);
     size += static_cast<std::int64_t>(count);
+    if (size >= limit) break;
   }
-  return fmt::format("{} bytes, checksum {:016x}", size, sum);
+  return fmt::format("{} bytes, checksum {:016x}", std::filesystem::file_size(path), sum);
 }
 
-std::string value_of(const Identity& identity, const std::string& key) {
-  const auto found = identity.settings.find(key);
-  return found == identity.settings.end() ? "not set" : found->second;
+std::string value_of(const Settings& settings, const std::string& key) {
+  const auto found = settings.find(key);
+  return found == settings.end() ? "not set" : found->second;
 }
 
 std::string shortened(const std::string& text) {
@@ -53,17 +55,46 @@ Identity identify(const Case& problem) {
   return identity;
 }
 
-void require_same_case(const Case& problem, const Identity& now, const Identity& before) {
+Settings requests_of(const Case& problem) {
+  Settings requests;
+  for (const auto& [key, value] : problem.settings) {
+    const bool only_how =
+        key.starts_with("output.checkpoint") || key.starts_with("parallel.") || key.starts_with("solver.");
+    if (may_change(key) && !only_how) requests[valid_text(key)] = valid_text(value);
+  }
+  return requests;
+}
+
+std::string describe_changes(const Case& problem, const Settings& now, const Settings& before) {
   std::string changes;
-  auto keys = now.settings;
-  keys.insert(before.settings.begin(), before.settings.end());
+  Settings keys = now;
+  keys.insert(before.begin(), before.end());
   for (const auto& [key, unused] : keys) {
     // A later version of Lantern may have more keys, and they do no harm at their defaults.
-    if (!before.settings.contains(key) && !problem.origins.contains(key)) continue;
+    if (!before.contains(key) && !problem.origins.contains(key)) continue;
     const std::string was = value_of(before, key), is = value_of(now, key);
+    // Version 0.1 did not number the files, whose contents are compared apart from this.
+    if (is.starts_with("input file") && !was.starts_with("input file") && key.ends_with(".file")) continue;
     if (was != is)
       changes += fmt::format("\n  {}: was {}, is now {}", problem.locate(key), shortened(was), shortened(is));
   }
+  return changes;
+}
+
+// Every rank reads for itself, and nodes may hold copies of their own. Large files are only sampled.
+void require_one_case(const Case& problem, const World& world) {
+  if (world.size() == 1) return;
+  for (std::size_t i = 0; i < static_cast<std::size_t>(world.min(std::ssize(problem.inputs))); ++i) {
+    std::string mine;
+    world.together([&] { mine = i == 0 ? problem.resolved : fingerprint(problem.inputs[i], 1 << 24); });
+    if (!world.any(mine != world.broadcast(mine))) continue;
+    throw input_error(fmt::format("the ranks do not all see the same {}; give every node the same copy",
+                                  problem.inputs[i].string()));
+  }
+}
+
+void require_same_case(const Case& problem, const Identity& now, const Identity& before) {
+  std::string changes = describe_changes(problem, now.settings, before.settings);
   for (std::size_t i = 0; i < now.inputs.size(); ++i) {
     if (i >= before.inputs.size() || now.inputs[i] != before.inputs[i]) {
       changes += fmt::format("\n  {}: not the file that the run began with", problem.inputs[i + 1].string());

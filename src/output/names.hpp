@@ -15,6 +15,7 @@ inline constexpr const char* series = "snapshots.xdmf";
 inline constexpr const char* mesh = "xdmf_mesh.h5";
 inline constexpr const char* failure = "failure.h5";
 inline constexpr const char* identity = "identity.json";
+inline constexpr const char* superseded = "superseded";
 inline constexpr const char* lock = ".lantern.lock";
 
 inline std::string snapshot(std::size_t index) { return fmt::format("snapshot_{:05}.h5", index); }

@@ -68,7 +68,13 @@ Json wall_json(const WallReport& wall) {
 
 }  // namespace
 
-std::string to_json(const Identity& identity) { return dump(identity_json(identity), 2) + '\n'; }
+std::string to_json(const JobRecord& job) {
+  Json json = identity_json(job.identity);
+  json["requests"] = job.requests;
+  json["solver"] = job.solver;
+  json["since"] = job.since;
+  return dump(json, 2) + '\n';
+}
 
 std::string to_json(const RestartRecord& record) {
   Json json = identity_json(record.identity);
@@ -109,7 +115,13 @@ std::string bench_json(const std::string& physics, const Clock& timed, const Per
   return dump(json, -1) + '\n';
 }
 
-std::optional<Identity> parse_identity(const std::string& text) { return parse(text, read_identity); }
+// Version 0.1 wrote the identity alone.
+std::optional<JobRecord> parse_job_record(const std::string& text) {
+  return parse(text, [](const Json& json) {
+    return JobRecord{read_identity(json), json.value("requests", Settings()), json.value("solver", ""),
+                     json.value("since", std::int64_t{0})};
+  });
+}
 
 std::optional<RestartRecord> parse_restart_record(const std::string& text) {
   return parse(text, [](const Json& json) {
@@ -125,14 +137,9 @@ std::optional<RestartRecord> parse_restart_record(const std::string& text) {
   });
 }
 
-std::optional<Summary> parse_summary(const std::string& text) {
-  return parse(text, [](const Json& json) {
-    Summary summary;
-    json.at("status").get_to(summary.status);
-    json.at("time").get_to(summary.clock.time);
-    json.at("steps").get_to(summary.clock.step);
-    return summary;
-  });
+bool says_finished(const std::string& summary) {
+  const auto status = parse(summary, [](const Json& json) { return json.at("status").get<std::string>(); });
+  return status == "finished" || status == "steady";
 }
 
 std::string valid_text(const std::string& text) { return Json::parse(dump(text, -1)).get<std::string>(); }

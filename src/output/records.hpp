@@ -13,10 +13,20 @@
 
 namespace lantern {
 
+using Settings = std::map<std::string, std::string>;
+
 /// What must not change between the jobs of one run.
 struct Identity {
-  std::map<std::string, std::string> settings;
+  Settings settings;
   std::vector<std::string> inputs;  // the size and checksum of each data file
+};
+
+/// What identity.json holds: the run's identity, and what else decided the files of its latest job.
+struct JobRecord {
+  Identity identity;
+  Settings requests;       // the end and the output, which may change between jobs
+  std::string solver;      // the version and the kind of device, which may change the last bits
+  std::int64_t since = 0;  // the step from which both have been as they are
 };
 
 /// How far the output has got.
@@ -70,16 +80,16 @@ struct Summary {
   Readings radiometers;
 };
 
-std::string to_json(const Identity& identity);
+std::string to_json(const JobRecord& job);
 std::string to_json(const RestartRecord& record);
 std::string to_json(const Summary& summary);
 std::string bench_json(const std::string& physics, const Clock& timed, const Performance& performance);
 
 /// These give nothing for text that is not what `to_json` writes.
-std::optional<Identity> parse_identity(const std::string& text);
+std::optional<JobRecord> parse_job_record(const std::string& text);
 std::optional<RestartRecord> parse_restart_record(const std::string& text);
-/// Reads only the status, time and step.
-std::optional<Summary> parse_summary(const std::string& text);
+/// Whether a summary tells of a run that reached its end.
+bool says_finished(const std::string& summary);
 
 /// Text as it is after a trip through JSON, which holds only valid UTF-8.
 std::string valid_text(const std::string& text);

@@ -17,6 +17,9 @@ using hdf5::Handle;
 
 constexpr const char* refused = "HDF5 cannot describe an output file";
 
+/// The mark lies this far past the end, so that reading it caches no page that holds data.
+constexpr std::int64_t mark_gap = 1 << 16;
+
 /// Makes the file at its full length, and returns where each dataset begins.
 std::vector<std::uint64_t> lay_out(const fs::path& path, const std::vector<Dataset>& datasets,
                                    const std::function<void(hid_t)>& describe) {
@@ -27,7 +30,7 @@ std::vector<std::uint64_t> lay_out(const fs::path& path, const std::vector<Datas
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18), failure);
   check(H5Pset_meta_block_size(access, 0), failure);
   check(H5Pset_small_data_block_size(access, 0), failure);
-  Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), failure);
+  Handle file(H5Fcreate(path.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access), failure);
 
   const Handle links(H5Pcreate(H5P_LINK_CREATE), failure);
   check(H5Pset_create_intermediate_group(links, 1), failure);
@@ -90,8 +93,19 @@ std::span<const std::byte> SharedFile::Task::bytes(std::vector<double>& scratch)
 SharedFile::SharedFile(const World& world, fs::path path, std::vector<Dataset> datasets, Options options)
     : world_(world), path_(std::move(path)), datasets_(std::move(datasets)), options_(std::move(options)) {
   std::vector<std::uint64_t> offsets(datasets_.size());
-  world.on_root([&] { offsets = lay_out(partial_.emplace(path_).path(), datasets_, options_.describe); });
-  world.sum(offsets);  // they are zero on the other ranks
+  world.on_root([&] {
+    partial_path_ = partial_.emplace(path_).path();
+    offsets = lay_out(partial_path_, datasets_, options_.describe);
+    length_ = static_cast<std::int64_t>(fs::file_size(partial_path_));
+    const std::string mark = partial_path_.filename();
+    Descriptor file(partial_path_, O_WRONLY);
+    file.write(length_ + mark_gap, std::as_bytes(std::span(mark)));
+    file.close();
+  });
+  // The numbers are zero on the other ranks.
+  world.sum(offsets);
+  length_ = static_cast<std::int64_t>(world.sum(static_cast<double>(length_)));
+  partial_path_ = path_.parent_path() / world.broadcast(partial_path_.filename());
   for (std::size_t i = 0; i < datasets_.size(); ++i) {
     for (const Piece& piece : datasets_[i].pieces) {
       tasks_.push_back(
@@ -101,19 +115,29 @@ SharedFile::SharedFile(const World& world, fs::path path, std::vector<Dataset> d
   writing_ = std::async(std::launch::async, &SharedFile::write_pieces, this);
 }
 
+std::unique_ptr<Descriptor> SharedFile::open_marked() const {
+  std::unique_ptr<Descriptor> file;
+  const std::string mark = partial_path_.filename();
+  insist_on_same_file(partial_path_, [&] {
+    file = std::make_unique<Descriptor>(partial_path_, O_RDWR);
+    std::string found(mark.size(), '\0');
+    file->read(length_ + mark_gap, std::as_writable_bytes(std::span(found)));
+    return found == mark;
+  });
+  return file;
+}
+
 double SharedFile::write_pieces() const {
   const Stopwatch watch;
+  const std::unique_ptr<Descriptor> file = open_marked();
   // NFS writes a cached page back whole, over what another node has put in its other half. So nothing of the
-  // file may be cached, and no rank reads it until all have written.
-  Descriptor(partial_path(path_), O_WRONLY).drop_cache();
+  // file may be cached, and no rank reads its data until all have written.
+  file->drop_cache();
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    Descriptor file(partial_path(path_), O_WRONLY);
     std::vector<double> scratch;
     for (std::size_t i = next++; i < tasks_.size(); i = next++)
-      file.write(tasks_[i].offset, tasks_[i].bytes(scratch));
-    if (options_.durable) file.sync();
-    file.close();
+      file->write(tasks_[i].offset, tasks_[i].bytes(scratch));
   };
   // One more thread for each 64 MB, up to four in all.
   std::int64_t values = 0;
@@ -122,6 +146,8 @@ double SharedFile::write_pieces() const {
   for (auto& helper : helpers) helper = std::async(std::launch::async, work);
   work();
   for (auto& helper : helpers) helper.get();
+  if (options_.durable) file->sync();
+  file->close();
 
   for (const fs::path& other : options_.depends_on) {
     // The user may have moved it away.
@@ -131,13 +157,13 @@ double SharedFile::write_pieces() const {
 }
 
 void SharedFile::read_back() const {
-  const Descriptor file(partial_path(path_), O_RDONLY);
+  const std::unique_ptr<Descriptor> file = open_marked();
   std::vector<double> scratch;
   std::vector<std::byte> found;
   for (const Task& task : tasks_) {
     const std::span<const std::byte> wanted = task.bytes(scratch);
     found.resize(wanted.size());
-    if (file.read(task.offset, found) != found.size() ||
+    if (file->read(task.offset, found) != found.size() ||
         std::memcmp(found.data(), wanted.data(), found.size()) != 0) {
       throw system_error(path_.string() +
                          " did not read back as it was written; the file system is at fault");
@@ -151,9 +177,9 @@ double SharedFile::finish() {
   if (options_.durable) world_.together([&] { read_back(); });
   world_.on_root([&] {
     const hdf5::Lock lock;
-    const fs::path written = partial_->path();
-    const Handle whole(H5Fopen(written.c_str(), H5F_ACC_RDONLY, hdf5::unlocked_access()),
-                       "cannot read " + written.string());
+    fs::resize_file(partial_path_, length_);
+    const Handle whole(H5Fopen(partial_path_.c_str(), H5F_ACC_RDONLY, hdf5::unlocked_access()),
+                       "cannot read " + partial_path_.string());
     if (!options_.previous.empty() && fs::exists(path_)) fs::rename(path_, options_.previous);
     partial_->commit();
     if (options_.durable) Descriptor(path_.parent_path(), O_RDONLY).sync();

@@ -3,6 +3,9 @@
 // The first rank lays out contiguous, empty datasets and closes the file. Threads on each rank then write
 // their pieces straight to the datasets' offsets. They call neither HDF5 nor MPI, so any build of either will
 // do.
+//
+// Until the file is whole, its one-off name stands past its end as a mark, and no rank writes without finding
+// it.
 #pragma once
 
 #include <filesystem>
@@ -74,11 +77,13 @@ class SharedFile {
     std::span<const std::byte> bytes(std::vector<double>& scratch) const;
   };
 
+  std::unique_ptr<Descriptor> open_marked() const;
   double write_pieces() const;
   void read_back() const;
 
   const World& world_;
-  std::filesystem::path path_;
+  std::filesystem::path path_, partial_path_;
+  std::int64_t length_ = 0;  // without the mark
   std::vector<Dataset> datasets_;
   Options options_;
   std::vector<Task> tasks_;

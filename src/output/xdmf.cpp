@@ -71,15 +71,16 @@ std::string cartesian_vector(const std::string& shape, const std::string& file, 
   return attribute(name, "Vector", function_item(shape + " 3", "JOIN($0, $1, $2)", components));
 }
 
+/// VisIt names the mesh after the grid, and keeps its plots through time only if that name stays.
 std::string snapshot_grid(const Grid& grid, const std::vector<std::string>& fields, const std::string& file,
                           double time) {
   const std::string nodes = dimensions(grid, 1), cells = dimensions(grid, 0);
-  std::string text = fmt::format(R"(<Grid Name="{}" GridType="Uniform">
+  std::string text = fmt::format(R"(<Grid Name="mesh" GridType="Uniform">
 <Time Value="{}"/>
 <Topology TopologyType="3DSMesh" Dimensions="{}"/>
 <Geometry GeometryType="XYZ">{}</Geometry>
 )",
-                                 file, time, nodes, data_item(nodes + " 3", names::mesh, "nodes"));
+                                 time, nodes, data_item(nodes + " 3", names::mesh, "nodes"));
   for (const std::string& field : fields) {
     text += attribute(field, "Scalar", data_item(cells, file, field));
     if (field.ends_with("_theta")) text += cartesian_vector(cells, file, field.substr(0, field.rfind('_')));

@@ -16,6 +16,8 @@ void skip_networks_if_alone() {
     if (std::getenv(launcher) != nullptr) return;
   }
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  // Such processes would all share one folder, which the first to end removes under the others.
+  setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
 }

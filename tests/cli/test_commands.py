@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from small_cases import contents, glowing, grid, the_error
@@ -62,6 +63,21 @@ def test_bad_case_is_refused_before_anything_is_written(lantern, command, old, n
     message = the_error(lantern(command, "a.yaml", status=2))
     assert all(word in message for word in words), message
     assert [path.name for path in lantern.folder.iterdir()] == ["a.yaml"]
+
+
+@pytest.mark.parametrize("count", [48, pytest.param(1000, marks=pytest.mark.large)])
+def test_commands_start_side_by_side(lantern, count):
+    (lantern.folder / "a.yaml").write_text(CASE)
+    with ThreadPoolExecutor(8) as pool:
+        done = list(pool.map(lambda _: lantern("check", "a.yaml"), range(count)))
+    assert all("is valid" in one.stdout and not one.stderr for one in done)
+
+
+def test_a_lone_process_needs_no_shared_folder(lantern):
+    (lantern.folder / "a.yaml").write_text(CASE)
+    if "Open MPI) 4" not in lantern.execute([*lantern.mpirun, "--version"], None).stdout:
+        pytest.skip("only Open MPI 4 shares one")
+    assert "is valid" in lantern("check", "a.yaml", env={"TMPDIR": lantern.folder / "a.yaml"}).stdout
 
 
 def test_too_many_ranks(lantern):

@@ -125,10 +125,10 @@ def test_killed_at_twenty_moments(lantern):
             if kill % 3 == 1:  # so that the run gets on, however slow the disk
                 job.wait_for("checkpoint.h5", newer_than=(job.directory / "identity.json").stat().st_mtime)
             if kill % 2 == 1:
-                job.wait_for(chance.choice(["checkpoint.h5.partial", "snapshot_*.partial"]))
+                job.wait_for(chance.choice(["checkpoint.h5.*.partial", "snapshot_*.partial"]))
             else:
                 time.sleep(chance.uniform(0, 0.05))
-        caught_writing += any(job.directory.glob("*.h5.partial"))
+        caught_writing += any(job.directory.glob("*.partial"))
         for path in job.directory.glob("*.h5"):
             assert lantern.read(path)
     assert caught_writing >= 3
@@ -222,8 +222,11 @@ def test_a_changed_case_is_refused_by_name(lantern, checkpoints):
     assert contents(first.directory) == before
 
     table.with_name("moved.csv").write_text("z,temperature\n0,1000\n2,1500\n")
-    resumed = lantern.run(*there, "--set", "initial.temperature.file=moved.csv")
-    assert resumed.history["step"].tolist() == list(range(10))
+    steps = 9 if checkpoints else 6
+    resumed = lantern.run(
+        *there, "--set", "initial.temperature.file=moved.csv", "--set", f"time.steps={steps}"
+    )
+    assert resumed.history["step"].tolist() == list(range(steps + 1))
 
 
 def test_results_of_an_unknown_case_are_not_resumed_over(lantern):

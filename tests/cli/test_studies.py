@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from small_cases import grid, walls
+from small_cases import glowing, grid, walls
 
 from lantern_tools import benchmark
 from lantern_tools.cases import Cells, cube, grown
@@ -56,6 +56,32 @@ def test_sweep_never_reports_results_of_an_input_that_has_changed(lantern):
         rows = table(lantern.folder / "out/sweep.csv")
         assert [row["status"] for row in rows] == statuses
     assert "radiated_power" not in rows[1]
+
+
+def test_sweep_reports_only_what_the_case_now_asks_for(lantern):
+    def sweep(z, *args, status=0):
+        gauge = {"name": "eye", "r": 0.5, "z": z, "facing": [0, 1, 0]}
+        case = glowing(output={"radiometers": [gauge], "rays": 16})
+        lantern.write(case).replace(lantern.folder / "a.yaml")
+        tool(lantern, "sweep", "a.yaml", "--output", "out", "--vary", "time.cfl=0.5", *args, status=status)
+        return table(lantern.folder / "out/sweep.csv")[0]
+
+    low, high = (float(sweep(z)["radiometers.eye"]) for z in (0.2, 1.8))
+    fresh = lantern.run("a.yaml", "--set", "time.cfl=0.5")
+    assert high == fresh.summary["radiometers"]["eye"] != low
+    # Someone takes the run further by hand.
+    lantern.run(
+        "a.yaml", "--set", "time.cfl=0.5", "--set", "time.steps=9", "--output", "out/time.cfl=0.5", "--resume"
+    )
+    assert sweep(1.8, status=2).keys() == {"time.cfl", "folder", "exit_status", "status"}
+
+
+def test_a_job_that_never_starts_does_not_report_the_last_ones_results(lantern):
+    sweep = lantern.root / "scripts/sweep", lantern.write(BOX), "--output", "out", "--vary", "time.cfl=0.5"
+    lantern.execute(sweep)
+    lantern.execute([*sweep, "--set", "time.end=2e-9", "--ranks", 2], 1, env={"LANTERN_MPIRUN": "false"})
+    (row,) = table(lantern.folder / "out/sweep.csv")
+    assert row["status"] == "failed" and "time" not in row
 
 
 def test_sweep_values_and_folder_names():
