@@ -17,6 +17,10 @@ namespace lantern {
 /// Components along (r, z, theta).
 using Vector = std::array<double, 3>;
 
+LANTERN_INLINE double dot(const Vector& a, const Vector& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
 /// The whole grid, on the device.
 struct RayGrid {
   const double* r_faces;
@@ -26,6 +30,13 @@ struct RayGrid {
 
   LANTERN_INLINE double r_width(int i) const { return r_faces[i + 1] - r_faces[i]; }
   LANTERN_INLINE double z_width(int j) const { return z_faces[j + 1] - z_faces[j]; }
+  LANTERN_INLINE double least_width(const Triple& cell) const {
+    return std::min(r_width(cell[axis_r]), z_width(cell[axis_z]));
+  }
+  LANTERN_INLINE double volume(const Triple& cell) const {
+    const int i = cell[axis_r];
+    return 0.5 * (r_faces[i] + r_faces[i + 1]) * r_width(i) * angle_step * z_width(cell[axis_z]);
+  }
 };
 
 /// A point of the grid.
@@ -72,6 +83,13 @@ struct Path {
   /// Distance from the closest approach, seen along the axis; negative before it.
   LANTERN_INLINE double offset() const { return (length - closest) / secant_plane; }
   LANTERN_INLINE double radius() const { return std::sqrt(impact * impact + offset() * offset()); }
+
+  /// The line's direction, a distance further on.
+  LANTERN_INLINE Vector direction_after(double distance) const {
+    const double along = length + distance - closest, across = impact * secant_plane;
+    const double scale = 1 / (std::sqrt(along * along + across * across + 1e-200) * secant_plane);
+    return {along * scale, step[axis_z] / secant_z, step[axis_theta] * across * scale};
+  }
 
   /// The present cell's width on one axis.
   LANTERN_INLINE double width(const RayGrid& grid, int axis) const {

@@ -1,0 +1,34 @@
+// Light from beams, stars and compact sources, traced forwards until it first meets gas or a side. No fixed
+// set of directions can carry it. Intensities are energy densities, 4 pi I / c, so a black body's is a T^4.
+#pragma once
+
+#include <optional>
+
+#include "state/domain.hpp"
+#include "state/surfaces.hpp"
+
+namespace lantern {
+
+/// One group's faces of each side, over this rank's box. Empty unless `has_side`.
+using SideLight = std::array<std::vector<LightFace>, 4>;
+/// A value for each of those faces.
+using SideValues = std::array<std::vector<double>, 4>;
+
+struct DirectLight {
+  Array moments;  // E, and F / c along r, z and theta
+  /// J/m^4, to be emitted isotropically: what compact cells gave up is negative, and light that was trapped
+  /// between mirrors is positive.
+  Array emission_change;
+  SideValues arriving, sent;        // the flux is c / 4 times these
+  std::vector<double> radiometers;  // W/m^2 from beams, on all ranks
+};
+
+/// Traces one group. `extinction` (1/m) and `emission` (J/m^4, only what does not follow the radiation) are
+/// components of Arrays. What is traced is taken out of `sides`: a compact patch's black body is lowered,
+/// and a fixed face becomes an opening that emits the diffuse rest. Empty if there is nothing to trace.
+/// Collective.
+std::optional<DirectLight> trace_direct_light(Domain& domain, int group, double time,
+                                              const double* extinction, const double* emission,
+                                              SideLight& sides);
+
+}  // namespace lantern

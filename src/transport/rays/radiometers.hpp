@@ -1,0 +1,20 @@
+// What radiometers read, by rays traced backwards through a converged solution.
+#pragma once
+
+#include "transport/rays/direct_light.hpp"
+
+namespace lantern {
+
+/// One group's light, as energy densities. It includes compact sources, and leaves out only beams.
+struct Scene {
+  const double* extinction;  // 1/m; this and the next two are components of Arrays
+  const double* source;      // J/m^4: all that is emitted and scattered
+  const double* energy;      // E, which a ray sees at last if it is trapped between mirrors
+  const SideLight& sides;    // only their rules are read
+  const SideValues& radiosity;
+};
+
+/// W/m^2 on each of the case's radiometers, on all ranks. Collective.
+std::vector<double> read_radiometers(Domain& domain, const Scene& scene);
+
+}  // namespace lantern
