@@ -45,8 +45,10 @@ target_link_libraries(lantern_core PUBLIC lantern_options MPI::MPI_CXX Threads::
 include(cmake/Kernels.cmake)
 
 file(GLOB commands CONFIGURE_DEPENDS app/*.cpp)
-add_executable(lantern ${commands})
-target_link_libraries(lantern PRIVATE lantern_core CLI11::CLI11)
+add_library(lantern_commands OBJECT ${commands})
+target_link_libraries(lantern_commands PUBLIC lantern_core PRIVATE CLI11::CLI11)
+add_executable(lantern)
+target_link_libraries(lantern PRIVATE lantern_commands)
 
 if(LANTERN_TESTS)
   find_package(GTest REQUIRED)
@@ -54,6 +56,10 @@ if(LANTERN_TESTS)
   add_executable(lantern_tests ${unit_tests})
   target_compile_definitions(lantern_tests PRIVATE LANTERN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(lantern_tests PRIVATE lantern_core GTest::gtest)
+  # The program, with its calls of count_gpus and open_gpu led to stand-ins.
+  add_executable(lantern_fake_gpus tests/cli/fake_gpus.cpp)
+  target_link_libraries(lantern_fake_gpus PRIVATE lantern_commands)
+  target_link_options(lantern_fake_gpus PRIVATE LINKER:--wrap=_ZN7lantern10count_gpusEv,--wrap=_ZN7lantern8open_gpuEi)
   add_library(stale_view MODULE tests/cli/stale_view.cpp)
   target_link_libraries(stale_view PRIVATE ${CMAKE_DL_LIBS})
 endif()

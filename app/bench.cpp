@@ -83,7 +83,7 @@ Status bench(const Arguments& arguments, const World& world) {
   Readings timings = simulation.timings();
   for (std::size_t i = 0; i < timings.size(); ++i) timings[i].second -= before[i].second;
   const Performance performance =
-      measure_performance({problem, split, world}, device, static_cast<double>(steps), seconds, timings);
+      measure_performance({problem, split, world}, binding, static_cast<double>(steps), seconds, timings);
 
   Clock timed = simulation.clock();
   timed.step = steps;

@@ -39,7 +39,8 @@ std::string plan_text(const Arguments& arguments, int ranks) {
   const double available = ranks == 1 ? machine_bytes() : std::max(machine_bytes(), 1e12);
   const char* where =
       ranks == 1 ? "on this machine (--ranks plans for a cluster)" : "for a rank on the largest nodes";
-  require_memory(problem, bytes_with_output(problem, split), available, where);
+  const double host = host_bytes(problem, split);
+  require_memory(problem, bytes_per_rank(problem, split) + host, available, where);
   const Plan plan = make_plan(problem, split);
   const Clock start{.step_size = plan.step_size, .substeps = plan.substeps};
   require_feasible_steps(problem, start);
@@ -48,12 +49,13 @@ std::string plan_text(const Arguments& arguments, int ranks) {
   return fmt::format(R"({} is valid.
 Grid:       {}
 Split:      {}
-Memory:     {} per rank
+Memory:     {} per rank on its GPU and {} on the host, or {} on a CPU
 Time step:  {}
 Steps:      {}
 Output:     {})",
                      arguments.case_file, grid_text(problem.grid.box().end), split_text(split),
-                     bytes_text(plan.bytes_per_rank), step_text(start),
+                     bytes_text(plan.bytes_per_rank), bytes_text(host),
+                     bytes_text(plan.bytes_per_rank + host), step_text(start),
                      problem.time.steady ? "none: a steady solve" : fmt::format("{:.0f} at that step", steps),
                      output_text(problem, plan, steps));
 }

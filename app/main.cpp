@@ -124,6 +124,8 @@ Status dispatch(int argc, char** argv) {
   }
 
   if (app.got_subcommand("run")) catch_signals();
+  if (misuse.empty() && !app.got_subcommand("check") && !arguments.dry_run)
+    select_gpu_early(arguments.device);
   hdf5::start();
   const MpiSession mpi;
   const World world({MPI_COMM_WORLD});

@@ -24,13 +24,17 @@ WallLoad load_on(const Share& share, Side side, std::span<const double> flux) {
 
 }  // namespace
 
-Performance measure_performance(const Share& share, const Device& device, double steps, double seconds,
+Performance measure_performance(const Share& share, const Binding& binding, double steps, double seconds,
                                 const Readings& timings) {
   const World& world = share.world;
   const Box whole = share.problem.grid.box();
   const auto cells = static_cast<double>(whole.cells());
-  Performance performance{
-      device.is_gpu() ? "cuda" : "cpu", device.description(), whole.end, share.split.ranks(), 0, 0, {}};
+  const Device& device = *binding.device;
+  Performance performance{.device = device.is_gpu() ? "cuda" : "cpu",
+                          .hardware = device.description(),
+                          .gpus = binding.gpus,
+                          .cells = whole.end,
+                          .split = share.split.ranks()};
   performance.cell_steps_per_second = cells * steps / std::max(world.max(seconds), 1e-9);
   performance.bytes_per_cell = world.sum(static_cast<double>(device.bytes_in_use)) / cells;
   for (const auto& [name, spent] : timings) {

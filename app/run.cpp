@@ -18,13 +18,13 @@ namespace {
 class Job {
  public:
   Job(const Arguments& arguments, const Share& share, const Folder& folder, Simulation& simulation,
-      Device& device)
+      const Binding& binding)
       : arguments_(arguments),
         share_(share),
         folder_(folder),
         simulation_(simulation),
-        device_(device),
-        output_(share, folder, simulation, device) {
+        binding_(binding),
+        output_(share, folder, simulation, *binding.device) {
     summary_.name = problem_.name;
   }
 
@@ -176,7 +176,7 @@ class Job {
     // A step has two stages, each with one residual.
     const double steps = summary_.steady ? 0.5 * static_cast<double>(summary_.steady->evaluations)
                                          : static_cast<double>(clock_.step - first_.step);
-    summary_.performance = measure_performance(share_, device_, steps, solve_seconds_, timings);
+    summary_.performance = measure_performance(share_, binding_, steps, solve_seconds_, timings);
     summary_.totals = simulation_.totals();
     summary_.emission_out_of_range = simulation_.emission_out_of_range();
   }
@@ -193,7 +193,7 @@ class Job {
   const World& world_ = share_.world;
   const Folder& folder_;
   Simulation& simulation_;
-  Device& device_;
+  const Binding& binding_;
   const Clock& clock_ = simulation_.clock();
   Clock first_ = clock_;
   double setup_seconds_ = arguments_.launch.seconds(), solve_seconds_ = 0, ray_seconds_ = 0;
@@ -255,7 +255,7 @@ Status run(const Arguments& arguments, const World& world) {
   if (!problem.time.steady) {
     say(world, fmt::format("About {:.0f} steps of {}", steps_left(problem, clock), step_text(clock)));
   }
-  return Job(arguments, share, folder, simulation, *binding.device).run();
+  return Job(arguments, share, folder, simulation, binding).run();
 }
 
 }  // namespace lantern

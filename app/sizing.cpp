@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "output/capture.hpp"
 #include "report.hpp"
 
 namespace lantern {
@@ -38,14 +39,25 @@ Decomposition choose_split(const Case& problem, int ranks) {
 }
 
 double state_bytes_per_cell(const Case& problem) {
-  const int gas = problem.gas.evolve == Evolve::flow ? 5 : problem.gas.evolve == Evolve::temperature ? 1 : 0;
-  return 8.0 * (gas + 4 * problem.groups());
+  const bool given = problem.gas.evolve == Evolve::none;
+  const int opacities = !opacity_changes(problem) ? 0 : given ? 2 : 1;
+  return 8.0 * ((given ? 0 : Gas::count) + (Light::count + opacities) * problem.groups());
 }
 
-double bytes_with_output(const Case& problem, const Decomposition& split) {
-  const auto cells = static_cast<double>(split.box(split.rank_count() - 1).cells());
-  const bool copies = problem.output.snapshots || problem.output.checkpoints;
-  return bytes_per_rank(problem, split) + (copies ? state_bytes_per_cell(problem) * cells : 0);
+double host_bytes(const Case& problem, const Decomposition& split) {
+  // A gas that does not evolve is kept on the host: at most its density, pressure and temperature.
+  const auto is_gas = [](const OutputField& field) { return field.quantity <= Quantity::temperature; };
+  const std::vector<OutputField> fields = output_fields(problem);
+  const auto kept = problem.gas.evolve == Evolve::none
+                        ? 8.0 * static_cast<double>(std::ranges::count_if(fields, is_gas))
+                        : 0;
+  const double snapshot =
+      problem.output.snapshots || problem.output.rays > 0 ? 8.0 * static_cast<double>(fields.size()) : 0;
+  // Any run may be told to stop with a checkpoint. A split in z is copied once more, into whole rows.
+  const double state = state_bytes_per_cell(problem);
+  const double rows = split.ranks()[axis_z] > 1 ? std::max(snapshot, state) : 0;
+  return (kept + std::max(snapshot - kept, state) + rows) *
+         static_cast<double>(split.box(split.rank_count() - 1).cells());
 }
 
 double machine_bytes() {
@@ -64,12 +76,11 @@ void require_memory(const Case& problem, double needed, double available, const 
 void require_room(const Case& problem, const Decomposition& split, const World& world, const Device& device) {
   const int on_node = world.node().size();
   world.together([&] {
-    if (device.is_gpu()) {
-      require_memory(problem, bytes_per_rank(problem, split), static_cast<double>(device.free_bytes()),
-                     "free on the GPU");
-    } else {
-      require_memory(problem, bytes_with_output(problem, split) * on_node, machine_bytes(), "on this node");
-    }
+    const double solver = bytes_per_rank(problem, split), host = host_bytes(problem, split);
+    if (device.is_gpu())
+      require_memory(problem, solver, static_cast<double>(device.free_bytes()), "free on the GPU");
+    require_memory(problem, (device.is_gpu() ? host : solver + host) * on_node, machine_bytes(),
+                   "on this node");
   });
 }
 

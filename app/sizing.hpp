@@ -8,10 +8,11 @@ namespace lantern {
 
 Decomposition choose_split(const Case& problem, int ranks);
 
-/// The evolved variables, once.
+/// What a checkpoint holds.
 double state_bytes_per_cell(const Case& problem);
-/// What the largest rank needs on a CPU, where the copy that is being written shares the solver's memory.
-double bytes_with_output(const Case& problem, const Decomposition& split);
+/// What the largest rank keeps on the host besides the solver's arrays: mostly the copy that is being
+/// written.
+double host_bytes(const Case& problem, const Decomposition& split);
 double machine_bytes();
 /// `where` ends the sentence "... but there are only N GB".
 void require_memory(const Case& problem, double needed, double available, const std::string& where);

@@ -30,8 +30,8 @@ if(LANTERN_CUDA)
 endif()
 if(LANTERN_CUDA AND CMAKE_CUDA_COMPILER)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Machine code for Hopper, and PTX that the driver compiles for any other card from Ampere on.
-    set(CMAKE_CUDA_ARCHITECTURES 90-real 80-virtual CACHE STRING "GPU architectures")
+    # Machine code for Ampere, which Ada runs too, and Hopper; PTX that the driver compiles for later cards.
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "GPU architectures")
   endif()
   enable_language(CUDA)
   # CMake knows this flag only from 3.25.2.

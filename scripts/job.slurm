@@ -13,15 +13,48 @@
 
 program=${LANTERN:-$(command -v lantern || echo build/lantern)}
 read -ra launcher <<<"${LANTERN_MPIRUN:-mpirun}"
-export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
-if ((OMP_NUM_THREADS > 1)); then
-  # Or mpirun would put all of a rank's threads on one core. Open MPI 4 reads the first, 5 the second.
-  export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
+
+# Without a task count, one rank for each GPU, or else for each node.
+nodes=${SLURM_JOB_NUM_NODES:-1}
+ranks=$SLURM_NTASKS
+threads=${SLURM_CPUS_PER_TASK:-1}
+if [[ ! $ranks ]]; then
+  per_node=${SLURM_NTASKS_PER_NODE:-${SLURM_GPUS_ON_NODE:-1}}
+  ranks=$((nodes * per_node))
+  threads=${SLURM_CPUS_PER_TASK:-$((${SLURM_CPUS_ON_NODE:-1} / per_node))}
+  if [[ $SLURM_GPUS && ${SLURM_GPUS##*:} != "$ranks" ]]; then
+    echo "The nodes have different numbers of GPUs: ask with --gpus-per-node, or --ntasks and --gpus-per-task=1" >&2
+    exit 2
+  fi
+  if ((threads == 0)); then
+    echo "$per_node ranks share a node's $SLURM_CPUS_ON_NODE CPUs, which is slow: add --ntasks-per-node=$per_node" >&2
+    threads=1
+    export SLURM_OVERCOMMIT=1
+  fi
+  export SLURM_TASKS_PER_NODE="$per_node(x$nodes)" # where mpirun finds its slots
 fi
+export OMP_NUM_THREADS=$threads
+
+# Every rank must see all of its node's cards, and takes its own. With --gpus-per-task, Slurm would give one card to
+# mpirun's daemon, and so to all its ranks; and srun would hide the ranks' cards from each other, which breaks CUDA
+# IPC. So the step asks for the cards as a total. mpirun's step leaves this node out.
+gpus=${SLURM_GPUS##*:}
+if [[ $SLURM_GPUS_PER_TASK ]]; then gpus=$((ranks * ${SLURM_GPUS_PER_TASK##*:})); fi
+unset SLURM_GPUS_PER_TASK SLURM_NTASKS_PER_GPU SLURM_GPU_BIND SLURM_TRES_PER_TASK SLURM_TRES_BIND
+if [[ ${launcher[0]##*/} == srun ]]; then
+  launcher+=(--cpus-per-task="$threads" ${gpus:+--gpus="$gpus"})
+elif [[ $gpus ]]; then
+  export SLURM_GPUS=$((gpus - SLURM_GPUS_ON_NODE))
+fi
+
+# Open MPI 5 gives each rank a core, and fails where Slurm's CPUs are hardware threads. Slurm has placed the job.
+export PRTE_MCA_hwloc_default_binding_policy=none PRTE_MCA_rmaps_default_mapping_policy=slot:oversubscribe
+# Open MPI 4 would put all of a rank's threads on one core.
+if ((threads > 1)); then export OMPI_MCA_hwloc_base_binding_policy=none; fi
 
 # The shell handles a signal only between commands or in `wait`, so the run goes in the background.
 trap 'signalled=1; kill -USR1 "$run"' USR1
-"${launcher[@]}" -n "${SLURM_NTASKS:-1}" "$program" run "$@" --resume &
+"${launcher[@]}" -n "$ranks" "$program" run "$@" --resume &
 run=$!
 signalled=1
 while ((signalled)); do

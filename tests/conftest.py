@@ -147,6 +147,7 @@ class Lantern:
 
     root = ROOT
     program = PROGRAM
+    fake_gpus = PROGRAM.with_name("lantern_fake_gpus")  # see cli/fake_gpus.cpp
     read = staticmethod(read_hdf5)
 
     def __init__(self, folder, config):

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from . import projection
 from .cases import NO_OUTPUT, PHYSICS, Cells, cube, grown, write_case
 from .errors import UsageError, count
 from .figures import literal, new_figure, rank_axis
-from .jobs import Job, add_job_options, execute_all, unused_folder, uses_gpu, visible_gpus
+from .jobs import Job, add_job_options, execute_all, unused_folder, uses_gpu
 from .results import print_table, write_table
 
 # Bytes that a cell-step must move to and from memory, once the grid is larger than the caches.
@@ -81,10 +82,19 @@ def measure(options: argparse.Namespace) -> tuple[list[dict[str, Any]], int]:
     """A row for each run that finished, and the first status of one that did not."""
     outcomes = execute_all([make_job(options, ranks) for ranks in options.ranks], slurm=options.slurm)
     rows: list[dict[str, Any]] = []
+    statuses = [abs(outcome.status) for outcome in outcomes if outcome.status != 0]
     for outcome in outcomes:
         if outcome.status != 0:
             continue
         row = describe(outcome.summary)
+        if 0 < (gpus := outcome.summary.get("gpus", 0)) < row["ranks"] and not options.share_gpus:
+            print(
+                f"Refused {outcome.job.folder}: its {row['ranks']} ranks shared {gpus} GPU(s), which says "
+                "nothing about scaling. Give each its own, with a new --output, or pass --share-gpus.",
+                file=sys.stderr,
+            )
+            statuses.append(2)
+            continue
         rows.append(row)
         ideal = rows[0]["rate"] / rows[0]["ranks"] * row["ranks"]
         row["efficiency"] = row["rate"] / ideal
@@ -95,7 +105,7 @@ def measure(options: argparse.Namespace) -> tuple[list[dict[str, Any]], int]:
             row["copy_GB_s"] = copy_bandwidth(row["ranks"] * options.threads)
             if options.physics:
                 row["solver_GB_s"] = row["rate"] * LEAST_TRAFFIC[options.physics] / 1e3
-    return rows, next((abs(outcome.status) for outcome in outcomes if outcome.status != 0), 0)
+    return rows, next(iter(statuses), 0)
 
 
 def draw(rows: list[dict[str, Any]], title: str, path: Path) -> None:
@@ -115,15 +125,21 @@ def draw(rows: list[dict[str, Any]], title: str, path: Path) -> None:
     figure.savefig(path)
 
 
-def warn_if_sharing(options: argparse.Namespace) -> None:
-    if uses_gpu(options.device):
-        room = len(visible_gpus())
-    else:
-        room = len(os.sched_getaffinity(0)) // options.threads
-    if options.slurm is None and max(options.ranks) > room:
+def warn_if_sharing_cores(options: argparse.Namespace) -> None:
+    room = len(os.sched_getaffinity(0)) // options.threads
+    if options.slurm is None and not uses_gpu(options.device) and max(options.ranks) > room:
         print(
             f"This machine has room for {room} of these ranks. More share it, and say nothing about scaling."
         )
+
+
+def require_same_study(options: argparse.Namespace) -> None:
+    """The program takes a run with other `parallel` settings for finished, but its timing would differ."""
+    record, text = options.output / "settings.txt", "".join(f"{setting}\n" for setting in options.set)
+    if record.exists() and record.read_text() != text:
+        raise UsageError(f"{options.output} was timed with other --set options; name a new --output")
+    options.output.mkdir(parents=True, exist_ok=True)
+    record.write_text(text)
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -153,6 +169,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
             add("case", nargs="?", type=Path, help="a case file, in place of the built-in one")
             add("--ranks", type=count, nargs="+", required=True, metavar="N")
             add("--independent", action="store_true", help="also time one-rank runs side by side, and memory")
+            add("--share-gpus", action="store_true", help="accept runs whose ranks share a card")
     return parser.parse_args(arguments, argparse.Namespace(case=None, independent=False))
 
 
@@ -169,6 +186,7 @@ def main(arguments: list[str]) -> int:
 
     name = options.case.stem if options.case else options.physics or "radiation"
     options.output = options.output or unused_folder(Path("results") / f"{name}-{options.mode}")
+    require_same_study(options)
     if not options.case:
         options.physics, options.case = name, write_case(name, options.output)
         options.cells = options.cells or cube(256 if uses_gpu(options.device) else 64)
@@ -176,7 +194,7 @@ def main(arguments: list[str]) -> int:
         return projection.project(options)
 
     options.ranks = sorted(set(options.ranks))
-    warn_if_sharing(options)
+    warn_if_sharing_cores(options)
     rows, status = measure(options)
     if rows:
         write_table(options.output / "scaling.csv", rows)

@@ -43,6 +43,7 @@ void add_performance(Json& json, const Clock& clock, const Performance& performa
   json["device"] = performance.device;
   json["hardware"] = performance.hardware;
   json["ranks"] = performance.split[0] * performance.split[1] * performance.split[2];
+  json["gpus"] = performance.gpus;
   json["split"] = by_axis(performance.split);
   json["grid"] = by_axis(performance.cells);
   json["cells"] = Box{{}, performance.cells}.cells();

@@ -51,9 +51,10 @@ struct Timing {
 /// What `run` and `bench` both measure.
 struct Performance {
   std::string device, hardware;  // "cuda" or "cpu", and the first rank's model
+  int gpus = 0;                  // fewer than the ranks if some share a card
   Triple cells{}, split{};
   double cell_steps_per_second = 0, bytes_per_cell = 0;
-  std::vector<Timing> timings;
+  std::vector<Timing> timings{};
 };
 
 /// Light leaving through one side, in W and W/m^2.

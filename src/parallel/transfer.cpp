@@ -1,13 +1,9 @@
 #include "parallel/transfer.hpp"
 
-#include <mpi.h>
-#if __has_include(<mpi-ext.h>)
-#include <mpi-ext.h>
-#endif
-
 #include <algorithm>
 
 #include "base/stopwatch.hpp"
+#include "parallel/binding.hpp"
 #include "parallel/mpi.hpp"
 
 namespace lantern {
@@ -43,13 +39,7 @@ int total_components(const std::vector<Cargo>& cargo) {
 }  // namespace
 
 bool sends_from_device(const Device& device, std::optional<bool> wish) {
-  if (!device.is_gpu()) return true;
-#ifdef MPIX_CUDA_AWARE_SUPPORT
-  // Asked of the library that is running, which need not be the one that the program was built against.
-  return wish.value_or(MPIX_Query_cuda_support() == 1);
-#else
-  return wish.value_or(false);
-#endif
+  return !device.is_gpu() || (wish ? *wish : mpi_is_cuda_aware());
 }
 
 Transfer::Transfer(const World& world, Device& device, const Pattern& pattern, int components,

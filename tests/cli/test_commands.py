@@ -137,6 +137,46 @@ def test_ranks_share_the_cores(lantern, monkeypatch):
         assert f" {threads} thread" in result.summary["hardware"]
 
 
+def test_each_rank_takes_its_card_before_mpi_starts(lantern):
+    command = [*lantern.launcher(3), lantern.fake_gpus, "run", lantern.write(glowing()), "--output", "out"]
+    # As under mpirun in a batch job, where every rank inherits this from its node's daemon.
+    done = lantern.execute(command, env={"CUDA_VISIBLE_DEVICES": "5,8", "SLURM_LOCALID": 0})
+    for when in ("before", "after"):
+        assert sorted(re.findall(f"card (.) of 2 {when}", done.stderr)) == ["5", "5", "8"]
+    assert "3 ranks share 2 GPUs" in done.stdout
+
+
+def test_mpi_with_cuda_switched_off_is_not_given_device_memory(lantern):
+    command = [*lantern.launcher(2), lantern.fake_gpus, "run", lantern.write(glowing())]
+    done = lantern.execute(command, env={"CUDA_VISIBLE_DEVICES": "0,1", "OMPI_MCA_opal_cuda_support": 0})
+    assert "MPI is not CUDA-aware" in done.stdout
+
+
+POWER_LAW = {"model": "power_law", "coefficient": 1, "temperature_exponent": -0.1}
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {},
+        {"gas": {"evolve": "temperature"}},
+        {"gas": {"evolve": "flow"}, "radiation": {"absorption": POWER_LAW}},
+        {"radiation": {"absorption": 1, "means": "effective"}},
+    ],
+)
+def test_check_counts_the_checkpoint_and_its_copy_on_the_host(lantern, sections):
+    initial = {"density": 1, "temperature": 1000}
+    result = lantern.run(glowing(initial=initial, time={"steps": 1}, **sections))
+    plan = lantern("check", result.case_file).stdout
+    state, snapshot = (
+        sum(array.nbytes for array in arrays.values() if getattr(array, "ndim", 0) == 3)
+        for arrays in (lantern.read(result.directory / "checkpoint.h5"), result.last)
+    )
+    assert 1e3 * float(re.search(r"checkpoints of (\S+) kB", plan)[1]) == pytest.approx(state, rel=5e-3)
+    host = 1e3 * float(re.search(r"(\S+) kB on the host", plan)[1])
+    assert 0.995 * max(state, snapshot) < host < state + snapshot
+
+
 def test_results_are_replaced_only_on_request(lantern):
     old = lantern.run(glowing(output={"every": 1e-10}))
     assert len(old.snapshots) > 2

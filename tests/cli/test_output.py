@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -86,6 +87,11 @@ def test_a_snapshot_large_enough_for_several_writing_threads(lantern):
     assert abs(result.last["temperature"] / given - 1).max() < 1e-14
     assert abs(result.last["radiation_energy"] / (7.565733e-16 * given**4) - 1).max() < 1e-6
     shutil.rmtree(result.directory)
+
+
+def test_the_mesh_has_one_name_at_all_times(series):
+    grids = ElementTree.parse(series.directory / "snapshots.xdmf").findall("Domain/Grid/Grid")
+    assert [grid.get("Name") for grid in grids] == ["mesh"] * len(series.snapshots)
 
 
 def read_xdmf(directory):

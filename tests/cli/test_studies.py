@@ -92,7 +92,19 @@ def test_sweep_values_and_folder_names():
 
 
 def test_weak_series(lantern):
-    series = "--ranks", 1, 2, "--cells", "6x8x4", "--steps", 3, "--independent", "--output", "out"
+    series = (
+        "--ranks",
+        1,
+        2,
+        "--cells",
+        "6x8x4",
+        "--steps",
+        3,
+        "--independent",
+        "--share-gpus",
+        "--output",
+        "out",
+    )
     tool(lantern, "scaling", "weak", *series)
     one, two = table(lantern.folder / "out/scaling.csv")
     assert (one["cells"], two["cells"], two["ranks"]) == ("6x8x4", "6x16x4", "2")
@@ -103,10 +115,25 @@ def test_weak_series(lantern):
 
 
 def test_strong_series_keeps_the_runs_that_fit(lantern):
-    series = lantern.write(BOX), "--ranks", 1, 2, 3, "--steps", 2, "--output", "out"
+    series = lantern.write(BOX), "--ranks", 1, 2, 3, "--steps", 2, "--share-gpus", "--output", "out"
     tool(lantern, "scaling", "strong", *series, status=2)
     rows = table(lantern.folder / "out/scaling.csv")
     assert [(row["ranks"], row["cells"]) for row in rows] == [("1", "4x4x1"), ("2", "4x4x1")]
+
+
+def test_a_series_refuses_ranks_that_share_a_card_unasked(lantern):
+    series = lantern.root / "scripts/scaling", "strong", lantern.write(BOX), "--ranks", 1, 2, "--steps", 2
+
+    def ranks(cards, *options, status=0):
+        env = {"LANTERN": lantern.fake_gpus, "CUDA_VISIBLE_DEVICES": cards}
+        done = lantern.execute([*series, "--output", cards, *options], status, env)
+        assert ("--share-gpus" in done.stderr) == (status == 2)
+        return [row["ranks"] for row in table(lantern.folder / cards / "scaling.csv")]
+
+    assert ranks("0", status=2) == ["1"]
+    assert ranks("0", "--share-gpus") == ranks("0,1") == ["1", "2"]
+    other = [*series, "--output", "0", "--set", "parallel.synchronous=true"]
+    assert "other --set" in lantern.execute(other, 2).stderr
 
 
 def test_weak_grids_grow_only_along_axes_that_have_cells():
