@@ -1,12 +1,16 @@
 // The gas as the steady solver sees it.
 #pragma once
 
-#include "transport/steady/level.hpp"
+#include "state/fields.hpp"
 #include "transport/steady/steady_gas.hpp"
 
 namespace lantern {
 
-/// The coefficients on the finest grid. Those that the fields do not hold are kept here.
+struct MatterArrays {
+  double *free_path, *absorption, *emission, *glow;
+};
+
+/// The gas's coefficients. Those that the fields do not hold are kept here.
 class GasResponse {
  public:
   GasResponse(Domain& domain, Fields& fields)

@@ -1,8 +1,9 @@
 #include "transport/steady/steady.hpp"
 
-#include "transport/steady/anderson.hpp"
+#include "transport/anderson.hpp"
+#include "transport/diffusion.hpp"
 #include "transport/steady/gas_response.hpp"
-#include "transport/steady/multigrid.hpp"
+#include "transport/steady/marching.hpp"
 
 namespace lantern {
 namespace {
@@ -10,18 +11,16 @@ namespace {
 /// Round-off leaves a residual of about 1e-16 of the traffic. Less power than this share of it counts as this
 /// much, so that a box in which next to nothing flows can converge.
 constexpr double least_power = 2e-7;
+constexpr int anderson_depth = 10;
+/// Stage sizes, in crossing times, that damp short waves under upwinding (van Leer, Tai and Powell 1989).
+constexpr std::array stages{0.1084, 0.2602, 0.5052, 1.0};
+constexpr double step_size = 2;
 
-/// What to try, in turn, while the imbalance will not fall. The coarser grids' linear picture fails where
-/// light is all but a beam, and there the smoother alone is fast.
-enum class Tactic { cycles, wary_cycles, smoothing, count };
-
-/// Judges progress from the imbalance alone.
+/// Judges progress from the imbalance alone. Acceleration fails where light is all but a beam, and there
+/// marching alone is fast, so the two take turns while the imbalance will not fall.
 class Watch {
  public:
-  /// `crossing` is the number of iterations in which smoothing alone carries light across the grid.
-  explicit Watch(int crossing) : crossing_(crossing) {}
-
-  /// True if the tactic has changed.
+  /// True if the turn has changed.
   bool note(double imbalance) {
     ++iterations_;
     if (imbalance < 0.5 * mark_) {
@@ -33,23 +32,37 @@ class Watch {
       failures_ = 0;
     }
     // Near the end the slowest errors are left, and they are worth waiting for.
-    const int patience =
-        30 + (mark_ < 1e-4 ? (iterations_ - began_) / 2 : 0) + (tactic == Tactic::smoothing ? crossing_ : 0);
-    if (iterations_ - marked_at_ < patience && !std::isnan(imbalance)) return false;
-    tactic = static_cast<Tactic>((static_cast<int>(tactic) + 1) % static_cast<int>(Tactic::count));
+    const int patience = 20 + (mark_ < 1e-4 ? (iterations_ - began_) / 2 : 0);
+    const bool past_transient = !accelerates && imbalance < 0.01 * stalled_at_;
+    if (iterations_ - marked_at_ < patience && !past_transient && !std::isnan(imbalance)) return false;
+    stalled_at_ = imbalance;
+    accelerates = !accelerates;
     ++failures_;
     mark_ = huge;
     began_ = marked_at_ = iterations_;
     return true;
   }
-  bool has_given_up() const { return failures_ >= 2 * static_cast<int>(Tactic::count); }
+  bool has_given_up() const { return failures_ >= 6; }
 
-  Tactic tactic = Tactic::cycles;
+  bool accelerates = true;
 
  private:
-  int crossing_, iterations_ = 0, began_ = 0, marked_at_ = 0, failures_ = 0;
-  double mark_ = huge, best_ = huge;  // under this tactic, and ever
+  int iterations_ = 0, began_ = 0, marked_at_ = 0, failures_ = 0;
+  double stalled_at_ = 0;             // when the last turn ended
+  double mark_ = huge, best_ = huge;  // in this turn, and ever
 };
+
+/// Whether any of the sides takes light.
+bool has_way_out(const Domain& domain) {
+  bool takes = false;
+  for (const Side side : all_sides) {
+    if (!has_side(domain.problem, domain.box, side)) continue;
+    for (const LightFace& face : light_faces(domain.problem, domain.box, side, 0))
+      takes = takes || face.rule == FaceRule::fixed ||
+              (face.rule != FaceRule::mirror && face.wall.emissivity > 0);
+  }
+  return domain.world.any(takes);
+}
 
 class Solver {
  public:
@@ -59,120 +72,167 @@ class Solver {
         fields_(fields),
         transport_(transport),
         groups_(domain.problem.groups()),
+        cells_(domain, domain.box.cells()),
+        unknowns_(domain, cells_.size() * (Light::count * groups_ + 1)),
         gas_(domain, fields),
-        level_(domain, fields, transport, gas_.arrays(), report),
-        anderson_(level_, gas_.lagging()),
-        sum_(domain),
-        is_closed_(domain.world.max(level_.sides_absorb ? 1.0 : 0.0) == 0),
+        change_(domain.array(Light::count * groups_)),
+        scratch_(domain.device, Budget::terms * cells_.size()),
+        start_(unknowns_.zeros()),
+        step_(unknowns_.zeros()),
+        weights_(unknowns_.zeros()),
+        diffusion_(domain, Layout::dense(domain.box.sizes())),
+        anderson_(domain, unknowns_.size(), anderson_depth),
+        is_closed_(!has_way_out(domain)),
         total_energy_(initial_energy),
         factors_(groups_, 1.0) {
+    const Problem& problem = domain.problem;
+    const Grid& grid = problem.grid;
+    const bool confined =
+        grid.cells(axis_r) == 1 && !problem.light_crosses(r_min) && !problem.light_crosses(r_max);
+    const MatterArrays arrays = gas_.arrays();
+    size_ = std::max(grid.faces[axis_r].back(), grid.extent(axis_z));
+    matter_ = {.geometry = domain.geometry,
+               .monitor = {report, 0, 0},
+               .groups = groups_,
+               .free_path = arrays.free_path,
+               .absorption = arrays.absorption,
+               .emission = arrays.emission,
+               .glow = arrays.glow,
+               .radial_share = confined ? 0.0 : 1.0,
+               .least_rate = 0.1 / size_};
+    // Acceleration works best on a map that carries light a good part of the way across the grid.
+    steps_ = std::max(grid.cells(axis_r), grid.cells(axis_z)) / 16 + 2;
     gas_.refresh(true);
+    transport_.resend_free_path();
+    flatten(Flatten::Way::weigh, weights_);
     if (is_closed_) find_sealed_groups();
-    multigrid_.emplace(level_);
-    multigrid_->matter_changed();
     measure();
   }
 
-  /// From darkness every correction only adds light, so none runs into a bound. A sealed box keeps its own.
+  /// From darkness every step only adds light, so none runs into a bound. A sealed box keeps its own.
   void start_afresh() {
-    if (!level_.is_sealed) level_.rescale(std::vector(groups_, 0.0));
-    level_.evaluate();
-    level_.nudge();
+    if (!is_sealed_) rescale(std::vector(groups_, 0.0));
     anderson_.forget();
-    for (int n = 0; n < 2 && !level_.is_sealed; ++n) {
-      level_.find_defect();
-      if (n == 0) multigrid_->freeze();
-      multigrid_->cycle(false);
-    }
-    refresh_and_measure();
   }
 
-  void iterate(Tactic tactic) {
-    if (tactic != Tactic::smoothing) anderson_.begin();
-    if (level_.is_sealed) {
-      level_.rescale(factors_);
-      level_.find_defect();
+  void iterate(bool accelerates) {
+    flatten(Flatten::Way::gather, start_);
+    if (is_sealed_) rescale(factors_);
+    march();
+    if (accelerates) correct();
+    march();
+    if (accelerates) {
+      flatten(Flatten::Way::gather, step_);
+      unknowns_.combine(step_.data(), {{1, step_.data()}, {-1, start_.data()}});
+      anderson_.advance(start_.data(), step_.data(), weights_.data());
+      flatten(Flatten::Way::adopt, start_);
+    } else {
+      anderson_.forget();
     }
-    if (tactic != Tactic::smoothing) {
-      // Near the end, the state changes too little to matter to the coarser grids.
-      if (!is_frozen_) multigrid_->freeze();
-      is_frozen_ = progress.imbalance < 1e-4 && gas_.is_linear;
-      multigrid_->cycle(tactic == Tactic::wary_cycles);
-    }
-    for (int step = 0; step < 3 && tactic != Tactic::cycles; ++step) {
-      level_.evaluate();
-      level_.smooth();
-    }
-    if (tactic != Tactic::smoothing) anderson_.mix();
-    refresh_and_measure();
+    refresh();
+    measure();
   }
 
-  void change_tactic(Tactic tactic) {
-    is_frozen_ = false;
-    level_.boldness = tactic == Tactic::cycles ? 1 : 0.8;
-    anderson_.forget();
-    if (std::isnan(progress.imbalance) && !level_.is_sealed) start_afresh();
-  }
-
-  /// Leaves the fields consistent, with no negative E. What that floor costs shows in the signed imbalance.
+  /// Leaves the gas consistent with the light.
   void finish() {
-    level_.rescale(std::vector(groups_, 1.0));
     gas_.refresh(true);
-    level_.matter_changed();
-    if (level_.matter().physics.is_linear) {
-      SteadyProgress solved = progress;
-      measure();
-      solved.signed_imbalance = progress.signed_imbalance;
-      progress = solved;
-    }
+    transport_.resend_free_path();
     domain_.device.wait();
   }
 
   SteadyProgress progress;
 
  private:
-  using Sums = Summer<Budget>::Sums;
+  double* state() const { return fields_.light[0][0]; }
 
-  /// Over `count` groups from `first`.
-  Sums budget(int first, int count) {
-    Budget terms{level_.matter(),
-                 {},
-                 level_.state[Light::count * first],
-                 level_.change[Light::count * first],
-                 level_.leak[first],
-                 fields_.source[first],
-                 gas_.heat(),
-                 gas_.misfit()};
-    terms.groups = count;
-    for (const double** array : {&terms.absorption, &terms.emission}) *array += first * domain_.layout.size;
-    for (const Side side : all_sides) terms.sides[side] = transport_.sides.faces(side, first);
-    return sum_(terms);
+  template <class Kernel>
+  void each_cell(const Kernel& kernel) const {
+    each_index(domain_.device, kernel, cells_.size());
+  }
+  void flatten(Flatten::Way way, const Buffer<double>& flat) const {
+    each_cell(Flatten{matter_, way, state(), gas_.lagging(), flat.data()});
+  }
+  void rescale(const std::vector<double>& factors) const {
+    Rescale kernel{matter_, {}, state()};
+    std::ranges::copy(factors, kernel.factors);
+    each_cell(kernel);
+  }
+  double integral(const double* density) {
+    each_cell(Contents{matter_, density, scratch_.data()});
+    return cells_.sum(scratch_.data());
+  }
+  void refresh() {
+    if (gas_.is_linear) return;
+    gas_.refresh(false);
+    transport_.resend_free_path();
+    matrix_is_stale_ = true;
+  }
+
+  /// The production step's fluxes, into `change_`.
+  void evaluate(const Array& light) {
+    Pass<LightSystem> pass;
+    pass.systems = fields_.light_systems(0);
+    pass.monitor = matter_.monitor;
+    pass.in = &light;
+    pass.weight = 1;
+    pass.out = &change_;
+    transport_.apply(pass);
+    ++progress.evaluations;
+  }
+
+  void march() {
+    for (int step = 0; step < steps_; ++step) {
+      for (const double& stage : stages) {
+        evaluate(fields_.light[&stage == &stages.front() ? 0 : 1]);
+        launch(domain_.device, March{matter_, step_size * stage, state(), change_[0], fields_.light[1][0]},
+               domain_.layout.box());
+      }
+      std::swap(fields_.light[0], fields_.light[1]);
+    }
+  }
+
+  /// Gas in equilibrium ties the groups together, so that they diffuse as one.
+  void correct() {
+    evaluate(fields_.light[0]);
+    const int together = gas_.in_equilibrium ? groups_ : 1;
+    const auto part = [&](int n) { return scratch_.data() + n * cells_.size(); };
+    for (int first = 0; first < groups_; first += together) {
+      const Correction correction{matter_, first, together, state(), scratch_.data()};
+      PoseCorrection pose{correction, {}, change_[0], size_, is_sealed_ ? 1e-3 / size_ : 0};
+      for (const Side side : all_sides) pose.sides[side] = transport_.sides.faces(side, first);
+      each_cell(pose);
+      if (std::exchange(matrix_is_stale_, groups_ > 1))
+        diffusion_.set({{part(axis_r), part(axis_z), part(axis_theta)}, part(Correction::sink)});
+      diffusion_.solve(part(Correction::source), part(Correction::source), 1e-2);
+      each_cell(ApplyCorrection{correction, size_ / 3});
+    }
   }
 
   /// Between mirrors, a group that nothing absorbs keeps the energy that it has. So do the other groups and
   /// gas in equilibrium, together.
   void find_sealed_groups() {
-    level_.find_defect();
     for (int group = 0; group < groups_; ++group) {
-      const Sums own = budget(group, 1);
-      own_energy_.push_back(own[Budget::absorbing] == 0 ? own[Budget::light_energy] : 0);
-      level_.is_sealed = level_.is_sealed || gas_.in_equilibrium || own_energy_.back() != 0;
+      const bool glows =
+          gas_.in_equilibrium && groups_ == 1 && integral(gas_.misfit() + domain_.layout.size) > 0;
+      const bool absorbs = glows || integral(matter_.absorption + group * domain_.layout.size) > 0;
+      own_energy_.push_back(absorbs ? 0 : integral(fields_.light[0][Light::count * group]));
+      is_sealed_ = is_sealed_ || gas_.in_equilibrium || !absorbs;
     }
   }
 
   /// Finds the factors that would restore those totals, and returns how far they are from 1.
   double find_factors() {
     const double slowdown = 1 / domain_.problem.radiation->speed_factor;
-    double shared = total_energy_, light = 0, heat = 0, worst = 0;
+    double shared = total_energy_, light = 0, worst = 0;
     for (int group = 0; group < groups_; ++group) {
-      const Sums own = budget(group, 1);
-      factors_[group] = own_energy_[group] != 0 ? own_energy_[group] / own[Budget::light_energy] : 1;
+      const double held = integral(fields_.light[0][Light::count * group]);
+      factors_[group] = own_energy_[group] != 0 ? own_energy_[group] / held : 1;
       shared -= slowdown * own_energy_[group];
-      if (own_energy_[group] == 0) light += slowdown * own[Budget::light_energy];
-      heat = own[Budget::gas_energy];
+      if (own_energy_[group] == 0) light += slowdown * held;
     }
     if (gas_.in_equilibrium && light > 0 && shared > 0) {
       // The temperature's factor. Newton's method falls steadily to it from above.
+      const double heat = integral(gas_.heat());
       double x = std::min(std::pow(shared / light, 0.25), shared / heat);
       for (int n = 0; n < 10; ++n)
         x -= (light * square(x * x) + heat * x - shared) / (4 * light * x * x * x + heat);
@@ -184,36 +244,38 @@ class Solver {
     return worst;
   }
 
-  /// Leaves the defect ready for a cycle.
   void measure() {
-    level_.find_defect();
-    const Sums sums = budget(0, groups_);
+    evaluate(fields_.light[0]);
+    Budget budget{matter_, {}, state(), change_[0], fields_.source[0], gas_.misfit(), scratch_.data()};
+    for (const Side side : all_sides) budget.sides[side] = transport_.sides.faces(side, 0);
+    each_cell(budget);
+    std::array<double, Budget::terms> sums{};
+    for (int n = 0; n < Budget::terms; ++n) sums[n] = cells_.sum(scratch_.data() + n * cells_.size());
     const double power =
         std::max({sums[Budget::leaving], sums[Budget::entering], is_closed_ ? sums[Budget::emitted] : 0,
                   least_power * sums[Budget::traffic]});
-    progress.imbalance = sums[Budget::unsigned_residual] / power + (level_.is_sealed ? find_factors() : 0);
+    progress.imbalance = sums[Budget::unsigned_residual] / power + (is_sealed_ ? find_factors() : 0);
     progress.signed_imbalance = sums[Budget::signed_residual] / power;
-    progress.evaluations = static_cast<std::int64_t>(std::ceil(multigrid_->evaluations()));
     progress.converged = progress.imbalance <= domain_.problem.solver.steady_tolerance;
-  }
-
-  void refresh_and_measure() {
-    gas_.refresh(false);
-    if (!gas_.is_linear) multigrid_->matter_changed();
-    measure();
   }
 
   Domain& domain_;
   Fields& fields_;
   ExplicitStage<LightSystem>& transport_;
   const int groups_;
+  Vectors cells_, unknowns_;
   const GasResponse gas_;
-  FineLevel level_;
-  MomentMixer anderson_;
-  Summer<Budget> sum_;
-  std::optional<Multigrid> multigrid_;
-  bool is_frozen_ = false;
-  const bool is_closed_;  // no side takes any light
+  const Array change_;
+  const Buffer<double> scratch_, start_, step_, weights_;
+  Diffusion diffusion_;
+  Anderson anderson_;
+  Matter matter_{};
+  double size_ = 0;  // of the domain
+  int steps_ = 0;    // before and after each correction
+  bool matrix_is_stale_ = true;
+
+  const bool is_closed_;    // no side takes any light
+  bool is_sealed_ = false;  // nor does the gas take all of it for good
   const double total_energy_;
   std::vector<double> own_energy_, factors_;  // by group; the first is 0 unless the group keeps to itself
 };
@@ -224,22 +286,19 @@ SteadyProgress find_steady_state(Domain& domain, Fields& fields, ExplicitStage<L
                                  Report* report, double initial_energy, Clock& clock,
                                  const std::function<bool(const SteadyProgress&)>& carry_on) {
   const ProfilerRange range(domain.device, "steady solve");
-  const Problem& problem = domain.problem;
   // Local steps need no filter on the axis, so the answer is that of the unfiltered equations.
   const bool filtered = std::exchange(transport.filters, false);
   Solver solver(domain, fields, transport, report, initial_energy);
   SteadyProgress& progress = solver.progress;
   const std::int64_t earlier = clock.step;
-  if (earlier == 0 && !(progress.imbalance < 1e-2)) solver.start_afresh();
+  if (earlier == 0 && !(progress.imbalance < 1e-2) && !progress.converged) solver.start_afresh();
 
-  Watch watch(std::ranges::max(problem.grid.box().end) / 4);
+  Watch watch;
   while (!progress.converged && !progress.stalled &&
-         progress.evaluations < problem.solver.steady_evaluations) {
-    solver.iterate(watch.tactic);
-    if (!progress.converged && watch.note(progress.imbalance)) {
-      progress.stalled = watch.has_given_up();
-      if (!progress.stalled) solver.change_tactic(watch.tactic);
-    }
+         progress.evaluations < domain.problem.solver.steady_evaluations) {
+    solver.iterate(watch.accelerates);
+    if (!progress.converged && watch.note(progress.imbalance)) progress.stalled = watch.has_given_up();
+    if (std::isnan(progress.imbalance) && !progress.stalled) solver.start_afresh();
     clock.step = earlier + progress.evaluations;
     if (!progress.converged && !carry_on(progress)) break;
   }
@@ -250,15 +309,10 @@ SteadyProgress find_steady_state(Domain& domain, Fields& fields, ExplicitStage<L
 }
 
 double steady_components(const Problem& problem) {
-  double coarse_cells = 0;
-  for (auto grid = coarsen(problem.grid); grid; grid = coarsen(*grid))
-    coarse_cells += static_cast<double>(grid->box().cells());
-  // The finest grid's residual and a copy for other ranks, its coefficients, and the records; then six states
-  // and the coefficients on each coarser grid.
-  const double fine = Light::count * (2 + 2 * MomentMixer::depth) + (exchange_is_linear(problem) ? 1 : 4);
-  const double coarse =
-      (Light::count * 6 + 4) * coarse_cells / static_cast<double>(problem.grid.box().cells());
-  return problem.groups() * (fine + coarse) + (exchange_is_linear(problem) ? 0 : 3 + MomentMixer::depth);
+  // The change, three flat vectors and Anderson's; then the budget, the diffusion solve and the gas's arrays.
+  const int unknowns = Light::count * problem.groups() + 1;
+  return unknowns * (4 + 2 * (anderson_depth + 2)) + static_cast<int>(Budget::terms) +
+         Diffusion::components(problem.grid) + (exchange_is_linear(problem) ? 0 : 3 * problem.groups() + 3);
 }
 
 }  // namespace lantern

@@ -1,4 +1,4 @@
-// The steady state of light in gas at rest (docs/steady.md).
+// The steady state of the M1 closure in gas at rest, by accelerated marching (docs/steady.md).
 #pragma once
 
 #include "imex/explicit_stage.hpp"

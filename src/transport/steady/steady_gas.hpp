@@ -1,5 +1,5 @@
-// Where the gas's coefficients follow the light, the steady solver holds them still over a cycle, and then
-// finds them anew.
+// Where the gas's coefficients follow the light, the steady solver holds them still while it marches, and
+// then finds them anew.
 #pragma once
 
 #include "state/view.hpp"
@@ -45,15 +45,9 @@ struct Refresh : StateView {
   }
 
  private:
-  LANTERN_INLINE State<double, 4> lit(const Cell& cell, int group) const {
-    State<double, 4> own = light_at(cell, group);
-    own[amount] = magnitude(own[amount]);  // linear light may overshoot
-    return own;
-  }
-
   LANTERN_INLINE GroupOptics optics(const CellOpacity<Cell>& medium, const Cell& cell, int group,
                                     double kelvin) const {
-    return {medium, group, kelvin, effective ? &light_system.physics : nullptr, lit(cell, group)};
+    return {medium, group, kelvin, effective ? &light_system.physics : nullptr, light_at(cell, group)};
   }
 
   /// The temperature at which the gas would settle from `kelvin`, by the secant method on logarithms. It
@@ -67,7 +61,7 @@ struct Refresh : StateView {
       for (int g = 0; g < groups; ++g) {
         const GroupOptics own = optics(medium, cell, g, now);
         spent += own.emission;
-        gained += own.absorption * lit(cell, g)[amount];
+        gained += own.absorption * light_at(cell, g)[amount];
       }
       if (iteration == 0) unbalanced = magnitude(spent - gained);
       const double excess = logarithm(smaller((spent + tiny) / (gained + tiny), huge) + tiny);
@@ -109,7 +103,7 @@ struct Refresh : StateView {
     cell.store(lagging, used);
 
     // The power that the wrong drag sends astray.
-    const State<double, 4> own = lit(cell, 0);
+    const State<double, 4> own = light_at(cell, 0);
     const double crossings = geometry.crossing_rate(cell);
     unbalanced += own[amount] * root(dot(own, own) + tiny) * smaller(magnitude(wanted - used), 1) *
                   smaller(extinction, crossings);
