@@ -4,7 +4,7 @@
 #include "state/fields.hpp"
 #include "transport/steady/steady_gas.hpp"
 
-namespace lantern {
+namespace lantern::m1 {
 
 struct MatterArrays {
   double *free_path, *absorption, *emission, *glow;
@@ -51,4 +51,4 @@ class GasResponse {
   const Array absorption_, emission_, glow_, lagging_, misfit_;
 };
 
-}  // namespace lantern
+}  // namespace lantern::m1

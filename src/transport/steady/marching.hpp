@@ -5,7 +5,7 @@
 #include "imex/boundary.hpp"
 #include "physics/opacity.hpp"
 
-namespace lantern {
+namespace lantern::m1 {
 
 /// No single step takes E below this share of what it was.
 inline constexpr double least_kept = 0.3;
@@ -310,4 +310,4 @@ struct Contents : Matter {
   }
 };
 
-}  // namespace lantern
+}  // namespace lantern::m1

@@ -8,6 +8,8 @@
 namespace lantern {
 namespace {
 
+using namespace m1;
+
 /// Round-off leaves a residual of about 1e-16 of the traffic. Less power than this share of it counts as this
 /// much, so that a box in which next to nothing flows can converge.
 constexpr double least_power = 2e-7;

@@ -4,7 +4,7 @@
 
 #include "state/view.hpp"
 
-namespace lantern {
+namespace lantern::m1 {
 
 struct Refresh : StateView {
   double* heat;  // the gas's internal energy, where it is in radiative equilibrium; else null
@@ -111,4 +111,4 @@ struct Refresh : StateView {
   }
 };
 
-}  // namespace lantern
+}  // namespace lantern::m1

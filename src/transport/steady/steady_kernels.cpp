@@ -4,13 +4,13 @@
 
 namespace lantern {
 
-LANTERN_BOX_KERNEL(March);
-LANTERN_INDEX_KERNEL(Budget);
-LANTERN_INDEX_KERNEL(PoseCorrection);
-LANTERN_INDEX_KERNEL(ApplyCorrection);
-LANTERN_INDEX_KERNEL(Flatten);
-LANTERN_INDEX_KERNEL(Rescale);
-LANTERN_INDEX_KERNEL(Contents);
-LANTERN_INDEX_KERNEL(Refresh);
+LANTERN_BOX_KERNEL(m1::March);
+LANTERN_INDEX_KERNEL(m1::Budget);
+LANTERN_INDEX_KERNEL(m1::PoseCorrection);
+LANTERN_INDEX_KERNEL(m1::ApplyCorrection);
+LANTERN_INDEX_KERNEL(m1::Flatten);
+LANTERN_INDEX_KERNEL(m1::Rescale);
+LANTERN_INDEX_KERNEL(m1::Contents);
+LANTERN_INDEX_KERNEL(m1::Refresh);
 
 }  // namespace lantern
