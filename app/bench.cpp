@@ -67,23 +67,26 @@ Status bench(const Arguments& arguments, const World& world) {
   Device& device = *binding.device;
   const Triple cells = arguments.cells.value_or(device.is_gpu() ? gpu_bench_cells : cpu_bench_cells);
   const Case problem = parse_case(bench_case(arguments.physics, cells), "bench", arguments.overrides);
-  const Decomposition split = choose_split(problem, world.size());
+  const World& solvers = arguments.independent ? World::alone() : world;
+  const Decomposition split = choose_split(problem, solvers.size());
   require_room(problem, split, world, device);
-  Simulation simulation(problem, split, world, device);
+  Simulation simulation(problem, split, solvers, device);
 
-  // Warm up until a batch is long enough to tell how many steps take a second.
+  // Warm up until a batch is long enough to tell how many steps fill the time.
   std::int64_t steps = 1;
   time_steps(world, simulation, steps);
   double seconds = 0;
-  while ((seconds = time_steps(world, simulation, steps)) < 0.05) steps *= 2;
-  steps = std::max<std::int64_t>(2, static_cast<std::int64_t>(static_cast<double>(steps) / seconds));
+  while ((seconds = time_steps(world, simulation, steps)) < 0.05 * arguments.seconds) steps *= 2;
+  steps = std::max<std::int64_t>(
+      2, static_cast<std::int64_t>(static_cast<double>(steps) * arguments.seconds / seconds));
 
   const Readings before = simulation.timings();
   seconds = time_steps(world, simulation, steps);
   Readings timings = simulation.timings();
   for (std::size_t i = 0; i < timings.size(); ++i) timings[i].second -= before[i].second;
-  const Performance performance =
-      measure_performance({problem, split, world}, binding, static_cast<double>(steps), seconds, timings);
+  Performance performance =
+      measure_performance({problem, split, solvers}, binding, static_cast<double>(steps), seconds, timings);
+  if (arguments.independent) performance.cell_steps_per_second *= world.size();
 
   Clock timed = simulation.clock();
   timed.step = steps;

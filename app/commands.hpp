@@ -30,7 +30,8 @@ struct Arguments {
   // bench
   std::string physics = "radiation";
   std::optional<Triple> cells;
-  bool json = false, print_case = false;
+  double seconds = 1;
+  bool independent = false, json = false, print_case = false;
 };
 
 inline constexpr Triple cpu_bench_cells{64, 64, 64}, gpu_bench_cells{256, 256, 256};

@@ -97,6 +97,9 @@ void define_commands(CLI::App& app, Arguments& arguments) {
           "--cells", [&](Text text) { arguments.cells = parse_cells(text); },
           "Default 256 on a GPU, 64 on a CPU")
       ->type_name("N|NRxNZxNTHETA");
+  bench->add_option("--seconds", arguments.seconds, "How long to time; default 1")
+      ->check(CLI::Range(0.0, 3600.0));
+  bench->add_flag("--independent", arguments.independent, "Every rank solves the whole grid by itself");
   bench->add_flag("--json", arguments.json, "Print one JSON object");
   bench->add_flag("--print-case", arguments.print_case, "Print the built-in case file, and time nothing")
       ->excludes("--set");

@@ -115,12 +115,22 @@ def test_check_predicts_the_run(lantern):
 
 @pytest.mark.parametrize("physics", ["radiation", "gas", "coupled"])
 def test_bench(lantern, physics):
-    result = json.loads(lantern("bench", "--physics", physics, "--cells", "16x24x8", "--json").stdout)
+    result = json.loads(
+        lantern("bench", "--physics", physics, "--cells", "16x24x8", "--seconds", 0.1, "--json").stdout
+    )
     assert result["grid"] == {"r": 16, "z": 24, "theta": 8}
     assert result["substeps"] == 1
     assert result["cell_steps_per_second"] > 0
     assert result["bytes_per_cell"] >= 64
     assert not list(lantern.folder.iterdir())
+
+
+def test_independent_ranks_each_solve_the_whole_grid(lantern):
+    # Too few cells to split.
+    bench = "bench", "--cells", "3x3x1", "--seconds", 0.1, "--json"
+    assert "too many ranks" in the_error(lantern(*bench, ranks=2, status=2))
+    result = json.loads(lantern(*bench, "--independent", ranks=2).stdout)
+    assert (result["cells"], result["timings"]["halo_wait"]["max"]) == (9, 0)
 
 
 def test_ranks_that_fail_alone_end_the_job_with_one_message(lantern):
