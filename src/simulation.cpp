@@ -29,6 +29,8 @@ struct Simulation::Parts {
     largest_step = std::max(largest_step, step.size);
   }
 
+  void use_dual_energy() { fields.gas_system.is_balanced = fields.gas_system.is_hypersonic = true; }
+
   void measure_light() {
     if (stepper.light) stepper.measure_light(clock.time);
   }
@@ -37,16 +39,20 @@ struct Simulation::Parts {
   void take_stock() {
     const Books::News news = books.check(clock);
     if (news.floors_grew) books.check_floors(clock);
+    if (news.hypersonic) use_dual_energy();
     if (stepper.gas) size_step(news.gas_rate);
   }
 
   void size_step(double gas_rate) {
     const Problem& problem = domain.problem;
+    gas_rate = std::max(gas_rate, fields.survey.peaks[Survey::gravity_rate]);
     StepSize step = choose_step(problem, light_rate, gas_rate);
     // An inflow may start during the step.
     if (std::ranges::any_of(problem.boundaries, depends_on_time)) {
       stepper.measure_inflow(std::min(clock.time + step.size, problem.time.end.value_or(huge)));
-      step = choose_step(problem, light_rate, std::max(gas_rate, books.check(clock).gas_rate));
+      const Books::News news = books.check(clock);
+      if (news.hypersonic) use_dual_energy();
+      step = choose_step(problem, light_rate, std::max(gas_rate, news.gas_rate));
     }
     if (step.size > step.largest_stable * (1 + 1e-9)) {
       blame_fastest_cell(fmt::format("time.step = {:.6g} s has become unstable, as the limit is now {:.3g} s",
@@ -117,6 +123,8 @@ Simulation::Simulation(const Problem& problem, const Decomposition& split, const
   world.sum(fields.survey.sums);
   check_speed_factor(problem, fields.survey);
   parts_->set_step(first_step(problem, fields.survey.peaks[Survey::signal_rate]));
+  fields.gas_system.is_balanced = fields.survey.peaks[Survey::needs_balance] > 0;
+  if (fields.survey.peaks[Survey::hypersonic] > 0) parts_->use_dual_energy();
   fields.gas_system.least_density = 1e-3 / fields.survey.peaks[Survey::inverse_density];
   fields.gas_system.least_energy = 1e-3 / fields.survey.peaks[Survey::inverse_heat];
   parts_->books.open(fields, parts_->stepper);
@@ -208,7 +216,8 @@ Readings Simulation::ledger() {
                                      {"step", static_cast<double>(clock.step)},
                                      {"step_size", clock.step_size},
                                      {"substeps", clock.substeps},
-                                     {"largest_step", parts_->largest_step}});
+                                     {"largest_step", parts_->largest_step},
+                                     {"hypersonic", parts_->fields.gas_system.is_hypersonic ? 1 : 0}});
   return readings;
 }
 
@@ -216,8 +225,9 @@ void Simulation::restore(const Readings& ledger, const ArrayReader& read) {
   parts_->clock = {reading(ledger, "time"), static_cast<std::int64_t>(reading(ledger, "step")),
                    reading(ledger, "step_size"), static_cast<int>(reading(ledger, "substeps"))};
   parts_->largest_step = reading(ledger, "largest_step");
-  parts_->books.restore(ledger);
+  if (reading_or(ledger, "hypersonic", 0) != 0) parts_->use_dual_energy();
   parts_->outputs.restore(read);
+  parts_->books.restore(ledger);
   if (parts_->stepper.light) parts_->stepper.light->resend_free_path();
 }
 

@@ -161,32 +161,49 @@ def mean_change(first: Snapshot, later: Snapshot) -> float:
 
 def equilibria(run: Run, sizes: Sequence[int] = (32, 64)) -> Report:
     """Gas turns as a solid body for half a turn, held by its pressure, with the rim at Mach 0.8; and an
-    isothermal atmosphere stands under gravity along r and z. The error is the mean change in velocity over
-    300 m/s, at the worst of ten times."""
+    isothermal atmosphere stands under gravity along r and z. These are polytropes, which the scheme holds
+    exactly. With a temperature that varies as it likes, both are held to second order. The error is the mean
+    change in velocity over 300 m/s, at the worst of ten times."""
     rotation = {"initial": {"density": 1, "pressure": "1e5 + 300^2*r^2/2", "velocity_theta": "300*r"}}
     atmosphere = {
         "gas": {"gravity": {"r": "-2e5*r", "z": -1e5}},
         "initial": {"density": "exp(-r^2 - z)", "pressure": "1e5*exp(-r^2 - z)"},
     }
+    layered = {
+        "initial": {
+            "density": "1 + r^2",
+            "pressure": "1e5 + 300^2*(r^2/2 + r^4/4)",
+            "velocity_theta": "300*r",
+        }
+    }
+    stable = merged(
+        atmosphere,
+        initial={
+            "density": "2 - (r^2 + z)^2/4 - (r^2 + z)/4",
+            "pressure": "1e5*(9 - 2*(r^2 + z) + (r^2 + z)^2/8 + (r^2 + z)^3/12)",
+        },
+    )
     graph = convergence_graph()
     report = Report([graph])
-    for label, state, vessels in (
-        ("Rotation", rotation, [cylinder(span(n), span(1)) for n in sizes]),
-        ("Rotation with θ resolved", rotation, [cylinder(span(n), span(1), 2 * n) for n in sizes]),
+    for label, exact, other, vessels in (
+        ("Rotation", rotation, layered, [cylinder(span(n), span(1)) for n in sizes]),
+        ("Rotation with θ resolved", rotation, layered, [cylinder(span(n), span(1), 2 * n) for n in sizes]),
         (
             "Atmosphere, stretched grid",
             atmosphere,
+            stable,
             [cylinder(span(n, stretch=2), span(n, stretch=2)) for n in sizes],
         ),
     ):
         errors = []
-        for vessel in vessels:
+        for vessel, state in [(vessels[0], exact), *((vessel, other) for vessel in vessels)]:
             case = merged(vessel, gas=FLOW, time={"end": np.pi / 300}, output={"every": np.pi / 3000})
             first, *later = series(run(merged(case, **state)))
             errors.append(max(mean_change(first, snapshot) for snapshot in later) / 300)
-        graph.add(label, sizes, errors)
-        report.check(f"{label}: error at {sizes[-1]} radial cells", errors[-1])
-        report.check(f"{label}: order", order(sizes, errors), at_least=1.8)
+        graph.add(label, sizes, errors[1:])
+        report.check(f"{label}: error of the polytrope at {sizes[0]} radial cells", errors[0], 1e-11)
+        report.check(f"{label}: error otherwise at {sizes[-1]} radial cells", errors[-1])
+        report.check(f"{label}: order", order(sizes, errors[1:]), at_least=1.8)
     return report
 
 

@@ -14,6 +14,20 @@ struct Nearby {};
 template <int place>
 struct Own {};
 
+/// The fluxes through a side of the domain, laid out (component, theta, z) or (component, theta, r).
+struct SideFlux {
+  static constexpr int none = -1000;
+
+  int face = none;  // its index along the normal
+  int spacing = 0;  // from one component to the next
+  double* values = nullptr;
+
+  LANTERN_INLINE const double* at(const Layout& layout, int axis, int r, int z, int theta, int n) const {
+    return values + n * spacing +
+           (axis == axis_r ? theta * layout.cells[axis_z] + z : theta * layout.cells[axis_r] + r);
+  }
+};
+
 struct Cell {
   using Real = double;
 
@@ -44,10 +58,12 @@ struct Cell {
   LANTERN_INLINE double radial(const double* values) const { return values[r]; }
   LANTERN_INLINE double radial(const MetricTable& table, Ring column) const { return table[column][r]; }
   LANTERN_INLINE double axial(const MetricTable& table, Layer column) const { return table[column][z]; }
-  /// From an array over the faces of a side that is normal to `axis`, laid out (theta, z) or (theta, r).
-  LANTERN_INLINE double on_side(const double* faces, const Layout& layout, int axis) const {
-    return faces[axis == axis_r ? theta * layout.cells[axis_z] + z : theta * layout.cells[axis_r] + r];
+  /// Of the flux through the cell's lower face, which lies on `side`.
+  LANTERN_INLINE double on_side(const SideFlux& flux, const Layout& layout, Side side, int n) const {
+    return *flux.at(layout, normal_axis(side), r, z, theta, n);
   }
+  /// The cell, fit to `load` from. A GPU's tile cells keep only what `fetch` needs.
+  LANTERN_INLINE Cell located(const Layout& /*layout*/) const { return *this; }
 
   LANTERN_INLINE void prefetch(const double* first, int count = 1, std::int64_t spacing = 0) const {
 #ifdef __CUDA_ARCH__
@@ -102,10 +118,11 @@ LANTERN_INLINE void store_state(const Site& cell, double* first, std::int64_t sp
   for (int n = 0; n < count; ++n) cell.store(first, state[n], n, spacing);
 }
 
-/// What a thread gathers over its cells; the loop hands the sum and the peak to the kernel's monitor.
+/// What a thread gathers over its cells; the loop hands it to the kernel's monitor.
 template <class Real>
 struct Tally {
   Real sum = 0.0, peak = 0.0;
+  Real second_sum = 0.0;
 };
 
 }  // namespace lantern

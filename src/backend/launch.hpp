@@ -13,7 +13,7 @@ namespace lantern {
 
 /// Calls kernel(cell, tally) on every cell of the box, in SIMD lanes on the CPU.
 struct EachCell {};
-/// The fused finite-volume update of the box: kernel.faces, flux, enter, leave and finish (see
+/// The fused finite-volume update of the box: kernel.faces, flux, within, enter, leave and finish (see
 /// imex/update.hpp).
 struct Stencil {};
 /// Calls kernel.phase<p>(cell, item, tally) for each (r, z) of the box and item < kernel.items(r, p), one

@@ -9,7 +9,9 @@ namespace lantern {
 
 namespace {
 
-double tabulate(const Grid& grid, Ring column, int i) {
+double tabulate(const Grid& grid, Ring column, int ring) {
+  const int i = std::clamp(ring, 0, grid.cells(axis_r) - 1);
+  const double below = grid.ghost_centre(axis_r, ring - 1), here = grid.ghost_centre(axis_r, ring);
   const double r = grid.centre(axis_r, i), dr = grid.width(axis_r, i);
   const double lower = grid.faces[axis_r][i] / r, upper = grid.faces[axis_r][i + 1] / r;
   const bool turns = grid.cells(axis_theta) > 1;
@@ -29,7 +31,9 @@ double tabulate(const Grid& grid, Ring column, int i) {
     case Ring::base_area:
       return r * dr * grid.angle_step();
     case Ring::spacing:
-      return 0.5 * (dr + grid.width(axis_r, std::max(i - 1, 0)));
+      return 0.5 * (dr + grid.width(axis_r, std::clamp(ring - 1, 0, grid.cells(axis_r) - 1)));
+    case Ring::log_spacing:
+      return below > 0 ? std::log(here / below) : 0;
     case Ring::chunk_width:
       return chunk_width(grid, i);
     case Ring::width:
@@ -41,27 +45,28 @@ double tabulate(const Grid& grid, Ring column, int i) {
   }
 }
 
-double tabulate(const Grid& grid, const Layout& layout, Layer column, int j) {
-  const double dz = grid.width(axis_z, j);
-  if (column == Layer::spacing) return 0.5 * (dz + grid.width(axis_z, (j > 0 ? j : grid.cells(axis_z)) - 1));
-  return column == Layer::width ? dz : layout.active[axis_z] ? 1 / dz : 0;
+double tabulate(const Grid& grid, const Layout& layout, Layer column, int layer, bool periodic) {
+  const int layers = grid.cells(axis_z);
+  const auto dz = [&](int j) {
+    return grid.width(axis_z, periodic ? (j % layers + layers) % layers : std::clamp(j, 0, layers - 1));
+  };
+  if (column == Layer::spacing) return 0.5 * (dz(layer) + dz(layer - 1));
+  return column == Layer::width ? dz(layer) : layout.active[axis_z] ? 1 / dz(layer) : 0;
 }
 
 int column_length(const Layout& layout, Axis axis) { return layout.cells[axis] + 2 * ghost_depth + overrun; }
 
 }  // namespace
 
-Metric::Metric(const Grid& grid, const Box& box, const Layout& layout)
+Metric::Metric(const Grid& grid, const Box& box, const Layout& layout, bool periodic_z)
     : layout_(layout), angle_step_(grid.angle_step()) {
-  const int rings = grid.cells(axis_r), layers = grid.cells(axis_z);
   for (int column = 0; column < MetricTable::ring_columns; ++column) {
     for (int n = 0, i = box.begin[axis_r] - ghost_depth; n < column_length(layout, axis_r); ++n, ++i)
-      table_.push_back(tabulate(grid, static_cast<Ring>(column), std::clamp(i, 0, rings - 1)));
+      table_.push_back(tabulate(grid, static_cast<Ring>(column), std::min(i, grid.cells(axis_r) + 1)));
   }
   for (int column = 0; column < MetricTable::layer_columns; ++column) {
     for (int n = 0, j = box.begin[axis_z] - ghost_depth; n < column_length(layout, axis_z); ++n, ++j)
-      table_.push_back(
-          tabulate(grid, layout, static_cast<Layer>(column), (j + ghost_depth * layers) % layers));
+      table_.push_back(tabulate(grid, layout, static_cast<Layer>(column), j, periodic_z));
   }
 }
 
@@ -79,6 +84,9 @@ Geometry Metric::geometry(const double* table) const {
   const double h = resolved ? angle_step_ / 2 : 0;
   result.half_turn = {std::cos(h), std::sin(h)};
   result.whole_turn = {std::cos(2 * h), std::sin(2 * h)};
+  result.arc_tangent = std::tan(h / 2);
+  result.half_secant = 1 / std::cos(h);
+  result.wind_weight = 0.25 / (std::cos(h) * (1 + std::cos(h)));
   result.turn_scalar = 1 / (resolved ? 2 * std::sin(h) : angle_step_);
   result.turn_r = result.turn_scalar * std::cos(h);
   result.turn_theta = result.turn_scalar / std::cos(h);

@@ -20,6 +20,7 @@ enum class Ring {
   inverse_radius,
   base_area,
   spacing,
+  log_spacing,
   chunk_width,
   width,
   turn_rate,
@@ -43,6 +44,9 @@ struct Geometry {
   MetricTable table;
   Layout layout;
   Rotation half_turn, whole_turn;  // by h and 2h
+  double arc_tangent;              // tan(h/2)
+  double half_secant;              // 1/cos h
+  double wind_weight;              // (1/cos h - 1)/(2 sin h)^2
   /// A theta face's area over V, times r, for scalars and for the r and theta components: 1/(2 sin h),
   /// cos h/(2 sin h) and 1/sin 2h. With these in place of 1/2h, a uniform vector stays uniform.
   double turn_scalar, turn_r, turn_theta;
@@ -89,6 +93,11 @@ struct Geometry {
     if (axis == axis_z) return cell.axial(table, Layer::spacing);
     return cell.radial(table, axis == axis_r ? Ring::spacing : Ring::chunk_width);
   }
+  /// The integral of dr/r from the centre of the cell below; 0 across the axis.
+  template <class Site>
+  LANTERN_INLINE auto log_spacing(const Site& cell) const {
+    return cell.radial(table, Ring::log_spacing);
+  }
   /// Chunks crossed per metre moved along theta.
   template <class Site>
   LANTERN_INLINE auto turn_rate(const Site& cell) const {
@@ -104,7 +113,7 @@ struct Geometry {
 /// A Geometry's columns, packed so that one copy moves them to a device.
 class Metric {
  public:
-  Metric(const Grid& grid, const Box& box, const Layout& layout);
+  Metric(const Grid& grid, const Box& box, const Layout& layout, bool periodic_z = false);
 
   const std::vector<double>& table() const { return table_; }
   /// With its columns in a copy of the table.

@@ -1,6 +1,7 @@
 // The global cylindrical grid.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <vector>
@@ -21,6 +22,15 @@ struct Grid {
   double angle_step() const { return extent(axis_theta) / cells(axis_theta); }
   bool has_axis() const { return faces[axis_r].front() == 0; }
   bool full_circle() const { return std::abs(extent(axis_theta) - 2 * pi) < 1e-9; }
+
+  /// The same as `centre`, but ghost cells mirror the cells inside. In a hole, their radii stay positive.
+  double ghost_centre(int axis, int i) const {
+    if (i >= 0 && i < cells(axis)) return centre(axis, i);
+    const double face = i < 0 ? faces[axis].front() : faces[axis].back();
+    const double image = ghost_centre(axis, i < 0 ? -1 - i : 2 * cells(axis) - 1 - i);
+    return axis == axis_r && i < 0 && face > 0 ? std::max(2 * face - image, 0.5 * face * face / image)
+                                               : 2 * face - image;
+  }
 
   /// The integral of r dr dtheta dz over a cell.
   double volume(int r, int z) const {

@@ -17,15 +17,17 @@ struct Beside {
   State<double, count> own{}, deeper{};
 
   /// Between the grid's components and outward ones, either way.
-  LANTERN_INLINE State<double, count> outwards(State<double, count> state) const {
+  template <class Values>
+  LANTERN_INLINE Values outwards(Values state) const {
     state[normal] *= out;
     return state;
   }
 };
 
-template <int count>
+template <class System>
 struct Closed {
-  State<double, count> ghost, flux;
+  State<double, System::Physics::count> ghost;
+  State<double, System::side_flux_count> flux;
 };
 
 }  // namespace lantern

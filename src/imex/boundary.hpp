@@ -84,7 +84,7 @@ struct Boundary : Fluxes<System> {
   }
 
   LANTERN_INLINE void write(Side side, std::int64_t face, const Cell& ghost,
-                            const Closed<count>& result) const {
+                            const Closed<System>& result) const {
     store_state(ghost, state, layout().size, result.ghost);
     store_state(Cell{0, 0, 0, face}, sides[side].flux.values, sides[side].flux.spacing, result.flux);
   }
@@ -111,12 +111,7 @@ struct Boundary : Fluxes<System> {
     at.own = at.outwards(read(at.cell));
     at.deeper = at.outwards(read(at.cell.moved(layout(), axis, layout().cells[axis] > 1 ? -at.out : 0)));
     auto [ghost, flux] = close_side(*this, at, side.given[face], gas);
-    LANTERN_UNROLL
-    for (int n = 0; n < count; ++n) {
-      if (side.given[face].rule == FaceRule::mirror && n != at.normal) flux[n] = 0;
-    }
-
-    const double net = flux[System::energy_component];
+    const double net = energy_leaving(*this, at, flux);
     side.net_flux[face] = net;
     if (duration != 0 && net != 0) side.lost[face] += duration * net;
     flux.scale(at.out);

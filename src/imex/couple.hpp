@@ -92,10 +92,8 @@ struct Couple : CoupleArguments {
     } else {
       tally.sum = tally.sum + select(cell.valid(), gain * geometry.volume(cell), 0.0);
     }
-    if (gas.measures) {
-      const Real rate = gas.signal_rate(geometry, cell, exchange.gas, light_energy, light_per_metre);
-      tally.peak = larger(select(cell.valid(), rate, 0.0), tally.peak);
-    }
+    if (gas.measures)
+      gas.measure(geometry, monitor, cell, exchange.gas, light_energy, light_per_metre, tally);
   }
 
  private:

@@ -138,8 +138,16 @@ void ExplicitStage<System>::update(const Pass<System>& pass, const Box& box) con
         continue;
       }
     }
-    launch(domain_.device, kernel, box.with(axis_r, box.begin[axis_r], cut));
-    launch(domain_.device, kernel, box.with(axis_r, cut, box.end[axis_r]));
+    for (const Box& part :
+         {box.with(axis_r, box.begin[axis_r], cut), box.with(axis_r, cut, box.end[axis_r])}) {
+      if constexpr (std::is_same_v<System, GasSystem>) {
+        if (kernel.system.is_balanced) {
+          launch(domain_.device, BalancedUpdate{kernel, pass.drifted}, part);
+          continue;
+        }
+      }
+      launch(domain_.device, kernel, part);
+    }
   }
 }
 

@@ -30,6 +30,7 @@ struct Pass {
   double time = 0;             // for the boundaries
   double duration = 0;         // the weight of their flux in the energy books
   const Array* gas = nullptr;  // where it carries light through openings
+  double drifted = 0;          // see BalancedUpdate
 };
 
 template <class System>

@@ -1,9 +1,12 @@
 // Gas at walls, openings, fixed sides and the axis.
 #pragma once
 
+#include "imex/balanced_update.hpp"
 #include "imex/beside.hpp"
 
 namespace lantern {
+
+using GasFlux = State<double, Gas::long_flux_count>;
 
 LANTERN_INLINE State<double, 5> working(const GasSystem& /*system*/, const State<double, 5>& state) {
   return state;
@@ -14,9 +17,9 @@ LANTERN_INLINE State<double, 5> stored(const GasSystem& /*system*/, const State<
 
 /// With no face there to solve a Riemann problem at, cold gas would pile up on the axis without a shock.
 /// Whatever closing speed the slope does not explain gives a ram pressure.
-LANTERN_INLINE State<double, 5> flux_on_axis(const Fluxes<GasSystem>& kernel, const State<double, 5>& ghost,
-                                             const State<double, 5>& own, const State<double, 5>& next) {
-  auto flux = State<double, 5>::zero();
+LANTERN_INLINE GasFlux flux_on_axis(const Fluxes<GasSystem>& kernel, const State<double, 5>& ghost,
+                                    const State<double, 5>& own, const State<double, 5>& next) {
+  auto flux = GasFlux::zero();
   const double change = own[along_r] - ghost[along_r];
   const double closing =
       2 * half_slope<Gas::limiter>(change, next[along_r] - own[along_r], tiny, kernel.method.slope_weight) -
@@ -25,45 +28,131 @@ LANTERN_INLINE State<double, 5> flux_on_axis(const Fluxes<GasSystem>& kernel, co
   return flux;
 }
 
-/// Beyond a wall, gas goes on in balance with gravity and its own swirl, which turns as a solid body. A
-/// plain mirror image would flatten the last cell's slopes, and stir gas that should stay put.
+/// With its potential energy, where the books keep that.
 template <int axis>
-LANTERN_INLINE State<double, 5> beyond_wall(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at) {
-  const Geometry& geometry = kernel.geometry;
-  const GasSystem& system = kernel.system;
-  State<double, 5> ghost = at.own;
-  ghost[at.normal] = -ghost[at.normal];
-  const double step = at.out * geometry.width(at.cell, axis);
-  double pull = axis == axis_r ? system.gravity_r(at.cell) : system.gravity_z(at.cell);
-  if (axis == axis_r) {
-    pull += square(ghost[along_theta]) * geometry.inverse_radius(at.cell);
-    ghost[along_theta] *= 1 + step * geometry.inverse_radius(at.cell);
+LANTERN_INLINE double energy_leaving(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at,
+                                     const GasFlux& flux) {
+  const GravityView& gravity = kernel.system.gravity;
+  if (gravity.potential == nullptr || !gravity.is_conservative) return flux[energy];
+  const double work = at.out * interval_at<axis>(kernel, at.cell, at.out > 0).gravity_work;
+  return flux[energy] + flux[amount] * (gravity.potential_at(kernel.layout(), at.cell) - 0.5 * work);
+}
+
+/// The gas beside a side, continued at its own temperature in balance with gravity and its swirl. A plain
+/// copy would flatten the last cell's slopes, and stir gas that should stay put.
+template <int axis>
+struct Continuation {
+  State<double, 5> ghost;
+  double work;  // outwards
+
+  LANTERN_INLINE Continuation(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at) : ghost(at.own) {
+    const Interval<double> interval = interval_at<axis>(kernel, at.cell, at.out > 0);
+    work = interval.gravity_work;
+    if (axis == axis_r && at.own[along_theta] != 0) {
+      // Swirl goes on as the power of r that it has inside, between a free vortex's and a solid body's.
+      const double inner = at.out * interval_at<axis>(kernel, at.cell, at.out < 0).log_ratio;
+      const double ratio = at.deeper[along_theta] / at.own[along_theta];
+      const double power = kernel.layout().cells[axis] > 1 && ratio > 0 ? -std::log(ratio) / inner : 1;
+      ghost[along_theta] *= std::exp(larger(smaller(power, 1.0), -1.0) * at.out * interval.log_ratio);
+      work += swirl_work(at.own, ghost, interval.log_ratio);
+    }
+    work *= at.out;
+    if (work == 0) return;
+    // Cold gas that is falling freely has no such profile, which shows in the pressure further in.
+    const double most = 1 + 2 * magnitude(std::log(at.own[energy] / at.deeper[energy]));
+    const double heights = work * at.own[amount] / ((kernel.system.physics.gamma - 1) * at.own[energy]);
+    const double rise = std::exp(larger(smaller(heights, most), -most));
+    ghost[amount] *= rise;
+    ghost[energy] *= rise;
   }
-  const double heights = step * pull * ghost[amount] / ((system.physics.gamma - 1) * ghost[energy]);
-  const double rise = heights == 0 ? 1 : std::exp(larger(smaller(heights, 1.0), -1.0));
-  ghost[amount] *= rise;
-  ghost[energy] *= rise;
-  return ghost;
+
+  /// The exact pressure at the face over the one that the reconstruction gives, for gas in balance.
+  LANTERN_INLINE double face_error(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at) const {
+    const double rise = ghost[energy] / at.own[energy];
+    if (rise == 1 || !kernel.system.is_balanced) return 1;
+    const double cooling = at.deeper[energy] * at.own[amount] / (at.deeper[amount] * at.own[energy]);
+    const double reach =
+        0.5 * kernel.geometry.width(at.cell, axis) /
+        kernel.geometry.spacing(at.cell.moved(kernel.layout(), axis, at.out < 0 ? 1 : 0), axis);
+    const LogarithmicMean<double> temperature(1, larger(1 + reach * (1 - cooling), 0.5), true);
+    return std::pow(rise, 0.5 * temperature.below / temperature.above) * (1 + rise) / (2 * rise);
+  }
+};
+
+/// The state outside an opening to surroundings at a given pressure. `error` is Continuation's.
+template <int normal>
+LANTERN_INLINE State<double, 5> meet_surroundings(const Gas& gas, const State<double, 5>& inside,
+                                                  const State<double, 5>& far, const GasFace& face,
+                                                  double error) {
+  // Gas comes in from a reservoir, so it pays for its speed with pressure, and chokes.
+  State<double, 5> outside = inside;
+  const double enthalpy = gas.gamma * far[energy] / far[amount], own_speed = square(smaller(far[normal], 0));
+  const double choking = 2 * enthalpy * (gas.gamma - 1) / (gas.gamma + 1);
+  const double gain = smaller(larger(square(smaller(inside[normal], 0)) - own_speed, 0), choking);
+  const double target =
+      gain > 0 ? far[energy] * std::pow(1 - 0.5 * gain / enthalpy, gas.gamma / (gas.gamma - 1)) : far[energy];
+  outside[normal] = larger(inside[normal], -std::sqrt(own_speed + choking));
+
+  // Holding the pressure would echo a wave. So the excess that a wave on its way out accounts for is let
+  // stand, and only relaxed, over about a sound crossing (Rudy and Strikwerda 1980).
+  const double impedance =
+      inside[amount] * gas.sound_speed(inside[amount], inside[energy], 0.0) / (gas.gamma - 1);
+  const double wave = impedance * (inside[normal] - face.venting_speed),
+               excess = error * inside[energy] - target;
+  const double standing = larger(smaller(excess, larger(wave, 0)), smaller(wave, 0));
+  outside[energy] = (target + (1 - face.relaxation) * standing) / error;
+  if (2 * impedance * inside[normal] + inside[energy] - outside[energy] >= 0) return outside;
+
+  for (int n = along_r; n <= along_theta; ++n) outside[n] = n == normal ? outside[n] : far[n];
+  outside[amount] = far[amount] * std::pow(error * outside[energy] / far[energy], 1 / gas.gamma) / error;
+  return outside;
 }
 
 template <int axis>
-LANTERN_INLINE Closed<5> close_side(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at,
-                                    const GasFace& face, const double* /*gas*/) {
+LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at,
+                                            const GasFace& face, const double* /*gas*/) {
   using Values = State<double, 5>;
   constexpr int normal = along_r + axis;
   const GasSystem& system = kernel.system;
-  const Values ghost = face.rule == FaceRule::fixed    ? at.outwards(face.outside[0])
-                       : face.rule == FaceRule::mirror ? beyond_wall(kernel, at)
-                                                       : at.own;
-  const Values inside = kernel.template reconstruct<axis>(at.deeper, at.own, ghost).upper;
-  Values outside = inside;
-  if (face.rule == FaceRule::mirror) outside[normal] = -inside[normal];
-  if (face.rule == FaceRule::fixed)
-    outside = kernel.template reconstruct<axis>(at.own, ghost, at.outwards(face.outside[1])).lower;
-  if (face.has_surroundings) outside[energy] = face.surrounding_heat;
-  if (face.rule != FaceRule::mirror && system.measures)
-    kernel.monitor.commit(0, system.signal_rate(kernel.geometry, at.cell, outside, 0.0, 0.0), 0);
-  return {ghost, system.physics.flux<normal>(inside, outside)};
+  // A cell's inner and outer face, from three states in outward order.
+  const auto reconstruct = [&](const Cell& cell, const Values& inner, const Values& own,
+                               const Values& outer) -> Faces<Values> {
+    if (!system.is_balanced) return kernel.template reconstruct<axis>(inner, own, outer);
+    const bool up = at.out > 0;
+    const auto faces = balanced_faces<axis>(kernel, cell, at.outwards(up ? inner : outer), at.outwards(own),
+                                            at.outwards(up ? outer : inner));
+    return {at.outwards(resized<5>(up ? faces.lower : faces.upper)),
+            at.outwards(resized<5>(up ? faces.upper : faces.lower))};
+  };
+
+  Values ghost = at.outwards(face.outside[0]), inside, outside;
+  bool is_shut = false;
+  if (face.rule == FaceRule::fixed) {
+    inside = reconstruct(at.cell, at.deeper, at.own, ghost).upper;
+    outside =
+        reconstruct(at.cell.moved(kernel.layout(), axis, at.out), at.own, ghost, at.outwards(face.outside[1]))
+            .lower;
+  } else {
+    // Nothing lies beyond an opening without surroundings, so it is a wall to gas that draws back.
+    const Continuation<axis> beyond(kernel, at);
+    const bool one_way = face.rule == FaceRule::opening && !face.has_surroundings;
+    const Values far = ghost;
+    ghost = beyond.ghost;
+    if (face.rule == FaceRule::mirror || (one_way && at.own[normal] < 0)) ghost[normal] = -ghost[normal];
+    inside = outside = reconstruct(at.cell, at.deeper, at.own, ghost).upper;
+    is_shut = face.rule == FaceRule::mirror || (one_way && smaller(at.own[normal], inside[normal]) < 0);
+    if (is_shut) outside[normal] = -inside[normal];
+    if (face.has_surroundings)
+      outside = meet_surroundings<normal>(system.physics, inside, far, face, beyond.face_error(kernel, at));
+  }
+  if (!is_shut && system.measures) {
+    Tally<double> tally;
+    system.measure(kernel.geometry, kernel.monitor, at.cell, outside, 0.0, 0.0, tally);
+    kernel.monitor.commit(tally, 0);
+  }
+  GasFlux flux = system.physics.flux<normal, Gas::long_flux_count>(inside, outside);
+  for (int n = 0; n < flux.size; ++n) flux[n] = is_shut && n != normal ? 0 : flux[n];
+  return {ghost, flux};
 }
 
 }  // namespace lantern

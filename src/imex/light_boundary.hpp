@@ -22,10 +22,16 @@ LANTERN_INLINE State<double, 4> flux_on_axis(const Fluxes<LightSystem>& /*kernel
   return State<double, 4>::zero();
 }
 
+template <int axis>
+LANTERN_INLINE double energy_leaving(const Fluxes<LightSystem>& /*kernel*/, const Beside<axis, 4>& /*at*/,
+                                     const State<double, 4>& flux) {
+  return flux[amount];
+}
+
 /// `gas` is null unless it flows, and so carries light out through openings.
 template <int axis>
-LANTERN_INLINE Closed<4> close_side(const Fluxes<LightSystem>& kernel, const Beside<axis, 4>& at,
-                                    const LightFace& face, const double* gas) {
+LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel, const Beside<axis, 4>& at,
+                                              const LightFace& face, const double* gas) {
   using Values = State<double, 4>;
   constexpr int normal = along_r + axis;
   const LightSystem& system = kernel.system;
@@ -47,8 +53,11 @@ LANTERN_INLINE Closed<4> close_side(const Fluxes<LightSystem>& kernel, const Bes
     outside[normal] = -inside[normal];
     if (face.rule == FaceRule::fixed) outside = reconstruct(own, ghost, given(1)).lower;
     const double transparency = light.transparency(2 * path, width);
-    return {stored(system, ghost), light.is_linear ? linear_light::flux<normal>(inside, outside, transparency)
-                                                   : light.flux<normal>(inside, outside, transparency)};
+    Values flux = light.is_linear ? linear_light::flux<normal>(inside, outside, transparency)
+                                  : light.flux<normal>(inside, outside, transparency);
+    for (int n = 0; n < Light::count; ++n)
+      flux[n] = face.rule == FaceRule::mirror && n != normal ? 0 : flux[n];
+    return {stored(system, ghost), flux};
   }
 
   // A one-sided slope, held to what keeps E positive at the wall.

@@ -16,7 +16,10 @@ struct LinearUpdate : Update<LightSystem> {
 
   template <int axis, class Site>
   LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
-    return faces_by<axis>(*this, cell);
+    const Values<Site> below = read<axis>(cell, -1), own = read(cell), above = read<axis>(cell, 1);
+    if constexpr (axis != axis_theta) return reconstruct<axis>(below, own, above);
+    const auto result = reconstruct<axis>(geometry.whole_turn.back()(below), own, geometry.whole_turn(above));
+    return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
   }
 
   template <int axis, class Site>

@@ -13,7 +13,7 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
     OneSide& own = sides_[side];
     own.faces = cells_beside(domain.box, side).cells();
     const auto size = static_cast<std::size_t>(groups * own.faces);
-    own.flux = {domain.device, System::Physics::count * size + overrun};
+    own.flux = {domain.device, System::side_flux_count * size + overrun};
     if (is_axis) continue;
     own.changes = depends_on_time(domain.problem.boundaries[side]);
     own.given = {domain.device, sample(side, 0)};
@@ -53,7 +53,7 @@ SideFaces<System> Sides<System>::faces(Side side, int group) const {
   const std::int64_t first = own.faces * group;
   const SideFlux flux{.face = is_upper(side) ? domain_.layout.cells[normal_axis(side)] : 0,
                       .spacing = static_cast<int>(own.faces),
-                      .values = own.flux.data() + System::Physics::count * first};
+                      .values = own.flux.data() + System::side_flux_count * first};
   if (own.given.size() == 0) return {.faces = own.faces, .flux = flux};
   return {own.faces, own.given.data() + first, flux, own.net_flux.data() + first, own.lost.data() + first};
 }

@@ -82,6 +82,7 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
     if (!moment.last) return base;
     const double weight = share * moment.size * moment.substeps;
     pass = gas_pass(time, weight, weight);
+    pass.drifted = 1 - share;
   }
   pass.systems[0].measures = moment.last;
   pass.in = &fields_.gas[stage.from];

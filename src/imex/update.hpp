@@ -19,17 +19,21 @@ struct Blend {
   int size = 0;
   Term terms[8];
 
+  /// Calls visit(term, state), with each state as it is stored.
+  template <int count, class Site, class Visit>
+  LANTERN_INLINE void each(const Layout& layout, const Site& cell, const Visit& visit) const {
+    if (size > 0) visit(terms[0], fetch_state<count>(cell, Own<0>{}, terms[0].values, layout.size));
+    LANTERN_NO_UNROLL
+    for (int n = 1; n < size; ++n) visit(terms[n], load_state<count>(cell, terms[n].values, layout.size));
+  }
+
   template <class Physics, class Site>
   LANTERN_INLINE auto sum(const Layout& layout, const Site& cell) const {
     auto total = State<typename Site::Real, Physics::count>::zero();
-    const auto add = [&](const Term& term, auto state) LANTERN_INLINE_LAMBDA {
+    each<Physics::count>(layout, cell, [&](const Term& term, auto state) LANTERN_INLINE_LAMBDA {
       if (!term.conserved) state = Physics::conserved(state);
       total.add(term.weight, state);
-    };
-    if (size > 0) add(terms[0], fetch_state<Physics::count>(cell, Own<0>{}, terms[0].values, layout.size));
-    LANTERN_NO_UNROLL
-    for (int n = 1; n < size; ++n)
-      add(terms[n], load_state<Physics::count>(cell, terms[n].values, layout.size));
+    });
     return total;
   }
 };
@@ -56,45 +60,69 @@ struct Fluxes {
     return fetch_state<count>(cell.moved(layout(), axis, offset), Nearby<0>{}, in, layout().size);
   }
 
+  /// Half of the limited slope, from the differences across a cell's lower and upper faces.
+  template <class Real>
+  LANTERN_INLINE State<Real, count> limit(const State<Real, count>& own,
+                                          const Faces<State<Real, count>>& steps) const {
+    State<Real, count> slope = Physics::smoothness(own);
+    LANTERN_UNROLL
+    for (int n = 0; n < count; ++n)
+      slope[n] = half_slope<Physics::limiter>(steps.lower[n], steps.upper[n], slope[n], method.slope_weight);
+    return slope;
+  }
+
+  /// The cell's own state as its two faces see it, which along theta is turned.
+  template <int axis, class Real>
+  LANTERN_INLINE Faces<State<Real, count>> seen_from_faces(const State<Real, count>& own) const {
+    if (axis != axis_theta) return {own, own};
+    return {geometry.half_turn(own), geometry.half_turn.back()(own)};
+  }
+
+  /// Each difference is taken in the frame of the face that it crosses. A uniform wind then has none, and
+  /// rotation has the same at every face, so the limiter finds no false extremum in either.
+  template <int axis, class Real>
+  LANTERN_INLINE Faces<State<Real, count>> differences(const State<Real, count>& below,
+                                                       const State<Real, count>& own,
+                                                       const State<Real, count>& above) const {
+    const auto seen = seen_from_faces<axis>(own);
+    Faces<State<Real, count>> steps{seen.lower, seen_from_faces<axis>(above).lower};
+    steps.lower.add(-1.0, seen_from_faces<axis>(below).upper);
+    steps.upper.add(-1.0, seen.upper);
+    return steps;
+  }
+
+  /// Along theta the slope follows the arc, which makes the faces exact for rotation and for radial flow.
+  template <int axis, class Real>
+  LANTERN_INLINE Faces<State<Real, count>> extrapolate(const State<Real, count>& own,
+                                                       const State<Real, count>& slope) const {
+    auto result = seen_from_faces<axis>(own);
+    const Rotation arc{1, geometry.arc_tangent};
+    result.lower.add(-1.0, axis == axis_theta ? arc(slope) : slope);
+    result.upper.add(1.0, axis == axis_theta ? arc.back()(slope) : slope);
+    system.physics.template correct_faces<along_r + axis>(own, slope, result);
+    return result;
+  }
+
   template <int axis, class Real>
   LANTERN_INLINE Faces<State<Real, count>> reconstruct(const State<Real, count>& below,
                                                        const State<Real, count>& own,
                                                        const State<Real, count>& above) const {
-    State<Real, count> slope = Physics::smoothness(own);
-    LANTERN_UNROLL
-    for (int n = 0; n < count; ++n)
-      slope[n] =
-          half_slope<Physics::limiter>(own[n] - below[n], above[n] - own[n], slope[n], method.slope_weight);
+    State<Real, count> slope = limit(own, differences<axis>(below, own, above));
     system.physics.template keep_positive<along_r + axis>(own, slope, method.headroom,
-                                                          0.5 * geometry.whole_turn.sine);
-    const State<Real, count> centre = system.physics.template centre<along_r + axis>(own, slope);
-    Faces<State<Real, count>> result{centre, centre};
-    result.lower.add(-1.0, slope);
-    result.upper.add(1.0, slope);
-    return result;
+                                                          geometry.half_turn.sine);
+    return extrapolate<axis>(own, slope);
   }
 
   template <int axis, class Site>
   LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
-    return faces_by<axis>(*this, cell);
-  }
-
-  /// Along theta, neighbours are turned into the cell's frame before limiting, and face states into the
-  /// face's.
-  template <int axis, class Slopes, class Site>
-  LANTERN_INLINE Faces<Values<Site>> faces_by(const Slopes& slopes, const Site& cell) const {
-    const Values<Site> below = read<axis>(cell, -1), own = read(cell), above = read<axis>(cell, 1);
-    if constexpr (axis != axis_theta) return slopes.template reconstruct<axis>(below, own, above);
-    const auto result =
-        slopes.template reconstruct<axis>(geometry.whole_turn.back()(below), own, geometry.whole_turn(above));
-    return {geometry.half_turn(result.lower), geometry.half_turn.back()(result.upper)};
+    return reconstruct<axis>(read<axis>(cell, -1), read(cell), read<axis>(cell, 1));
   }
 };
 
-/// Adds what a flux through one of a cell's faces does to it.
-template <int axis, int upper, class Site, class Real, int count>
-LANTERN_INLINE void add_flux(const Geometry& geometry, const Site& cell, const State<Real, count>& flux,
-                             State<Real, count>& change) {
+/// Adds what a flux through one of a cell's faces does to it. Returns the inward area over the volume.
+template <int axis, int upper, class Site, class Real, int count, int width>
+LANTERN_INLINE Real add_flux(const Geometry& geometry, const Site& cell, const State<Real, count>& flux,
+                             State<Real, width>& change) {
   constexpr double inward = upper ? -1 : 1;
   Real scalar, radial, turning;
   if constexpr (axis == axis_r) {
@@ -114,16 +142,8 @@ LANTERN_INLINE void add_flux(const Geometry& geometry, const Site& cell, const S
   for (int n = 0; n < count; ++n) {
     change[n] = change[n] + (n == along_r ? radial : n == along_theta ? turning : scalar) * flux[n];
   }
+  return scalar;
 }
-
-/// The fluxes through a side of the domain, which Boundary has found.
-struct SideFlux {
-  static constexpr int none = -1000;
-
-  int face = none;  // its index along the normal
-  int spacing = 0;  // from one component to the next
-  double* values = nullptr;
-};
 
 template <class System>
 struct Update : Fluxes<System> {
@@ -133,6 +153,9 @@ struct Update : Fluxes<System> {
   template <class Site>
   using Values = typename Base::template Values<Site>;
   using Reads = typename System::Reads;
+  /// The components of a flux, and of the faces and changes that the backend carries. Any beyond `count` in a
+  /// face describe its cell, and come back to `within`.
+  static constexpr int flux_count = count, width = count;
 
   Blend base;         // less any term in `in`,
   double own_weight;  // which has this weight
@@ -148,26 +171,27 @@ struct Update : Fluxes<System> {
     return unless_on_side<axis>(cell, system.template riemann<axis>(geometry, cell, left, right));
   }
 
-  template <int axis, class Site>
-  LANTERN_INLINE Values<Site> unless_on_side(const Site& cell, Values<Site> result) const {
+  template <int axis, class Site, class Flux>
+  LANTERN_INLINE Flux unless_on_side(const Site& cell, Flux result) const {
     if constexpr (axis != axis_theta) {
-      const auto first = cell.is_at(axis, sides[2 * axis].face),
-                 last = cell.is_at(axis, sides[2 * axis + 1].face);
-      const auto given = [&](const SideFlux& side) LANTERN_INLINE_LAMBDA {
-        Values<Site> flux;
+      constexpr auto lower = static_cast<Side>(2 * axis), upper = static_cast<Side>(2 * axis + 1);
+      const auto first = cell.is_at(axis, sides[lower].face), last = cell.is_at(axis, sides[upper].face);
+      const auto given = [&](Side side) LANTERN_INLINE_LAMBDA {
+        Flux flux;
         LANTERN_UNROLL
-        for (int n = 0; n < count; ++n)
-          flux[n] = cell.on_side(side.values + n * side.spacing, layout(), axis);
+        for (int n = 0; n < Flux::size; ++n) flux[n] = cell.on_side(sides[side], layout(), side, n);
         return flux;
       };
       if (any(first || last)) {
-        if (any(first)) result.replace(first, given(sides[2 * axis]));
-        if (any(last)) result.replace(last, given(sides[2 * axis + 1]));
+        if (any(first)) result.replace(first, given(lower));
+        if (any(last)) result.replace(last, given(upper));
       }
     }
     return result;
   }
 
+  template <int axis, class Change>
+  LANTERN_INLINE static void within(const Change& /*face*/, Change& /*change*/) {}
   template <int axis, class Site>
   LANTERN_INLINE void enter(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
     add_flux<axis, 0>(geometry, cell, flux, change);
@@ -188,10 +212,14 @@ struct Update : Fluxes<System> {
   template <class Site>
   LANTERN_INLINE void finish(const Site& cell, Values<Site> change, Tally<typename Site::Real>& tally) const {
     Values<Site> held = base.template sum<typename System::Physics>(layout(), cell);
-    const Values<Site> own = this->read(cell);
-    held.add(own_weight, System::Physics::conserved(own));
-    system.add_sources(geometry, cell, own, change, tally);
+    held.add(own_weight, System::Physics::conserved(this->read(cell)));
+    system.add_sources(cell, change);
     held.add(weight, change);
+    store(cell, held, tally);
+  }
+
+  template <class Site>
+  LANTERN_INLINE void store(const Site& cell, Values<Site> held, Tally<typename Site::Real>& tally) const {
     if (cell.r >= first_complete_ring) held = system.complete(geometry, this->monitor, cell, held, tally);
     store_state(cell, out, layout().size, held);
   }

@@ -99,6 +99,7 @@ void read_gas(Section& section, const Place& place, Physics& physics) {
   if (auto gravity = section.section("gravity")) {
     gas.gravity_r = read_flow_field(*gravity, "r", place, physics);
     gas.gravity_z = read_flow_field(*gravity, "z", place, physics);
+    gas.potential = read_flow_field(*gravity, "potential", place, physics);
   }
   gas.heating = read_field(section, "heating", place).value_or(0);
   if (physics.evolve == Evolve::none && !gas.heating.is_zero()) {

@@ -62,13 +62,14 @@ constexpr Block grid{"grid", "", {
 
 constexpr Block gravity{"gas.gravity", "Needs `evolve: flow`.", {
   {"r", field, "0", "m/s^2", "Outward acceleration"},
-  {"z", field, "0", "m/s^2", "Acceleration along the axis"}}};
+  {"z", field, "0", "m/s^2", "Acceleration along the axis"},
+  {"potential", field, "", "J/kg", "May vary in theta; the accelerations add to it"}}};
 
 constexpr Block gas{"gas", "", {
   one_of("evolve", "none", "none temperature flow", "Keep the given temperature, heat and cool at rest, or move"),
   {"gamma", number, "1.4", "", "Ratio of specific heats", {.low = 1, .excludes_low = true}},
   {"molar_mass", number, "0.02897", "kg/mol", "Of the ideal gas", positive},
-  nested("gravity", "", gravity, "A fixed acceleration"),
+  nested("gravity", "", gravity, "Accelerations, or a potential"),
   {"heating", field, "0", "W/m^3", "Put into the gas; needs a gas that evolves"}}};
 
 constexpr Block radiation{"radiation", "", {

@@ -11,9 +11,9 @@
 namespace lantern {
 namespace {
 
-constexpr std::array entry_names{"negative_energy", "flux_limited",  "newton_failed",
-                                 "gas_repairs",     "energy_gained", "energy_lost",
-                                 "floor_energy",    "floor_mass",    "initial_energy"};
+constexpr std::array entry_names{"negative_energy", "flux_limited",     "newton_failed",    "gas_repairs",
+                                 "energy_gained",   "energy_lost",      "floor_energy",     "floor_mass",
+                                 "initial_energy",  "adiabatic_energy", "initial_potential"};
 constexpr double appreciable = 1e-4;
 
 int integration_runs(const Layout& layout) {
@@ -44,7 +44,9 @@ Books::Books(Domain& domain)
 void Books::open(const Fields& fields, const Stepper& stepper) {
   fields_ = &fields;
   stepper_ = &stepper;
-  carried_[initial_energy] = total_energy(integrals());
+  const auto sums = integrals();
+  carried_[initial_energy] = total_energy(sums);
+  carried_[initial_potential] = booked_potential(sums);
 }
 
 Books::News Books::check(Clock& clock) {
@@ -59,9 +61,10 @@ Books::News Books::check(Clock& clock) {
   const double own_failure = seen.failed_at != 0 ? static_cast<double>(seen.failed_at)
                              : domain_.trouble   ? huge
                                                  : 2 * huge;
-  std::array agreed{seen.peak_rate, -own_failure, std::exchange(floors_seen_, floors) == floors ? 0.0 : 1.0};
+  std::array agreed{seen.peak_rate, -own_failure, std::exchange(floors_seen_, floors) == floors ? 0.0 : 1.0,
+                    static_cast<double>(seen.hypersonic)};
   domain_.world.max(agreed);
-  if (-agreed[1] > huge) return {agreed[0], agreed[2] != 0};
+  if (-agreed[1] > huge) return {agreed[0], agreed[2] != 0, agreed[3] != 0};
 
   // The earliest failure is the cause; others may follow from it.
   if (-agreed[1] < huge) {
@@ -117,6 +120,7 @@ Books::Entries Books::entries_now() {
   for (int counter = 0; counter < counter_count; ++counter)
     now[counter] = static_cast<double>(report.counts[counter]);
   now[gained] = std::accumulate(std::begin(report.gained), std::end(report.gained), 0.0);
+  now[adiabatic] = std::accumulate(std::begin(report.adiabatic), std::end(report.adiabatic), 0.0);
   if (stepper_->light) now[lost] += light_speed * stepper_->light->sides.energy_lost();
   if (stepper_->gas) now[lost] += stepper_->gas->sides.energy_lost();
   now[floor_energy] = report.floor_energy;
@@ -151,6 +155,10 @@ double Books::total_energy(const std::array<double, Integrate::sums>& sums) cons
          (radiation ? sums[Integrate::light_energy] / radiation->speed_factor : 0);
 }
 
+double Books::booked_potential(const std::array<double, Integrate::sums>& sums) const {
+  return fields_->gas_system.gravity.is_conservative ? sums[Integrate::potential_energy] : 0;
+}
+
 Totals Books::totals(double time) {
   const auto sums = integrals();
   const Entries now = entries_now();
@@ -159,14 +167,19 @@ Totals Books::totals(double time) {
   Totals result;
   result.mass = given ? initial[Survey::mass] : sums[Integrate::mass];
   result.gas_energy = given ? initial[Survey::heat] : sums[Integrate::gas_energy];
+  result.potential_energy = sums[Integrate::potential_energy];
+  result.adiabatic_energy = now[adiabatic];
   result.radiation_energy = sums[Integrate::light_energy];
   result.angular_momentum = sums[Integrate::angular_momentum];
   if (stepper_->light)
     result.radiated_power = domain_.world.sum(light_speed * stepper_->light->sides.power());
 
   const double held = total_energy(sums), supplied = now[gained] + initial[Survey::power] * time;
-  result.energy_error = std::abs(held - now[initial_energy] - supplied + now[lost] - now[floor_energy]) /
-                        std::max({held, now[initial_energy], std::abs(supplied), std::abs(now[lost])});
+  const double fall = now[initial_potential] - booked_potential(sums),
+               made = now[floor_energy] + now[adiabatic];
+  result.energy_error = std::abs(held - now[initial_energy] - fall - supplied + now[lost] - made) /
+                        std::max({held, now[initial_energy], std::abs(now[initial_potential]),
+                                  std::abs(supplied), std::abs(now[lost])});
   for (int counter = 0; counter < counter_count; ++counter)
     result.counters.emplace_back(entry_names[counter], now[counter]);
   return result;
@@ -180,7 +193,11 @@ Readings Books::ledger() {
 }
 
 void Books::restore(const Readings& ledger) {
-  for (int entry = 0; entry < entries; ++entry) carried_[entry] = reading(ledger, entry_names[entry]);
+  for (int entry = 0; entry <= initial_energy; ++entry) carried_[entry] = reading(ledger, entry_names[entry]);
+  // Format 1 first booked gravity's work as a gain, so the potential then counts from here.
+  carried_[adiabatic] = reading_or(ledger, entry_names[adiabatic], 0);
+  carried_[initial_potential] =
+      reading_or(ledger, entry_names[initial_potential], booked_potential(integrals()));
 }
 
 }  // namespace lantern

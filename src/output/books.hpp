@@ -12,7 +12,7 @@ class Books {
   /// What the ranks agree on after some steps.
   struct News {
     double gas_rate;
-    bool floors_grew;
+    bool floors_grew, hypersonic;
   };
 
   explicit Books(Domain& domain);
@@ -32,12 +32,22 @@ class Books {
   void restore(const Readings& ledger);
 
  private:
-  enum Entry : int { gained = counter_count, lost, floor_energy, floor_mass, initial_energy, entries };
+  enum Entry : int {
+    gained = counter_count,
+    lost,
+    floor_energy,
+    floor_mass,
+    initial_energy,
+    adiabatic,
+    initial_potential,
+    entries
+  };
   using Entries = std::array<double, entries>;
 
   Entries entries_now();
   std::array<double, Integrate::sums> integrals();
   double total_energy(const std::array<double, Integrate::sums>& sums) const;
+  double booked_potential(const std::array<double, Integrate::sums>& sums) const;
   std::string describe_failure(const Report& report, const Clock& clock) const;
 
   Domain& domain_;

@@ -66,7 +66,7 @@ struct FillRayCells : StateView {
 
 /// Integrals over runs of (theta, r) rows, one for each z. The host adds them up.
 struct Integrate : StateView {
-  enum Sum : int { mass, gas_energy, light_energy, angular_momentum, sums };
+  enum Sum : int { mass, gas_energy, light_energy, angular_momentum, potential_energy, sums };
 
   int runs;
   double* out;  // (run, z, sum)
@@ -83,6 +83,8 @@ struct Integrate : StateView {
       if (gas != nullptr) {
         const State<double, 5> held = Gas::conserved(gas_at(cell));
         total[mass] += volume * held[amount];
+        total[potential_energy] +=
+            volume * held[amount] * gas_system.gravity.potential_at(geometry.layout, cell);
         total[gas_energy] += volume * held[energy];
         total[angular_momentum] += moment * held[along_theta];
       }

@@ -60,6 +60,12 @@ void History::add(const Clock& clock, const Totals& totals, const Readings& prob
   columns.insert(columns.end(), probes.begin(), probes.end());
   columns.insert(columns.end(), totals.counters.begin(), totals.counters.end());
 
+  for (const Readings::value_type& column : Readings{{"potential_energy", totals.potential_energy},
+                                                     {"adiabatic_energy", totals.adiabatic_energy}}) {
+    // A history that was begun without it goes on so.
+    if (length_ == 0 || header_.find(',' + column.first) != std::string::npos) columns.push_back(column);
+  }
+
   std::string header = "step", row = std::to_string(clock.step);
   for (const auto& [name, value] : columns) {
     header += ',' + csv_cell(name);

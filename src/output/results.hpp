@@ -23,10 +23,18 @@ inline double reading(const Readings& readings, const std::string& name) {
   return found->second;
 }
 
+/// For entries that older checkpoints lack.
+inline double reading_or(const Readings& readings, const std::string& name, double otherwise) {
+  const auto found = std::ranges::find(readings, name, &Readings::value_type::first);
+  return found == readings.end() ? otherwise : found->second;
+}
+
 /// Sums over the whole domain.
 struct Totals {
   double mass = 0, gas_energy = 0, radiation_energy = 0, angular_momentum = 0;
   double radiated_power = 0;  // W leaving the domain
+  double potential_energy = 0;
+  double adiabatic_energy = 0;  // what keeping cold gas on its adiabat has added to the total
   double energy_error = 0;
   Readings counters;
 };

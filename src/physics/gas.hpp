@@ -11,6 +11,9 @@ struct Gas {
   template <class Real>
   using Values = State<Real, count>;
 
+  /// A flux may go on with the two terms of de/dt = -div(e u) - p div u.
+  enum Extra : int { heat_flux = count, volume_flux, long_flux_count };
+
   static constexpr Limiter limiter = Limiter::smooth_monotonized_central;  // for shocks and contacts
 
   double gamma;
@@ -56,11 +59,12 @@ struct Gas {
 
   /// Shrinks slopes that would let a fast flow empty the cell in a step, or hide more kinetic energy in the
   /// velocity's slope than there is heat to pay for it. The part of a slope that only turns the velocity with
-  /// the grid, by `turn`, hides nothing.
+  /// the grid, by `turn`, hides nothing. `at_stake` is 0 where the heat will not be found from the total
+  /// energy.
   template <int normal, class Real>
   LANTERN_INLINE void keep_positive(const Values<Real>& state, Values<Real>& slope, double headroom,
-                                    double turn) const {
-    Real hidden = 2.0 * state[amount] * dot(slope, slope);
+                                    double turn, const Real& at_stake = 2.0) const {
+    Real hidden = at_stake * state[amount] * dot(slope, slope);
     const auto steep = magnitude(slope[amount]) > headroom * state[amount] ||
                        magnitude(slope[energy]) > headroom * state[energy] || hidden > state[energy];
     if (!any(steep)) return;
@@ -68,7 +72,7 @@ struct Gas {
       Values<Real> polar = slope;
       polar[along_r] = slope[along_r] + turn * state[along_theta];
       polar[along_theta] = slope[along_theta] - turn * state[along_r];
-      hidden = smaller(hidden, 2.0 * state[amount] * dot(polar, polar));
+      hidden = smaller(hidden, at_stake * state[amount] * dot(polar, polar));
     }
     const Real per_energy = reciprocal(state[energy]), speed = magnitude(state[normal]);
     const Real steepness =
@@ -78,19 +82,17 @@ struct Gas {
     slope.scale(select(steep && excess > 1.0, reciprocal(excess), 1.0));
   }
 
-  /// The state at the cell's centre.
   template <int normal, class Real>
-  LANTERN_INLINE static Values<Real> centre(const Values<Real>& state, const Values<Real>& /*slope*/) {
-    return state;
-  }
+  LANTERN_INLINE static void correct_faces(const Values<Real>& /*state*/, const Values<Real>& /*slope*/,
+                                           Faces<Values<Real>>& /*faces*/) {}
 
   /// HLLC (Toro, Spruce and Speares 1994): F = F_K + S_K (U*_K - U_K) on the upwind side K of the contact.
   ///
   /// The outer waves are S_L = u_L - w and S_R = u_R + w, where w is the larger sound speed plus the speed at
   /// which the two sides close in. That bounds a shock of any strength, with no estimate of the star
   /// pressure.
-  template <int normal, class Real>
-  LANTERN_INLINE Values<Real> flux(const Values<Real>& left, const Values<Real>& right) const {
+  template <int normal, int size = count, class Real>
+  LANTERN_INLINE State<Real, size> flux(const Values<Real>& left, const Values<Real>& right) const {
     const auto left_hotter = left[energy] * right[amount] > right[energy] * left[amount];
     const Real sound = sound_speed(select(left_hotter, left[amount], right[amount]),
                                    select(left_hotter, left[energy], right[energy]), Real(0.0));
@@ -111,12 +113,16 @@ struct Gas {
     // S_K (rho*_K/rho_K - 1) = S_K (S* - u_K)/(S_K - S*), or nothing where the flow is supersonic.
     const Real compression = select(s_k * relative > 0.0,
                                     s_k * (z_s_star - z_sum * u_k) * reciprocal(z_sum * s_k - z_s_star), 0.0);
-    const Real volume_flux = u_k + compression, star_stress = upwind[amount] * relative * compression;
+    const Real u_face = u_k + compression, star_stress = upwind[amount] * relative * compression;
 
-    Values<Real> result;
-    result[amount] = upwind[amount] * volume_flux;
+    State<Real, size> result;
+    if constexpr (size == long_flux_count) {
+      result[heat_flux] = upwind[energy] * u_face;
+      result[volume_flux] = u_face;
+    }
+    result[amount] = upwind[amount] * u_face;
     result[normal] = result[amount] * u_k + ((gamma - 1) * upwind[energy] + star_stress);
-    result[energy] = (gamma * upwind[energy] + 0.5 * upwind[amount] * dot(upwind, upwind)) * volume_flux +
+    result[energy] = (gamma * upwind[energy] + 0.5 * upwind[amount] * dot(upwind, upwind)) * u_face +
                      star_stress * (z_s_star * per_z_sum);
 
     // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares

@@ -58,16 +58,17 @@ struct Light {
     if (any(steep)) slope.scale(select(steep, allowed * reciprocal(outflow), 1.0));
   }
 
-  /// The state at the cell's centre. The Eddington closure is linear in F = E f, so the product of the two
-  /// slopes is taken out of its faces' F. M1 keeps it, and so |f| <= 1.
+  /// The Eddington closure is linear in F = E f, so the product of the two slopes is taken out of its faces'
+  /// F. M1 keeps it, and so |f| <= 1.
   template <int normal, class Real>
-  LANTERN_INLINE Values<Real> centre(Values<Real> state, const Values<Real>& slope) const {
-    if (closure.is_m1()) return state;
+  LANTERN_INLINE void correct_faces(const Values<Real>& state, const Values<Real>& slope,
+                                    Faces<Values<Real>>& faces) const {
+    if (closure.is_m1()) return;
     constexpr double steepest = 1.0 / 8;  // the rise of E to a face at which the product is no longer trusted
     const Real rise = rough_quotient(slope[amount], state[amount]);
-    state[normal] =
-        state[normal] - slope[normal] * rise * larger(1.0 - 1 / (steepest * steepest) * square(rise), 0.0);
-    return state;
+    const Real product = slope[normal] * rise * larger(1.0 - 1 / (steepest * steepest) * square(rise), 0.0);
+    faces.lower[normal] = faces.lower[normal] - product;
+    faces.upper[normal] = faces.upper[normal] - product;
   }
 
   /// The share of E's dissipation kept at a face, 1/(1 + 3 tau), or it would swamp real diffusion. It takes

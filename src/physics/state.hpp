@@ -16,6 +16,8 @@ enum Component : int { amount = 0, along_r = 1, along_z = 2, along_theta = 3, en
 
 template <class Real, int count>
 struct State {
+  static constexpr int size = count;
+
   Real values[count];
 
   LANTERN_INLINE Real& operator[](int n) { return values[n]; }
@@ -49,6 +51,15 @@ struct State {
     for (int n = 0; n < count; ++n) values[n] = select(where, other[n], values[n]);
   }
 };
+
+/// The first components of a state, or the state followed by zeros.
+template <int size, class Real, int count>
+LANTERN_INLINE State<Real, size> resized(const State<Real, count>& state) {
+  State<Real, size> result;
+  LANTERN_UNROLL
+  for (int n = 0; n < size; ++n) result[n] = n < count ? state[n < count ? n : 0] : Real(0.0);
+  return result;
+}
 
 /// The dot product of two states' vectors.
 template <class Real, int m, int n>

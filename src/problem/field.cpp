@@ -60,7 +60,7 @@ std::vector<double> Field::sample(const Lattice& points, std::span<const char> u
   return values;
 }
 
-bool Field::depends_on_time() const { return source_ && source_->variation[with_time]; }
+bool Field::varies_along(int axis) const { return source_ && source_->variation[axis]; }
 
 std::vector<char> claim(const std::optional<Field>& where, const Lattice& points, std::vector<char>& free) {
   const std::vector<double> holds = where.value_or(1).sample(points, free);

@@ -53,7 +53,8 @@ class Field {
   /// The value, if it is the same everywhere and always.
   std::optional<double> constant() const { return source_ ? std::nullopt : std::optional(value_); }
   bool is_zero() const { return constant() == 0.0; }
-  bool depends_on_time() const;
+  bool varies_along(int axis) const;
+  bool depends_on_time() const { return varies_along(with_time); }
 
  private:
   std::shared_ptr<const Source> source_;  // none for a constant

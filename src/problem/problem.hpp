@@ -36,7 +36,9 @@ struct Opacity {
 struct GasSettings {
   Evolve evolve{};
   double gamma{}, molar_mass{};
-  Field gravity_r, gravity_z, heating;
+  Field gravity_r, gravity_z, potential, heating;
+
+  bool has_gravity() const { return !(gravity_r.is_zero() && gravity_z.is_zero() && potential.is_zero()); }
 };
 
 struct RadiationSettings {

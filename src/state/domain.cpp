@@ -38,7 +38,7 @@ Domain::Domain(const Problem& whole, const Decomposition& ranks, const World& al
       device(own),
       box(split.box(world.rank())),
       layout(layout_of(problem, box)),
-      metric(device, Metric(problem.grid, box, layout).table()),
+      metric(device, Metric(problem.grid, box, layout, problem.periodic(axis_z)).table()),
       geometry(Metric(problem.grid, box, layout).geometry(metric.data())) {}
 
 void Domain::upload(std::span<const double> values, const Box& part, double* first) {

@@ -43,10 +43,11 @@ double device_bytes(const Problem& problem, const Box& box, int registers) {
   gas_system_of(problem, counter);
   if (problem.radiation && !exchange_is_linear(problem)) opacities_of(*problem.radiation, counter);
   // The sides' tables and the filter's chunk means add a few percent.
-  return 1.04 * sizeof(double) * components * static_cast<double>(layout_of(problem, box).size);
+  return 1.04 * sizeof(double) * components * static_cast<double>(layout_of(problem, box).size) +
+         gravity_bytes(problem, box);
 }
 
-Fields::Fields(Domain& domain, int registers) : domain_(domain) {
+Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain) {
   const Problem& problem = domain.problem;
   const Sizes sizes(problem, registers);
   for (int n = 0; n < sizes.light_registers; ++n)
@@ -60,6 +61,7 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain) {
 
   survey = survey_initial_state(problem, domain.box, [&](const InitialSlab& slab) { take(slab); });
   gas_system = gas_system_of(problem, device_storage());
+  gas_system.gravity = gravity_.view();
   if (problem.radiation && !exchange_is_linear(problem))
     opacities = opacities_of(*problem.radiation, device_storage());
   domain.device.wait();

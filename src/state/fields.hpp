@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "state/domain.hpp"
+#include "state/gravity.hpp"
 #include "state/initial.hpp"
 #include "state/view.hpp"
 
@@ -40,6 +41,7 @@ class Fields {
   Storage device_storage();
 
   Domain& domain_;
+  Gravity gravity_;
   std::deque<Array> coefficients_;
   std::deque<Buffer<double>> lists_;
 };

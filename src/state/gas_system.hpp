@@ -3,20 +3,24 @@
 #pragma once
 
 #include "backend/launch.hpp"
-#include "physics/gas.hpp"
+#include "physics/dual_energy.hpp"
 #include "state/coefficient.hpp"
+#include "state/gravity_view.hpp"
 #include "state/monitor.hpp"
 
 namespace lantern {
 
 struct GasSystem {
   using Physics = Gas;
-  static constexpr int energy_component = energy;
+  static constexpr int side_flux_count = Gas::long_flux_count;
   using Reads = lantern::Reads<Gas::count, 0, 0>;
 
   Gas physics;
-  bool driven;  // by any of these
-  Coefficient gravity_r, gravity_z, heating;
+  bool driven;  // by heating
+  Coefficient heating;
+  GravityView gravity;
+  bool is_balanced;                    // takes the BalancedUpdate
+  bool is_hypersonic;                  // somewhere, now or earlier, so that it uses dual energy too
   double least_density, least_energy;  // the last resort
   bool measures;                       // the signal rate, for the next step
 
@@ -26,37 +30,35 @@ struct GasSystem {
     return physics.flux<along_r + axis>(left, right);
   }
 
-  template <class Site, class Values, class Real>
-  LANTERN_INLINE void add_sources(const Geometry& geometry, const Site& cell, const Values& own,
-                                  Values& change, Tally<Real>& tally) const {
-    if (!driven) return;
-    const Real force_r = own[amount] * gravity_r(cell), force_z = own[amount] * gravity_z(cell);
-    const Real power = force_r * own[along_r] + force_z * own[along_z];
-    change[along_r] = change[along_r] + force_r;
-    change[along_z] = change[along_z] + force_z;
-    change[energy] = change[energy] + power + heating(cell);
-    tally.sum = tally.sum + select(cell.valid(), power * geometry.volume(cell), 0.0);
+  template <class Site, class Values>
+  LANTERN_INLINE void add_sources(const Site& cell, Values& change) const {
+    if (driven) change[energy] = change[energy] + heating(cell);
   }
 
   void list(Reads& /*reads*/) const {}
   template <class Site>
   LANTERN_INLINE void prefetch(const Site& /*cell*/) const {}
 
+  /// The light that a cell holds on to. `light_per_metre` is its energy times the extinction.
+  template <class Site, class Real>
+  LANTERN_INLINE static Real trapped(const Geometry& geometry, const Site& cell, const Real& light_energy,
+                                     const Real& light_per_metre) {
+    if (!any(light_energy > 0.0)) return 0.0;
+    return smaller(light_energy, light_per_metre * reciprocal(geometry.crossing_rate(cell)));
+  }
+
   /// The inverse of the cell's largest stable step. Trapped light stiffens the gas.
   template <class Site, class Real>
   LANTERN_INLINE Real signal_rate(const Geometry& geometry, const Site& cell, const State<Real, 5>& state,
                                   const Real& light_energy, const Real& light_per_metre) const {
     const Real inverse_dz = geometry.axial_area(cell), crossings = geometry.crossing_rate(cell);
-    Real stiffness = 0.0;
-    if (any(light_energy > 0.0))
-      stiffness = (4.0 / 9) * smaller(light_energy, light_per_metre * reciprocal(crossings));
+    const Real stiffness = (4.0 / 9) * trapped(geometry, cell, light_energy, light_per_metre);
     Real rate = physics.sound_speed(state[amount], state[energy], stiffness) * crossings +
                 magnitude(state[along_r]) * geometry.radial_area(cell, true) +
                 magnitude(state[along_z]) * inverse_dz +
                 magnitude(state[along_theta]) * geometry.turn_rate(cell);
     if (!driven) return rate;
     // Gas at rest must not outrun the step by what it gains during it, nor be cooled past zero.
-    rate = larger(rate, root((magnitude(gravity_r(cell)) + magnitude(gravity_z(cell))) * crossings + tiny));
     const Real power = heating(cell);
     const Real cubed =
         8 * physics.gamma * (physics.gamma - 1) * power * square(crossings) * reciprocal(state[amount]);
@@ -65,14 +67,32 @@ struct GasSystem {
     return larger(rate, -2.0 * power * reciprocal(state[energy]));
   }
 
+  /// Trapped light counts as heat, since it takes up the gas's errors.
+  template <class Site, class Real>
+  LANTERN_INLINE static auto outruns_its_heat(const Geometry& geometry, const Site& cell,
+                                              const State<Real, 5>& state, const Real& light_energy,
+                                              const Real& light_per_metre) {
+    return state[amount] * dot(state, state) >
+           hypersonic_ratio * (state[energy] + trapped(geometry, cell, light_energy, light_per_metre));
+  }
+
+  /// Reports what the next step depends on.
+  template <class Site, class Real>
+  LANTERN_INLINE void measure(const Geometry& geometry, const Monitor& monitor, const Site& cell,
+                              const State<Real, 5>& state, const Real& light_energy,
+                              const Real& light_per_metre, Tally<Real>& tally) const {
+    const Real rate = signal_rate(geometry, cell, state, light_energy, light_per_metre);
+    tally.peak = larger(select(cell.valid(), rate, 0.0), tally.peak);
+    if (!is_hypersonic &&
+        any(cell.valid() && outruns_its_heat(geometry, cell, state, light_energy, light_per_metre)))
+      atomic_claim(&monitor.report->hypersonic, 1);
+  }
+
   template <class Site, class Real>
   LANTERN_INLINE State<Real, 5> complete(const Geometry& geometry, const Monitor& monitor, const Site& cell,
                                          const State<Real, 5>& held, Tally<Real>& tally) const {
     const State<Real, 5> state = admit(geometry, monitor, cell, held);
-    if (measures) {
-      const Real rate = signal_rate(geometry, cell, state, Real(0.0), Real(0.0));
-      tally.peak = larger(select(cell.valid(), rate, 0.0), tally.peak);
-    }
+    if (measures) measure(geometry, monitor, cell, state, Real(0.0), Real(0.0), tally);
     return state;
   }
 

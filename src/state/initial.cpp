@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "state/domain.hpp"
+#include "state/gravity.hpp"
 #include "state/surfaces.hpp"
 
 namespace lantern {
@@ -54,6 +54,10 @@ void note_flow(Survey& survey, const GasSystem& gas, const State<double, 5>& sta
   raise(survey, Survey::signal_rate, rate);
   raise(survey, Survey::speed,
         std::sqrt(dot(state, state)) + gas.physics.sound_speed(state[amount], state[energy], 0.0));
+  // Swirl below about Mach 0.25 bends the pressure too little to upset the plain update.
+  const bool swirls = 16 * state[amount] * square(state[along_theta]) >
+                      gas.physics.gamma * (gas.physics.gamma - 1) * state[energy];
+  if (swirls) raise(survey, Survey::needs_balance, 1);
   raise(survey, Survey::inverse_density, 1 / state[amount]);
   raise(survey, Survey::inverse_heat, 1 / state[energy]);
 }
@@ -92,6 +96,8 @@ void survey_slab(const Problem& problem, const Geometry& geometry, const GasSyst
         row.sums[Survey::glow] += volume * std::max(light_energy, black_body);
         const double depth = extinction / geometry.crossing_rate(cell);
         raise(row, Survey::cell_depth, depth);
+        if (flows && GasSystem::outruns_its_heat(geometry, cell, state, light_energy, per_metre))
+          raise(row, Survey::hypersonic, 1);
         note_flow(row, gas, state,
                   flows ? gas.signal_rate(geometry, cell, state, light_energy, per_metre) : 0);
       }
@@ -147,6 +153,9 @@ Survey survey_initial_state(const Problem& problem, const Box& box,
       },
       problem.groups());
   survey_sides(problem, box, metric.on_host(), gas, survey);
+  raise(survey, Survey::gravity_rate, gravity_rate(problem, box));
+  raise(survey, Survey::signal_rate, survey.peaks[Survey::gravity_rate]);
+  if (problem.gas.has_gravity()) raise(survey, Survey::needs_balance, 1);
   if (!(survey.sums[Survey::mass] < huge)) {
     throw input_error(problem.locate("initial") +
                       ": a pressure at 0 K means infinite density; give the density instead");

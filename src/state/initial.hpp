@@ -14,7 +14,17 @@ struct InitialSlab {
 
 /// Extremes and sums over a box. Those of several boxes combine by `max` and by `sum`.
 struct Survey {
-  enum Peak : int { signal_rate, speed, cell_depth, inverse_density, inverse_heat, peak_count };
+  enum Peak : int {
+    signal_rate,
+    speed,
+    cell_depth,
+    inverse_density,
+    inverse_heat,
+    gravity_rate,
+    needs_balance,
+    hypersonic,
+    peak_count
+  };
   enum Sum : int { mass, heat, power, extinction, volume, glow, sum_count };
 
   std::array<double, peak_count> peaks{};

@@ -13,7 +13,7 @@ namespace lantern {
 /// One radiation group.
 struct LightSystem {
   using Physics = Light;
-  static constexpr int energy_component = amount;
+  static constexpr int side_flux_count = Light::count;
   /// What an update reads ahead of time, besides the states.
   using Reads = lantern::Reads<Light::count, 1, 2>;
   using PathSlot = Nearby<Light::count>;
@@ -43,9 +43,8 @@ struct LightSystem {
     return physics.flux<along_r + axis>(left, right, transparency<axis>(geometry, cell));
   }
 
-  template <class Site, class Values, class Real>
-  LANTERN_INLINE void add_sources(const Geometry& /*geometry*/, const Site& cell, const Values& /*own*/,
-                                  Values& change, Tally<Real>& /*tally*/) const {
+  template <class Site, class Values>
+  LANTERN_INLINE void add_sources(const Site& cell, Values& change) const {
     if (source != nullptr) change[amount] = change[amount] + cell.load(source);
   }
 

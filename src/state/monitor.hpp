@@ -14,6 +14,7 @@ struct Report {
 
   Count failed_at;   // the stop flag: the stamp of the stage that raised it, else 0
   double peak_rate;  // the inverse of the gas's largest stable step
+  Count hypersonic;  // set once any gas is
   double floor_energy, floor_mass;
   Count counts[counter_count];
 
@@ -23,7 +24,8 @@ struct Report {
   State<double, 5> gas;    // conserved
   double residual;
 
-  double gained[slots * slot_spacing];  // energy from outside, spread over cache lines to ease the atomics
+  double gained[slots * slot_spacing];     // energy from outside, spread over cache lines to ease the atomics
+  double adiabatic[slots * slot_spacing];  // what keeping cold gas on its adiabat has added to the total
 };
 
 struct Monitor {
@@ -37,9 +39,11 @@ struct Monitor {
     return failed_at != 0 && failed_at < stamp;
   }
 
-  LANTERN_INLINE void commit(double sum, double peak, unsigned slot) const {
-    if (sum != 0) atomic_add(&report->gained[slot % Report::slots * Report::slot_spacing], weight * sum);
-    if (peak > 0) atomic_max(&report->peak_rate, peak);
+  LANTERN_INLINE void commit(const Tally<double>& tally, unsigned slot) const {
+    const unsigned place = slot % Report::slots * Report::slot_spacing;
+    if (tally.sum != 0) atomic_add(&report->gained[place], weight * tally.sum);
+    if (tally.second_sum != 0) atomic_add(&report->adiabatic[place], weight * tally.second_sum);
+    if (tally.peak > 0) atomic_max(&report->peak_rate, tally.peak);
   }
 
   template <class Site, class Mask>

@@ -64,9 +64,7 @@ GasSystem gas_system_of(const Problem& problem, const Storage& storage) {
   const GasSettings& gas = problem.gas;
   GasSystem system{};
   system.physics = gas_of(problem);
-  system.driven = !(gas.gravity_r.is_zero() && gas.gravity_z.is_zero() && gas.heating.is_zero());
-  system.gravity_r = storage.coefficient(gas.gravity_r);
-  system.gravity_z = storage.coefficient(gas.gravity_z);
+  system.driven = !gas.heating.is_zero();
   system.heating = storage.coefficient(gas.heating);
   return system;
 }

@@ -80,6 +80,34 @@ bool depends_on_time(const Condition& condition) {
   return std::ranges::any_of(fields, [](const auto& field) { return field && field->depends_on_time(); });
 }
 
+/// What the side does not say of its surroundings, the initial gas beside it does: their velocity, and their
+/// temperature if that is left at 0 K.
+void sample_surroundings(const Problem& problem, const Condition& condition, Side side,
+                         const SideSampler& sampler, std::vector<GasFace>& faces) {
+  const Gas gas = gas_of(problem);
+  const Axis axis = normal_axis(side);
+  const std::vector<double> pressure = sampler.sample(*condition.pressure),
+                            temperature = sampler.sample(condition.temperature);
+  const GasSample initial(problem, problem.initial, sampler.beside(), sampler.used());
+  const double width = problem.grid.width(axis, is_upper(side) ? problem.grid.cells(axis) - 1 : 0);
+  sampler.each_face([&](std::size_t face, const Cell& cell) {
+    const State<double, 5> start = load_state<Gas::count>(cell, initial.state.data(), std::ssize(faces));
+    State<double, 5> far = start;
+    far[energy] = pressure[face] / (gas.gamma - 1);
+    far[amount] = temperature[face] > 0 ? far[energy] / (gas.specific_heat * temperature[face])
+                                        : start[amount] * far[energy] / start[energy];
+    // The Riemann invariant u + 2c/(gamma - 1) is carried out.
+    const double cooling = std::pow(far[energy] / start[energy], 0.5 * (gas.gamma - 1) / gas.gamma);
+    const double gain =
+        2 / (gas.gamma - 1) * gas.sound_speed(start[amount], start[energy], 0.0) * (1 - cooling);
+    faces[face] = {.rule = FaceRule::opening,
+                   .has_surroundings = true,
+                   .venting_speed = (is_upper(side) ? 1 : -1) * start[along_r + int{axis}] + gain,
+                   .relaxation = 0.5 * width / problem.grid.extent(axis),
+                   .outside = {far, far}};
+  });
+}
+
 void sample_wall(const Problem& problem, const Condition& condition, const SideSampler& side,
                  std::vector<LightFace>& faces) {
   const bool is_wall = condition.type == BoundaryType::wall;
@@ -116,12 +144,9 @@ std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side
     if (!sampler.claim(patch, &patch == &problem.boundaries[side].back())) continue;
     const Condition& condition = patch.gas;
     if (condition.type == BoundaryType::open) {
-      const std::vector<double> pressure = sampler.sample(condition.pressure.value_or(0));
-      sampler.each_face([&](std::size_t face, const Cell& /*cell*/) {
-        faces[face] = {.rule = FaceRule::opening,
-                       .has_surroundings = condition.pressure.has_value(),
-                       .surrounding_heat = pressure[face] / (problem.gas.gamma - 1)};
-      });
+      sampler.each_face(
+          [&](std::size_t face, const Cell& /*cell*/) { faces[face].rule = FaceRule::opening; });
+      if (condition.pressure) sample_surroundings(problem, condition, side, sampler, faces);
     }
     for (int depth = 0; depth < 2 && condition.type == BoundaryType::fixed; ++depth) {
       const GasSample gas(problem, condition.outside, sampler.points(depth + 1), sampler.used());

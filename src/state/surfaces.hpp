@@ -21,8 +21,9 @@ struct LightFace {
 struct GasFace {
   FaceRule rule = FaceRule::mirror;  // a wall is one too
   bool has_surroundings = false;
-  double surrounding_heat = 0;    // the internal energy outside an opening
-  State<double, 5> outside[2]{};  // as for light
+  double venting_speed = 0;       // outwards, of the initial gas once it is at the surroundings' pressure
+  double relaxation = 0;          // the share of a wave's excess pressure that an opening takes away
+  State<double, 5> outside[2]{};  // as for light; the first is also an opening's surroundings
 };
 
 /// Whether a global box touches a side that is neither the axis nor periodic.

@@ -95,16 +95,20 @@ def test_an_open_end_holds_its_pressure(lantern):
     assert last["velocity_z"].ravel()[-1] == pytest.approx(outside.velocity_z, rel=1e-4)
 
 
-def assert_conserved(result, gamma, speed_factor=1, totals=("mass", "energy", "angular momentum")):
+def assert_conserved(
+    result, gamma, speed_factor=1, totals=("mass", "energy", "angular momentum"), hypersonic=False
+):
     first, last = (conserved(snapshot, gamma, speed_factor) for snapshot in (result.first, result.last))
+    if hypersonic:
+        last["energy"] -= result.history["adiabatic_energy"][-1]
     assert max(worst(last[total], first[total]) for total in totals) < 1e-13
     assert abs(result.summary["energy_error"]) < 5e-14
 
 
-def assert_survived(result, gamma):
+def assert_survived(result, gamma, hypersonic=False):
     assert result.summary["status"] == "finished"
     assert all(np.min(result.last.get(name, 1)) > 0 for name in ("density", "pressure", "radiation_energy"))
-    assert_conserved(result, gamma, totals=("mass", "energy"))
+    assert_conserved(result, gamma, totals=("mass", "energy"), hypersonic=hypersonic)
 
 
 def test_gas_alone_keeps_its_totals_through_shocks(lantern):
@@ -142,7 +146,7 @@ BALL = "(x - 0.3)^2 + y^2 + (z - 0.5)^2 < 0.06"
 )
 def test_extreme_flows_cross_the_axis_on_default_settings(lantern, state, end):
     result = lantern.run(merged(cylinder(span(12), span(16), 24), gas=FLOW, initial=state, time={"end": end}))
-    assert_survived(result, GAMMA)
+    assert_survived(result, GAMMA, hypersonic=True)
 
 
 def lopsided(medium, initial, end):
@@ -171,4 +175,4 @@ def test_a_radiating_ball_is_thrown_through_near_vacuum_at_mach_100(lantern):
     speed = 100 * np.sqrt(coupled.GAMMA) * medium.sound
     state = {"density": f"{medium.density}*({BALL} ? 1 : 1e-10)", "temperature": medium.temperature}
     result = lantern.run(lopsided(medium, state | along_x("velocity", -speed), 0.4 / speed))
-    assert_survived(result, coupled.GAMMA)
+    assert_survived(result, coupled.GAMMA, hypersonic=True)

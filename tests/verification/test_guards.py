@@ -47,8 +47,9 @@ def test_repairs_of_gas_are_counted_and_conserve(lantern):
     result = lantern.run(case)
     assert result.summary["counters"]["gas_repairs"] > 0
     assert result.last["pressure"].min() > 0
-    for total in ("mass", "gas_energy"):
-        assert result.history[total][-1] == pytest.approx(result.history[total][0], rel=1e-13)
+    history = result.history
+    for total in (history["mass"], history["gas_energy"] - history["adiabatic_energy"]):
+        assert total[-1] == pytest.approx(total[0], rel=1e-13)
 
 
 ONE_CELL = "abs(r - 0.8125) < 0.01 && abs(z - 0.6875) < 0.01"  # (6, 5) of 8 x 8

@@ -178,10 +178,11 @@ struct LaneCell {
   }
   LANTERN_INLINE Lanes radial(const MetricTable& table, Ring column) const { return radial(table[column]); }
   LANTERN_INLINE Lanes axial(const MetricTable& table, Layer column) const { return read(table[column] + z); }
-  LANTERN_INLINE Lanes on_side(const double* faces, const Layout& layout, int axis) const {
-    if (axis == axis_r && !along_r) return read(faces + theta * layout.cells[axis_z] + z);
-    return Cell{r, z, theta, at}.on_side(faces, layout, axis);
+  LANTERN_INLINE Lanes on_side(const SideFlux& flux, const Layout& layout, Side side, int n) const {
+    const double* first = flux.at(layout, normal_axis(side), r, z, theta, n);
+    return normal_axis(side) == axis_r && !along_r ? read(first) : Lanes(*first);
   }
+  LANTERN_INLINE LaneCell located(const Layout& /*layout*/) const { return *this; }
 
   LANTERN_INLINE void prefetch(const double* first) const { Cell{r, z, theta, at}.prefetch(first); }
 

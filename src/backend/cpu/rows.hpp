@@ -60,12 +60,13 @@ class ThreadScope {
 #ifdef __SSE2__
     _mm_setcsr(saved_);
 #endif
-    double sum = 0, peak = 0;
+    Tally<double> all;
     for (int i = 0; i < lane_count; ++i) {
-      sum += lane(tally.sum, i);
-      peak = lantern::larger(lane(tally.peak, i), peak);
+      all.sum += lane(tally.sum, i);
+      all.second_sum += lane(tally.second_sum, i);
+      all.peak = lantern::larger(lane(tally.peak, i), all.peak);
     }
-    kernel_.monitor.commit(sum, peak, 0);
+    kernel_.monitor.commit(all, 0);
   }
 
  private:

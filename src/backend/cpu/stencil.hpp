@@ -60,7 +60,7 @@ class TileMarch {
   }
 
  private:
-  static constexpr int count = Kernel::count;
+  static constexpr int count = Kernel::width;
   using Values = State<Real, count>;
 
   /// What a march keeps of its last row: the upper faces, and the fluxes through the lower ones.
@@ -97,8 +97,9 @@ class TileMarch {
     for (int i = 0; i < row.length; i += lane_count) {
       const Site cell = row[i];
       const Values above =
-          kernel_.template flux<axis>(cell.moved(kernel_.layout(), axis, 1), *left++, *right++);
+          kernel_.template flux<axis>(cell.moved(kernel_.layout(), axis, 1), *left, *right++);
       Values sum = axis == axis_theta ? Values::zero() : *change;
+      kernel_.template within<axis>(*left++, sum);
       kernel_.template enter<axis>(cell, *flux, sum);
       kernel_.template leave<axis>(cell, above, sum);
       *change++ = sum;
@@ -132,6 +133,7 @@ class TileMarch {
     Tally<Real> tally = tally_;
     for (int i = 0; i < row.length; i += lane_count) {
       Values sum = *change++;
+      kernel_.template within<axis>(load_state<count>(slot(i + 1), lower, spacing), sum);
       kernel_.template enter<axis>(row[i], load_state<count>(slot(i), upper, spacing), sum);
       kernel_.template leave<axis>(row[i], load_state<count>(slot(i + 1), upper, spacing), sum);
       kernel_.finish(row[i], sum, tally);

@@ -16,9 +16,6 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 template <class Kernel>
-concept NeedsManyRegisters = Kernel::needs_many_registers;
-
-template <class Kernel>
 __global__ void __launch_bounds__(block_threads, NeedsManyRegisters<Kernel> ? 2 : 4)
     cell_loop(const __grid_constant__ Kernel kernel, const Box box) {
   if (kernel.monitor.stopped()) return;

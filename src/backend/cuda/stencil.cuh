@@ -35,11 +35,11 @@ struct March {
 template <int axis, class Kernel, bool regular>
 class AxisThread {
  public:
-  static constexpr int count = Kernel::count;
+  using Values = State<double, Kernel::width>;
 
   bool lower, upper;
 
-  __device__ explicit AxisThread(const March& march) : march_(march) {
+  __device__ AxisThread(const March& march, const Kernel& kernel) : march_(march) {
     const int rows = march.tile.size(axis_r), columns = march.tile.size(axis_z), thread = threadIdx.x;
     const int length = axis == axis_r ? rows : columns, breadth = axis == axis_r ? columns : rows;
     const int stride = regular ? warp_size : columns, row = thread / stride, column = thread % stride;
@@ -58,10 +58,19 @@ class AxisThread {
     // A thread of the rim lists its cell and the one beyond.
     const int first = axis == axis_r ? 0 : 2 * ghost_depth * columns;
     if (lower == upper) return;
+    const SideFlux& flux = lower ? kernel.sides[2 * axis + 1] : kernel.sides[2 * axis];
+    const bool on_side = flux.face == (lower ? march.tile.end[axis] : march.tile.begin[axis]);
     for (int depth = 0; depth < ghost_depth; ++depth) {
       const auto ghost = cell_at(r, z, place_of(r, z)).moved(layout(), axis, lower ? depth : -depth);
-      shared().ghosts[first + ghost_depth * rim() + depth] = {static_cast<int>(ghost.at - march_.origin),
-                                                              ghost.place};
+      Ghost entry{.first = kernel.in + layout().at(ghost.r, ghost.z, 0),
+                  .spacing = layout().size,
+                  .stride = static_cast<int>(layout().stride[axis_theta]),
+                  .place = static_cast<short>(ghost.place),
+                  .is_cell = true};
+      if (on_side && depth == 1)
+        entry = {flux.at(layout(), axis, ghost.r, ghost.z, 0, 0), flux.spacing, layout().cells[1 - axis],
+                 entry.place, false};
+      shared().ghosts[first + ghost_depth * rim() + depth] = entry;
     }
   }
 
@@ -84,21 +93,23 @@ class AxisThread {
   }
 
   /// Leaves the upper face for the next cell's thread, and the lower in `face`.
-  __device__ void reconstruct(const Kernel& kernel, State<double, count>& face) const {
+  __device__ void reconstruct(const Kernel& kernel, Values& face, Values& change) const {
     if (!lower && !upper) return;
     const auto own = cell();
     const auto faces = kernel.template faces<axis>(own);
-    if (upper) shared().put(axis, own.moved(layout(), axis, 1).face_place(), faces.upper);
+    if (upper)
+      shared().template put<Kernel::count>(axis, own.moved(layout(), axis, 1).face_place(), faces.upper);
     face = faces.lower;
+    kernel.template within<axis>(face, change);
   }
 
   /// The flux replaces the face state that it was made from.
-  __device__ void enter(const Kernel& kernel, const State<double, count>& face,
-                        State<double, count>& change) const {
+  __device__ void enter(const Kernel& kernel, const Values& face, Values& change) const {
     if (!lower) return;
     const auto own = cell();
-    const auto flux = kernel.template flux<axis>(own, shared().get(axis, own.face_place()), face);
-    shared().put(axis, own.face_place(), flux);
+    const auto flux =
+        kernel.template flux<axis>(own, shared().template get<Kernel::count>(axis, own.face_place()), face);
+    shared().template put<Kernel::flux_count>(axis, own.face_place(), flux);
     kernel.template enter<axis>(own, flux, change);
   }
 
@@ -138,20 +149,20 @@ __device__ inline Box tile_of_block(const Box& box, const Triple& shape) {
 }
 
 template <int columns>
-__device__ void copy_metric(const double* const (&from)[columns], double (&to)[columns][warp_size + 2],
+__device__ void copy_metric(const double* const (&from)[columns], double (&to)[columns][metric_length],
                             const Box& tile, int axis) {
-  for (int i = threadIdx.x; i < columns * (warp_size + 2); i += blockDim.x) {
-    const int column = i / (warp_size + 2), index = i % (warp_size + 2);
-    if (index < tile.size(axis) + 2) to[column][index] = from[column][tile.begin[axis] + index - 1];
+  for (int i = threadIdx.x; i < columns * metric_length; i += blockDim.x) {
+    const int column = i / metric_length, index = i % metric_length;
+    if (index < tile.size(axis) + 3) to[column][index] = from[column][tile.begin[axis] + index - 1];
   }
 }
 
 /// `turns` is whether theta has more than one cell.
 template <bool turns, bool regular, class Kernel>
-__global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
+__global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks<Kernel>)
     march_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ typename Kernel::Reads reads,
                 const Box box, const Triple shape) {
-  using Values = State<double, Kernel::count>;
+  using Values = State<double, Kernel::width>;
   if (kernel.monitor.stopped()) return;
   const Layout& layout = kernel.layout();
   const Box tile = tile_of_block(box, shape);
@@ -167,8 +178,8 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
               begin - lead,
               layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead),
               {0, plane, 2 * plane}};
-  const AxisThread<axis_r, Kernel, regular> in_r(march);
-  const AxisThread<axis_z, Kernel, regular> in_z(march);
+  const AxisThread<axis_r, Kernel, regular> in_r(march, kernel);
+  const AxisThread<axis_z, Kernel, regular> in_z(march, kernel);
   const bool owner = in_r.lower && in_r.upper;
 
   SharedTile<Kernel>& shared = shared_tile<Kernel>();
@@ -179,7 +190,7 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     copy_metric(kernel.geometry.table.rings, shared.rings, tile, axis_r);
     copy_metric(kernel.geometry.table.layers, shared.layers, tile, axis_z);
   }
-  if (owner) shared.sums[threadIdx.x] = shared.peaks[threadIdx.x] = 0;
+  if (owner) shared.keep({});
   __syncthreads();
 
   Values face = Values::zero(), change = Values::zero();
@@ -192,11 +203,8 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
       if (live) cell.request_own(reads);
     } else if (threadIdx.x >= tile_cells && march.theta + lead < end) {
 #pragma unroll 1
-      for (int i = threadIdx.x - tile_cells; i < ghosts; i += rim_threads) {
-        const Ghost ghost = shared.ghosts[i];
-        shared.request(reads, march.origin + lead * layout.stride[axis_theta] + ghost.offset,
-                       march.turns[lead] + ghost.place);
-      }
+      for (int i = threadIdx.x - tile_cells; i < ghosts; i += rim_threads)
+        shared.request(reads, Ghost(shared.ghosts[i]), march.theta + lead, march.turns[lead]);
     }
     __pipeline_commit();
     if constexpr (!turns) {
@@ -206,8 +214,8 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     }
     if (live) {
       Values face_r, face_z;
-      in_r.reconstruct(kernel, face_r);
-      in_z.reconstruct(kernel, face_z);
+      in_r.reconstruct(kernel, face_r, change);
+      in_z.reconstruct(kernel, face_z, change);
       __syncthreads();
       in_r.enter(kernel, face_r, change);
       in_z.enter(kernel, face_z, change);
@@ -218,6 +226,7 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
       const auto cell = in_r.own_cell(), next = cell.moved(layout, axis_theta, 1);
       const auto faces = kernel.template faces<axis_theta>(next);
       above = kernel.template flux<axis_theta>(next, face, faces.lower);
+      kernel.template within<axis_theta>(face, change);
       face = faces.upper;
       kernel.template leave<axis_theta>(cell, above, change);
     }
@@ -225,20 +234,18 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks)
     const auto cell = in_r.own_cell();
     if (live && owner) {
       const auto flux_above = [&](int axis) {
-        return shared.get(axis, cell.moved(layout, axis, 1).face_place());
+        return shared.template get<Kernel::flux_count>(axis, cell.moved(layout, axis, 1).face_place());
       };
       kernel.template leave<axis_r>(cell, flux_above(axis_r), change);
       if (in_z.upper) kernel.template leave<axis_z>(cell, flux_above(axis_z), change);
-      Tally<double> tally{shared.sums[threadIdx.x], shared.peaks[threadIdx.x]};
+      Tally<double> tally = shared.tally();
       kernel.finish(cell, change, tally);
-      shared.sums[threadIdx.x] = tally.sum;
-      shared.peaks[threadIdx.x] = tally.peak;
+      shared.keep(tally);
     }
     change = Values::zero();
-    if (turns && owner) kernel.template enter<axis_theta>(cell, above, change);
+    if (turns && owner) kernel.template enter<axis_theta>(cell.moved(layout, axis_theta, 1), above, change);
   }
-  commit(kernel,
-         owner ? Tally<double>{shared.sums[threadIdx.x], shared.peaks[threadIdx.x]} : Tally<double>{});
+  commit(kernel, owner ? shared.tally() : Tally<double>{});
 }
 
 struct Tiling {
@@ -283,7 +290,7 @@ inline Tiling choose_tiling(const Box& box, const Layout& layout, int resident) 
 template <class Kernel>
 void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
   const Layout& layout = kernel.layout();
-  const Tiling tiling = choose_tiling(box, layout, resident_blocks * multiprocessors(device));
+  const Tiling tiling = choose_tiling(box, layout, resident_blocks<Kernel> * multiprocessors(device));
   const Triple& shape = tiling.shape;
   const auto count = [&](int axis) { return pieces(box.size(axis), shape[axis]); };
   const dim3 blocks(count(axis_r) * count(axis_z), count(axis_theta));

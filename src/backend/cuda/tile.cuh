@@ -8,7 +8,9 @@
 
 namespace lantern::cuda {
 
-inline constexpr int tile_cells = 256, rim_threads = 2 * warp_size, resident_blocks = 2;
+inline constexpr int tile_cells = 256, rim_threads = 2 * warp_size;
+template <class Kernel>
+inline constexpr int resident_blocks = NeedsManyRegisters<Kernel> ? 1 : 2;
 /// A regular tile gives each warp one row, so that its addresses are known when compiling.
 inline constexpr int regular_pitch = warp_size + 2 * ghost_depth;
 /// With its ghosts, for any shape of at most `warp_size` cells a side.
@@ -18,26 +20,33 @@ inline constexpr int padded_cells =
 /// The rows that have faces, and one more, with their ghosts.
 inline constexpr int face_places = tile_cells + 2 * warp_size + 4;
 
-/// A cell just outside the tile: its offset from the tile's first cell in memory, and its place in a padded
-/// plane.
+/// From the ghost below a tile to the second above it.
+inline constexpr int metric_length = warp_size + 3;
+
+/// A cell just outside the tile. Beyond a side, the flux through it is copied in place of the outer ghost.
 struct alignas(8) Ghost {
-  int offset, place;
+  const double* first;   // at theta = 0
+  std::int64_t spacing;  // from one component to the next
+  int stride;            // from one plane to the next
+  short place;           // in a padded plane
+  bool is_cell;
 };
 
 template <class Kernel>
 struct SharedTile {
   using Reads = typename Kernel::Reads;
-  static constexpr int count = Kernel::count;
+  using Values = State<double, Kernel::width>;
+  static constexpr int second_sums = Kernel::width > Kernel::count ? tile_cells : 1;
 
   double around[3 * Reads::nearby_count * padded_cells];  // three planes in turn
-  double faces[2][count][face_places];                    // along r and z, at the place of the cell above
+  double faces[2][Kernel::flux_count][face_places];       // along r and z, at the place of the cell above
   double own[Reads::own_count][tile_cells];
-  double rings[MetricTable::ring_columns][warp_size + 2];  // from the ghost below the tile
-  double layers[MetricTable::layer_columns][warp_size + 2];
+  double rings[MetricTable::ring_columns][metric_length];
+  double layers[MetricTable::layer_columns][metric_length];
   // What follows would be in registers if there were enough of them.
   unsigned short assigned[2][tile_cells + rim_threads];
   Ghost ghosts[padded_cells - tile_cells];
-  double sums[tile_cells], peaks[tile_cells];
+  double sums[tile_cells], peaks[tile_cells], other_sums[second_sums];
 
   /// Starts the copies of a cell's values into one of the three planes.
   __device__ void request(const Reads& reads, std::int64_t at, int place) {
@@ -46,13 +55,34 @@ struct SharedTile {
     }
   }
 
-  __device__ void put(int axis, int place, const State<double, count>& state) {
+  __device__ void request(const Reads& reads, const Ghost& ghost, int theta, int plane) {
+    const double* first = ghost.first + std::int64_t{theta} * ghost.stride;
+    for (int slot = 0; slot < Reads::nearby_count; ++slot) {
+      if (slot >= Kernel::count && !ghost.is_cell) break;
+      const double* from = slot < Kernel::count ? first + slot * ghost.spacing
+                                                : reads.nearby[slot] + (first - reads.nearby[0]);
+      __pipeline_memcpy_async(&around[plane + slot * padded_cells + ghost.place], from, sizeof(double));
+    }
+  }
+
+  template <int count>
+  __device__ void put(int axis, int place, const Values& state) {
     for (int n = 0; n < count; ++n) faces[axis][n][place] = state[n];
   }
-  __device__ State<double, count> get(int axis, int place) const {
-    State<double, count> state;
+  template <int count>
+  __device__ Values get(int axis, int place) const {
+    Values state = Values::zero();
     for (int n = 0; n < count; ++n) state[n] = faces[axis][n][place];
     return state;
+  }
+
+  __device__ Tally<double> tally() const {
+    return {sums[threadIdx.x], peaks[threadIdx.x], second_sums > 1 ? other_sums[threadIdx.x] : 0};
+  }
+  __device__ void keep(const Tally<double>& tally) {
+    sums[threadIdx.x] = tally.sum;
+    peaks[threadIdx.x] = tally.peak;
+    if (second_sums > 1) other_sums[threadIdx.x] = tally.second_sum;
   }
 };
 
@@ -97,14 +127,14 @@ struct TileCell : Cell {
     return regular ? shared_tile<Kernel>().layers[static_cast<int>(column)][z - first_z + 1]
                    : table[column][z];
   }
-  /// The cell with all its indices, which a regular tile's threads do not keep.
-  __device__ Cell whole(const Layout& layout) const {
+  __device__ Cell located(const Layout& layout) const {
     if (!regular) return *this;
     return Cell::in(layout, first_r + place / regular_pitch - ghost_depth,
                     first_z + place % regular_pitch - ghost_depth, theta);
   }
-  __device__ double on_side(const double* faces, const Layout& layout, int axis) const {
-    return whole(layout).on_side(faces, layout, axis);
+  __device__ double on_side(const SideFlux& flux, const Layout& layout, Side side, int n) const {
+    if (n >= Kernel::count) return located(layout).on_side(flux, layout, side, n);
+    return moved(layout, normal_axis(side), is_upper(side) ? 1 : -2).fetch(Nearby<0>{}, nullptr, n);
   }
   __device__ int face_place() const { return place - ghost_depth * pitch; }
 

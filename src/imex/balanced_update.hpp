@@ -1,0 +1,203 @@
+// The gas's update where there is gravity, fast swirl or hypersonic flow: well balanced
+// (physics/balance.hpp), and with dual energy (physics/dual_energy.hpp). Other runs need neither, and take
+// the plain update, which is cheaper.
+#pragma once
+
+#include "imex/update.hpp"
+#include "physics/balance.hpp"
+
+namespace lantern {
+
+/// Beyond the state, a face carries these of its cell, and a theta flux the wind's stress. A change holds the
+/// extra fluxes' sums, then the votes and gravity's work.
+enum BalancedComponent : int {
+  face_force = Gas::count,
+  face_vote,
+  wind_stress = Gas::long_flux_count,
+  vote_sum = Gas::long_flux_count,
+  work_sum,
+  balanced_width
+};
+
+/// The interval that crosses a cell's lower or upper face.
+template <int axis, class Site>
+LANTERN_INLINE Interval<typename Site::Real> interval_at(const Fluxes<GasSystem>& kernel, const Site& cell,
+                                                         bool upper) {
+  const Geometry& geometry = kernel.geometry;
+  const Site above = cell.moved(geometry.layout, axis, upper ? 1 : 0);
+  const typename Site::Real own = 0.5 * geometry.width(cell, axis),
+                            other = geometry.spacing(above, axis) - own;
+  return {.gravity_work = kernel.system.gravity.work_into(geometry.layout, above, axis),
+          .log_ratio = axis == axis_r ? geometry.log_spacing(above) : 0.0,
+          .left_length = upper ? own : other,
+          .right_length = upper ? other : own};
+}
+
+template <int axis, class Site, class Real>
+LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<GasSystem>& kernel,
+                                                                 const Site& cell,
+                                                                 const State<Real, 5>& below,
+                                                                 const State<Real, 5>& own,
+                                                                 const State<Real, 5>& above) {
+  const Geometry& geometry = kernel.geometry;
+  const Gas& gas = kernel.system.physics;
+  const GravityView& gravity = kernel.system.gravity;
+  auto steps = kernel.differences<axis>(below, own, above);
+  Faces<Real> held_up{0.0, 0.0};
+  Real force = 0.0;
+  if constexpr (axis == axis_theta) {
+    if (gravity.work[axis] != nullptr) {
+      const Real work = gravity.work_into(geometry.layout, cell, axis) +
+                        gravity.work_into(geometry.layout, cell.moved(geometry.layout, axis, 1), axis);
+      force = 0.5 * geometry.turn_scalar * geometry.inverse_radius(cell) * own[amount] * work;
+    }
+  } else if (axis == axis_r || gravity.work[axis] != nullptr) {
+    // Each half cell feels what holds up its share of the balance, and for the rest plain gravity. The theta
+    // fluxes already hold the plain centrifugal force.
+    const Real swirl = axis == axis_r ? square(own[along_theta]) * geometry.inverse_radius(cell) : 0.0;
+    const auto half_cell = [&](bool upper, const State<Real, 5>& left, const State<Real, 5>& right,
+                               Real& step) LANTERN_INLINE_LAMBDA {
+      const Interval<Real> interval = interval_at<axis>(kernel, cell, upper);
+      const Balance<Real> found = balance<along_r + axis>(gas, left, right, interval);
+      const Real share = upper ? found.left : found.right,
+                 length = upper ? interval.left_length : interval.right_length;
+      const Real pull = interval.gravity_work * reciprocal(interval.left_length + interval.right_length);
+      const Real area = axis == axis_r ? geometry.radial_area(cell, upper) : geometry.axial_area(cell);
+      step = step - (found.left + found.right);
+      force = force + area * ((gas.gamma - 1) * share +
+                              own[amount] * length * (pull - found.weight * (pull + swirl)));
+      return share;
+    };
+    held_up.lower = half_cell(false, below, own, steps.lower[energy]);
+    held_up.upper = half_cell(true, own, above, steps.upper[energy]);
+  }
+
+  State<Real, 5> slope = kernel.limit(own, steps);
+  Real vote = 0.0;
+  if (kernel.system.is_hypersonic)
+    vote = adiabatic_vote<along_r + axis>(own, steps, slope, geometry.half_turn.sine);
+  gas.keep_positive<along_r + axis>(own, slope, kernel.method.headroom, geometry.half_turn.sine,
+                                    select(vote > 0.0, Real(0.0), Real(2.0)));
+  const auto plain = kernel.extrapolate<axis>(own, slope);
+  Faces<State<Real, balanced_width>> result{resized<balanced_width>(plain.lower),
+                                            resized<balanced_width>(plain.upper)};
+  result.lower[energy] = result.lower[energy] - held_up.lower;
+  result.upper[energy] = result.upper[energy] + held_up.upper;
+  result.lower[face_force] = result.upper[face_force] = force;
+  result.lower[face_vote] = result.upper[face_vote] = vote;
+  return result;
+}
+
+struct BalancedUpdate : Update<GasSystem> {
+  static constexpr int flux_count = Gas::long_flux_count, width = balanced_width;
+  static constexpr bool needs_many_registers = true;
+  template <class Site>
+  using Wide = State<typename Site::Real, width>;
+
+  /// Where the last term of `base` is a drift (see stepper.cpp), the share of it that the sum has covered;
+  /// else 0.
+  double drifted;
+
+  template <int axis, class Site>
+  LANTERN_INLINE Faces<Wide<Site>> faces(const Site& cell) const {
+    return balanced_faces<axis>(*this, cell, read<axis>(cell, -1), read(cell), read<axis>(cell, 1));
+  }
+
+  template <int axis, class Site>
+  LANTERN_INLINE Wide<Site> flux(const Site& cell, const Wide<Site>& left, const Wide<Site>& right) const {
+    auto result = resized<width>(unless_on_side<axis>(
+        cell, system.physics.flux<along_r + axis, flux_count>(resized<count>(left), resized<count>(right))));
+    if constexpr (axis == axis_theta) {
+      // Theta momentum must share the mass's weight, or fast rotation would magnify the difference by the
+      // cube of its Mach number. A uniform wind, which has v_theta = dv_r/dtheta, then needs 1/cos h times
+      // its own stress.
+      const double secant = geometry.half_secant;
+      const auto turning = square(read(cell)[along_r] - read<axis>(cell, -1)[along_r]) * geometry.wind_weight;
+      result[wind_stress] =
+          smaller(left[amount], right[amount]) *
+          smaller(turning, square(left[along_theta] + right[along_theta]) * (0.25 * (secant - 1)));
+    }
+    return result;
+  }
+
+  template <int axis, class Change>
+  LANTERN_INLINE static void within(const Change& face, Change& change) {
+    change[along_r + axis] = change[along_r + axis] + face[face_force];
+    change[vote_sum] = change[vote_sum] + face[face_vote];
+  }
+  template <int axis, class Site>
+  LANTERN_INLINE void enter(const Site& cell, const Wide<Site>& flux, Wide<Site>& change) const {
+    cross<axis, 0>(cell, flux, change);
+  }
+  template <int axis, class Site>
+  LANTERN_INLINE void leave(const Site& cell, const Wide<Site>& flux, Wide<Site>& change) const {
+    cross<axis, 1>(cell, flux, change);
+  }
+  template <class Site>
+  LANTERN_INLINE Wide<Site> symmetric_change(const Site& cell) const {
+    return resized<width>(Update::symmetric_change(cell));
+  }
+
+  template <class Site>
+  LANTERN_INLINE void finish(const Site& cell, const Wide<Site>& change,
+                             Tally<typename Site::Real>& tally) const {
+    using Real = typename Site::Real;
+    const Values<Site> own = read(cell);
+    Values<Site> held = base.sum<Gas>(layout(), cell), rate = resized<count>(change),
+                 heating = Values<Site>::zero();
+    held.add(own_weight, Gas::conserved(own));
+    const Values<Site> start = held;
+    system.add_sources(cell, heating);
+    rate[energy] = rate[energy] + change[work_sum] + heating[energy];
+    held.add(weight, rate);
+    if (!system.gravity.is_conservative)
+      tally.sum = tally.sum + select(cell.valid(), change[work_sum] * geometry.volume(cell), 0.0);
+
+    const auto adiabatic = cell.valid() && held[amount] > 0.0 && change[vote_sum] > 0.0;
+    if (any(adiabatic)) {
+      const Real compression = (system.physics.gamma - 1) * own[energy] * change[Gas::volume_flux];
+      const Real heat =
+          start_heat(cell, own, start) + weight * (change[Gas::heat_flux] + compression + heating[energy]);
+      const Real added = select(adiabatic && heat > 0.0, heat - Gas::margin(held), 0.0);
+      held[energy] = held[energy] + added;
+      tally.second_sum = tally.second_sum + 1 / weight * added * geometry.volume(cell);
+    }
+    store(cell, held, tally);
+  }
+
+ private:
+  /// Gravity works on the mass that crosses a face, half in each cell, which conserves energy with the
+  /// potential.
+  template <int axis, int upper, class Site>
+  LANTERN_INLINE void cross(const Site& cell, const Wide<Site>& flux, Wide<Site>& change) const {
+    const auto area = add_flux<axis, upper>(geometry, cell, resized<flux_count>(flux), change);
+    if constexpr (axis == axis_theta) {
+      change[along_theta] =
+          change[along_theta] + area * (flux[wind_stress] + (1 - geometry.half_secant) * flux[along_theta]);
+    }
+    if (system.gravity.work[axis] == nullptr) return;
+    const auto work = system.gravity.work_into(layout(), cell.moved(layout(), axis, upper), axis);
+    change[work_sum] = change[work_sum] + (upper ? -0.5 : 0.5) * area * flux[amount] * work;
+  }
+
+  /// The blend of the states' own heats. That of their blend, `start`, also holds the motion lost in mixing
+  /// them.
+  template <class Site, class Real>
+  LANTERN_INLINE Real start_heat(const Site& cell, const State<Real, 5>& own,
+                                 const State<Real, 5>& start) const {
+    if (drifted != 0) {
+      State<Real, 5> drift = load_state<count>(cell, base.terms[base.size - 1].values, layout().size);
+      drift.add(-drift[amount], Gas::primitive(start));
+      return Gas::margin(start) -
+             0.5 * drifted * (1 - drifted) * dot(drift, drift) * reciprocal(start[amount]);
+    }
+    Real heat = own_weight * own[energy];
+    base.each<count>(layout(), cell,
+                     [&](const Blend::Term& term, const State<Real, 5>& state) LANTERN_INLINE_LAMBDA {
+                       heat = heat + term.weight * (term.conserved ? Gas::margin(state) : state[energy]);
+                     });
+    return heat;
+  }
+};
+
+}  // namespace lantern

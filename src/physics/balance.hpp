@@ -1,0 +1,86 @@
+// Gas in balance with gravity and its own swirl, between the centres of two cells.
+//
+// Along the polytrope through both cells, p_R - p_L = rho W, where W is the work of the forces on a unit mass
+// and rho = L(p_L, p_R)/L(T_L, T_R), with the logarithmic mean L. That is exact for every polytrope,
+// isothermal and uniform gas included, and for swirl that is any power of r; otherwise it is second order.
+// Reconstructing only the departure from it makes the scheme well balanced (after Kaeppeli and Mishra 2016),
+// with no equilibrium to name.
+#pragma once
+
+#include "physics/gas.hpp"
+
+namespace lantern {
+
+/// (a - b)/ln(a/b), as a fraction. Where `matters` is false it is rough for values far apart.
+template <class Real>
+struct LogarithmicMean {
+  Real above, below;
+
+  LANTERN_INLINE LogarithmicMean(const Real& a, const Real& b, const MaskOf<Real>& matters) {
+    // The continued fraction of u/atanh(u), to 1e-10 or better up to the limit.
+    const Real x = square(rough_quotient(a - b, a + b));
+    above = (a + b) * (472.5 + x * (112.5 * x - 525.0));
+    below = 945.0 + x * (64.0 * x - 735.0);
+    const auto apart = x > 1.0 / 32 && matters;
+    if (!any(apart)) return;
+    above = select(apart, a - b, above);
+    below = select(apart, logarithm(select(apart, a * reciprocal(b), 1.0)), below);
+  }
+};
+
+/// From one cell's centre to the next.
+template <class Real>
+struct Interval {
+  Real gravity_work;  // per unit mass
+  Real log_ratio;     // of the radii; 0 along z
+  Real left_length, right_length;
+};
+
+/// Of the centrifugal force, per unit mass. The two states are primitive.
+template <class Real>
+LANTERN_INLINE Real swirl_work(const State<Real, 5>& left, const State<Real, 5>& right,
+                               const Real& log_ratio) {
+  const Real a = square(left[along_theta]), b = square(right[along_theta]), least = 1e-100 * (a + b) + tiny;
+  constexpr double negligible = 1e-12;  // of the heat
+  const LogarithmicMean<Real> mean(a + least, b + least, left[amount] * (a + b) > negligible * left[energy]);
+  return log_ratio * mean.above * reciprocal(mean.below);
+}
+
+/// Pressures are in units of internal energy.
+template <class Real>
+struct Balance {
+  /// 1 near balance. Far from it, as in free fall or a shock, there is no profile worth following, and it is
+  /// 0.
+  Real weight;
+  /// The rise in pressure that the forces hold up, times the weight, in the two half cells. It is shared by
+  /// mass.
+  Real left, right;
+};
+
+template <int normal, class Real>
+LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left, const State<Real, 5>& right,
+                                     const Interval<Real>& interval) {
+  const auto always = Real(0.0) < 1.0;
+  const Real per_heat = reciprocal(left[energy]), heat_ratio = right[energy] * per_heat;
+  const LogarithmicMean<Real> pressure(1.0, heat_ratio, always);
+  const LogarithmicMean<Real> temperature(right[amount], heat_ratio * left[amount], always);
+  const Real density =
+      1 / (gas.gamma - 1) * left[amount] *
+      (right[amount] * pressure.above * temperature.below * reciprocal(pressure.below * temperature.above));
+  Real work = interval.gravity_work;
+  if (normal == along_r) work = work + swirl_work(left, right, interval.log_ratio);
+
+  // The weight falls from 1 to 0 as the departure grows from a quarter to a half of the terms, or of the
+  // pressure.
+  const Real rise = right[energy] - left[energy], held = density * work;
+  const Real scale = smaller(magnitude(rise) + density * magnitude(interval.gravity_work),
+                             smaller(left[energy], right[energy]));
+  const Real weight =
+      smaller(larger(2.0 - 4.0 * rough_quotient(magnitude(rise - held), scale + tiny), 0.0), 1.0);
+  const Real left_mass = left[amount] * interval.left_length,
+             right_mass = right[amount] * interval.right_length;
+  const Real per_mass = weight * held * reciprocal(left_mass + right_mass);
+  return {weight, left_mass * per_mass, right_mass * per_mass};
+}
+
+}  // namespace lantern

@@ -1,0 +1,51 @@
+// Where to take the gas's heat from its own equation. In cold, fast gas it is a small difference of two
+// energies, so truncation error in the motion would become heat. Only the total energy gets a shock right
+// (Ryu et al. 1993; Bryan et al. 1995).
+#pragma once
+
+#include "physics/gas.hpp"
+
+namespace lantern {
+
+/// Gas counts as hypersonic above this rho v^2/e, which is Mach 6 in air.
+inline constexpr double hypersonic_ratio = 20;
+
+/// One axis's vote: 1 for the heat's own equation, 0 for no view, and a veto in a shock. A cell follows the
+/// sum. `steps` are the differences across its faces, less what is in balance, and `slope` is their limited
+/// half. Along theta, `turn` is the sine of half a cell.
+template <int normal, class Real>
+LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 5>> steps,
+                                   State<Real, 5> slope, double turn) {
+  if constexpr (normal == along_theta) {
+    // Turning with the grid is neither shear nor error.
+    const State<Real, 5> turning{{0.0, own[along_theta], 0.0, 0.0, 0.0}};
+    steps.lower.add(2 * turn, turning);
+    steps.upper.add(2 * turn, turning);
+    slope.add(turn, turning);
+  }
+  // Below this rho dv^2/e across a cell, the total energy errs by well under 1%.
+  constexpr double resolved = 1.0 / 32;
+  // A node of a hypersonic wave is hypersonic too: count the speed that is reached within eight cells.
+  constexpr double reach = 16 * 16;
+  const Real motion = dot(own, own);
+  const auto cold = own[amount] * larger(dot(steps.lower, steps.lower), dot(steps.upper, steps.upper)) >
+                        resolved * own[energy] &&
+                    own[amount] * (motion + reach * dot(slope, slope)) > hypersonic_ratio * own[energy];
+
+  // A shock is compression with a jump of a third in pressure (Colella and Woodward 1984). A kink of an
+  // eighth of the speed is a collision or a slip line whose pressure has not yet risen, and its dissipation
+  // is real too.
+  const Real jump = larger(magnitude(steps.lower[energy]), magnitude(steps.upper[energy]));
+  const auto compressed = steps.lower[normal] + steps.upper[normal] < 0.0;
+  // Beside gas that is three times as dense or as thin, only the total energy bounds the speed.
+  const auto edge = larger(steps.upper[amount], -steps.lower[amount]) > 2.0 * own[amount] ||
+                    larger(-steps.upper[amount], steps.lower[amount]) > (2.0 / 3) * own[amount];
+  steps.upper.add(-1.0, steps.lower);
+  const Real kink = dot(steps.upper, steps.upper);
+  const auto shocked = (compressed && 3.0 * jump > own[energy]) ||
+                       (64.0 * kink > motion + 4.0 * dot(slope, slope) && own[amount] * kink > own[energy]);
+  constexpr double veto = -3;
+  return select(shocked || edge, Real(veto), select(cold, Real(1.0), Real(0.0)));
+}
+
+}  // namespace lantern

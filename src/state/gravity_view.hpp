@@ -1,0 +1,34 @@
+// Gravity as kernels read it.
+#pragma once
+
+#include "backend/cell.hpp"
+
+namespace lantern {
+
+struct GravityView {
+  /// By axis, the work on a unit mass from the centre of the cell below; null where there is none.
+  const double* work[3] = {};
+  const double* potential = nullptr;
+  /// The layout's theta stride where the arrays hold one plane for all; else 0.
+  std::int64_t shared_plane = 0;
+  /// Whether the work is the fall in `potential`. If not, it is booked as energy from outside.
+  bool is_conservative = true;
+
+  template <class Site>
+  LANTERN_INLINE typename Site::Real work_into(const Layout& layout, const Site& cell, int axis) const {
+    return load(work[axis], layout, cell);
+  }
+  LANTERN_INLINE double potential_at(const Layout& layout, const Cell& cell) const {
+    return load(potential, layout, cell);
+  }
+
+ private:
+  template <class Site>
+  LANTERN_INLINE typename Site::Real load(const double* values, const Layout& layout,
+                                          const Site& cell) const {
+    if (values == nullptr) return 0.0;
+    return cell.located(layout).load(values - cell.theta * shared_plane);
+  }
+};
+
+}  // namespace lantern
