@@ -16,6 +16,7 @@ import numpy as np
 
 from .cases import NO_OUTPUT, PERIODIC, Cells, cube, write_case
 from .errors import UsageError, count
+from .halos import HaloTimer
 from .jobs import Job, Outcome, add_job_options, execute, uses_gpu
 from .results import show, write_table
 
@@ -25,7 +26,8 @@ SHORTEST_STEP = 50e-6  # seconds; launches bind small grids
 COLUMNS = ["feature", "cells", "steps", "rate", "vs_plain", "per_stage", "whole_rate"]
 COLUMNS += ["first_step_s", "output_s", "rays_s", "total_s"]
 LEGEND = """Millions of cell-steps a second: `rate` while solving, `whole_rate` from launch to exit.
-`per_stage` is `vs_plain` with a step's extra stages, groups and substeps allowed for."""
+`per_stage` is `vs_plain` with a step's extra stages, groups and substeps allowed for.
+For `halos`, `vs_plain` is against the same ranks exchanging nothing."""
 
 
 def write_table_input(folder: Path, _: Cells) -> None:
@@ -68,6 +70,7 @@ class Feature:
     grid: Callable[[int], Cells] = cube
     work: float = 1  # sweeps in a step, over the plain case's
     write_input: Callable[[Path, Cells], None] | None = None
+    halos: bool = False  # timed between ranks
 
 
 HEATS = ["gas.evolve=temperature", "initial.density=1", "initial.radiation_temperature=1000"]
@@ -107,7 +110,10 @@ FEATURES = [
     Feature("grid-1d-r", grid=scaled(4096, 1, 1)),
     Feature("grid-1d-z", grid=scaled(1, 4096, 1)),
     Feature("periodic", PERIODIC),
-    Feature("periodic-messages", [*PERIODIC, "parallel.self_messages=true"]),
+    Feature("halos", halos=True),
+    Feature("halos-staged", ["parallel.gpu_aware_mpi=false"], halos=True),
+    Feature("halos-coupled", physics="coupled", halos=True),
+    Feature("halos-coupled-staged", ["parallel.gpu_aware_mpi=false"], "coupled", halos=True),
     Feature("wall-in-time", ["boundaries.r_max.temperature=1000 + 100*sin(1e8*t + z)"]),
     Feature("steady-2d", [STEADY], grid=scaled(128, 320, 1)),
     Feature("steady-3d", [STEADY], grid=scaled(96, 128, 64)),
@@ -143,8 +149,27 @@ class Series:
             execute(replace(job, settings=[*settings, "time.steps=1"]))
         return execute(replace(job, settings=[*settings, f"time.steps={steps}"]))
 
+    def measure_halos(self, feature: Feature, cells: Cells) -> dict[str, Any]:
+        options, start = self.options, time.perf_counter()
+        timer = HaloTimer(feature.physics, options.device, max(options.ranks, 2), options.seconds)
+        try:
+            result, ratio = timer.measure(cells, [*feature.settings, *options.set])
+        except UsageError as error:
+            return {"feature": feature.name, "cells": str(cells), "error": str(error)}
+        return {
+            "feature": feature.name,
+            "cells": str(Cells(**result["grid"])),
+            "total_s": time.perf_counter() - start,
+            "steps": result["steps"],
+            "rate": result["cell_steps_per_second"] / 1e6,
+            "vs_plain": round(ratio, 3),
+            "hardware": result["hardware"],
+        }
+
     def measure(self, feature: Feature) -> dict[str, Any]:
         cells = feature.grid(self.side)
+        if feature.halos:
+            return self.measure_halos(feature, cells)
         step_seconds = max(cells.total / self.plain["cell_steps_per_second"], SHORTEST_STEP) * feature.work
         steps = max(4, round(self.options.seconds / step_seconds))
         outcome = self.launch(feature, steps)
@@ -173,7 +198,7 @@ class Series:
 
 def print_row(cells: Sequence[str]) -> None:
     numbers = (cell.rjust(max(len(name), 8)) for cell, name in zip(cells[2:], COLUMNS[2:], strict=True))
-    print(cells[0].ljust(18), cells[1].rjust(12), *numbers, flush=True)
+    print(cells[0].ljust(20), cells[1].rjust(12), *numbers, flush=True)
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:

@@ -1,4 +1,4 @@
-"""A cost model of one step, fitted to runs on one rank, and what it projects for many."""
+"""A cost model of one step, fitted to runs on one rank and two, and what it projects for many."""
 
 import argparse
 import json
@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from .cases import NO_OUTPUT, PERIODIC, Cells, grown, split_of
+from .cases import NO_OUTPUT, Cells, grown, split_of
 from .figures import literal, new_figure, rank_axis
+from .halos import DEPTH, HaloTimer
 from .jobs import Job, execute_all, uses_gpu
 from .results import print_table, write_table
 
 RANKS = [2**power for power in range(11)]
 STRONG_RANKS = 64  # the strong series splits the grid that the weak one has at this count
-DEPTH = 2  # of a halo, in cells
-SLAB = 8  # cells in z and theta of the grids that time messages, which are then all halo
 # In one step: halo exchanges, bytes that they send for each halo cell, and sums over all ranks.
 PER_STEP = {"radiation": (2, 64, 0), "gas": (2, 80, 1), "coupled": (4, 144, 1)}
 
@@ -47,12 +46,12 @@ class Line:
 class Model:
     physics: str
     kernels: Line  # measured
-    messages: Line  # measured: packing, MPI and any staging, against halo cells
+    messages: Line  # measured: what real messages within a node add to a step, against halo cells
     latency: float  # assumed
     bandwidth: float  # assumed
 
     def step(self, cells: Cells, ranks: int) -> tuple[float, float]:
-        """Seconds for a rank with most neighbours, with its halos hidden behind the interior and not."""
+        """Seconds for a rank with most neighbours, with the network hidden behind the interior and not."""
         parts = split_of(cells, ranks)[:2]
         r, z = math.ceil(cells.r / parts[0]), math.ceil(cells.z / parts[1])
         whole = self.kernels(r * z * cells.theta)
@@ -62,35 +61,38 @@ class Model:
         halo = (rim_r * z + rim_z * r) * cells.theta
         interior = self.kernels.per_cell * max(r - rim_r, 0) * max(z - rim_z, 0) * cells.theta
         exchanges, size, sums = PER_STEP[self.physics]
-        exchange = self.messages(halo) + exchanges * self.latency + halo * size / self.bandwidth
-        rest = whole + sums * 2 * self.latency * math.log2(ranks)
-        return rest + max(exchange - interior, 0), rest + exchange
+        network = exchanges * self.latency + halo * size / self.bandwidth
+        rest = whole + self.messages(halo) + sums * 2 * self.latency * math.log2(ranks)
+        return rest + max(network - interior, 0), rest + network
 
 
 def calibrate(options: argparse.Namespace) -> tuple[Model, list[dict[str, Any]], str]:
     """The model, the measurements behind it, and the device."""
 
-    def job(name: str, cells: Cells, *settings: str) -> Job:
-        chosen = [*cells.settings(), *NO_OUTPUT, f"time.steps={options.steps}", *settings, *options.set]
+    def job(cells: Cells) -> Job:
+        chosen = [*cells.settings(), *NO_OUTPUT, f"time.steps={options.steps}", *options.set]
         return Job(
-            options.case, options.output / f"{name}-{cells}", chosen, 1, options.threads, options.device
+            options.case, options.output / f"kernels-{cells}", chosen, 1, options.threads, options.device
         )
 
     full = options.cells
-    grids = [full._replace(r=math.ceil(full.r / n), z=math.ceil(full.z / n)) for n in (8, 3, 1)]
-    slabs = [Cells(max(4 * 4**n, full.r * full.theta // (SLAB * 4 ** (2 - n))), SLAB, SLAB) for n in range(3)]
-    # Waiting after each launch keeps the messages from hiding.
-    exposed = [*PERIODIC, "parallel.synchronous=true"]
-    jobs = [job("kernels", grid) for grid in grids]
-    jobs += [job("copies", slab, *exposed) for slab in slabs]
-    jobs += [job("messages", slab, *exposed, "parallel.self_messages=true") for slab in slabs]
-    summaries = [outcome.require() for outcome in execute_all(jobs, slurm=options.slurm)]
-    seconds = [summary["cells"] / summary["cell_steps_per_second"] for summary in summaries]
-    kernels, copies, messages = np.reshape(seconds, (3, -1))
+    grids = [full._replace(r=math.ceil(full.r / n), z=max(math.ceil(full.z / n), DEPTH)) for n in (8, 3, 1)]
+    summaries = [outcome.require() for outcome in execute_all(list(map(job, grids)), slurm=options.slurm)]
+    kernels = [summary["cells"] / summary["cell_steps_per_second"] for summary in summaries]
+    # As a share of the step, the cost means the same whether or not the two ranks share a card.
+    timer = HaloTimer(
+        options.physics,
+        options.device,
+        2,
+        min(options.steps * kernels[-1], 1),
+        options.threads,
+        options.slurm,
+    )
+    costs = [1 / timer.measure(grid, options.set)[1] - 1 for grid in grids]
 
     points = {
         "kernels": ([grid.total for grid in grids], kernels),
-        "messages": ([slab.r * SLAB * 4 * DEPTH for slab in slabs], messages - copies),
+        "messages": ([2 * DEPTH * grid.r * grid.theta for grid in grids], list(np.multiply(costs, kernels))),
     }
     lines = {name: Line.fit(*values) for name, values in points.items()}
     rows = [
@@ -133,8 +135,8 @@ def draw(rows: list[dict[str, Any]], title: str, unit: str, path: Path) -> None:
     )
     for axes, part, name in zip(figure.subplots(1, 2), (weak, strong), names, strict=True):
         hidden, exposed = ([100 * row[key] for row in part] for key in ("efficiency", "efficiency_unhidden"))
-        axes.plot(RANKS, hidden, "--", label="halos hidden behind the interior")
-        axes.plot(RANKS, exposed, ":", label="halos not hidden")
+        axes.plot(RANKS, hidden, "--", label="network hidden behind the interior")
+        axes.plot(RANKS, exposed, ":", label="network not hidden")
         axes.set(title=name, ylabel="efficiency (%)", ylim=(0, 105))
         rank_axis(axes, RANKS, unit)
     figure.suptitle(literal(title), fontsize="medium")
@@ -145,7 +147,7 @@ def project(options: argparse.Namespace) -> int:
     model, measurements, device = calibrate(options)
     rows = series(model, options.cells)
     title = (
-        f"PROJECTION, not a measurement: {model.physics}, fitted on one rank ({device})\n"
+        f"PROJECTION, not a measurement: {model.physics}, fitted on one rank and two ({device})\n"
         f"with an assumed network of {model.latency * 1e6:g} µs and {model.bandwidth / 1e9:g} GB/s per rank"
     )
     write_table(options.output / "projection.csv", rows)

@@ -148,7 +148,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     for mode, meaning, cells in (
         ("weak", "the grid grows with the ranks", "for each rank"),
         ("strong", "the grid stays the same", "in all"),
-        ("project", "times kernels and messages on one rank, and projects to 1,024", "for each rank"),
+        ("project", "times kernels, and messages between two ranks, and projects to 1,024", "for each rank"),
     ):
         command = modes.add_parser(mode, help=meaning, description=meaning)
         add = command.add_argument

@@ -16,21 +16,20 @@ AxisRule axis_rule_of(const Grid& grid, const Box& box) {
 
 std::vector<Need> ghosts_of(const Problem& problem, const Layout& layout, const Box& box) {
   std::vector<Need> needs;
-  const auto want = [&](const Box& source, const Box& place, bool forced) {
-    needs.push_back({source, place.relative_to(box).begin, forced});
+  const auto want = [&](const Box& source, const Box& place) {
+    needs.push_back({source, place.relative_to(box).begin});
   };
   for (const Axis axis : {axis_r, axis_z, axis_theta}) {
     if (!layout.active[axis]) continue;
     const Box below = box.with(axis, box.begin[axis] - ghost_depth, box.begin[axis]);
     const Box above = box.with(axis, box.end[axis], box.end[axis] + ghost_depth);
-    if (problem.periodic(axis) || box.begin[axis] > 0) want(below, below, problem.parallel.self_messages);
-    if (problem.periodic(axis) || box.end[axis] < problem.grid.cells(axis))
-      want(above, above, problem.parallel.self_messages);
+    if (problem.periodic(axis) || box.begin[axis] > 0) want(below, below);
+    if (problem.periodic(axis) || box.end[axis] < problem.grid.cells(axis)) want(above, above);
   }
   const AxisRule rule = axis_rule_of(problem.grid, box);
   const Box opposite = box.with(axis_r, 0, 1).shifted(axis_theta, problem.grid.cells(axis_theta) / 2);
-  if (rule >= AxisRule::opposite) want(opposite, box.with(axis_r, -1, 0), false);
-  if (rule == AxisRule::between) want(opposite.shifted(axis_theta, 1), box.with(axis_r, -2, -1), false);
+  if (rule >= AxisRule::opposite) want(opposite, box.with(axis_r, -1, 0));
+  if (rule == AxisRule::between) want(opposite.shifted(axis_theta, 1), box.with(axis_r, -2, -1));
   return needs;
 }
 

@@ -158,7 +158,6 @@ void read_parallel(Section& top) {
   if (const int choice = section->choice("gpu_aware_mpi").value_or(0); choice > 0)
     parallel.gpu_aware_mpi = choice == 1;
   parallel.synchronous = section->flag("synchronous");
-  parallel.self_messages = section->flag("self_messages");
 }
 
 }  // namespace lantern::input

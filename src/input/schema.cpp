@@ -132,7 +132,7 @@ constexpr Block parallel{"parallel", "", {
   nested("ranks", "", ranks, "The split across ranks"),
   one_of("gpu_aware_mpi", "auto", "auto true false", "Hand device memory straight to MPI"),
   {"synchronous", flag, "false", "", "Wait after every launch, to find faults"},
-  {"self_messages", flag, "false", "", "Send periodic halos through MPI even to the same rank, to test it"}}};
+  {"self_messages", flag, "false", "", "Has no effect; accepted because the `config` of older snapshots holds it"}}};
 
 constexpr Block coordinates{"File field: columns", "The file's names for the coordinates, where they differ.", {
   {"r", text, "", "m", "Radius"},

@@ -9,6 +9,10 @@
 namespace lantern {
 namespace {
 
+/// The longest messages, in doubles. MPI counts in int. Through the host, a piece of 1 MiB takes far longer
+/// to move than to start, and a large halo has enough of them to overlap.
+constexpr std::int64_t longest_direct = 1 << 27, longest_staged = 1 << 17;
+
 /// Calls visit(source, destination), in the two ranks' local indices, for each part of the needs that `held`
 /// has.
 template <class Visit>
@@ -24,7 +28,7 @@ void each_overlap(const std::vector<Need>& needs, const Box& held, const Triple&
           source = source.shifted(axis, -held.begin[axis]);
           destination = destination.shifted(axis, need.destination[axis] - wanted.begin[axis]);
         }
-        visit(need, source, destination);
+        visit(source, destination);
       }
     }
   }
@@ -49,13 +53,13 @@ Transfer::Transfer(const World& world, Device& device, const Pattern& pattern, i
   const std::vector<Need> own_needs = pattern.needs(self);
   for (int peer = 0; peer < world.size(); ++peer) {
     each_overlap(pattern.needs(peer), pattern.holds(self), pattern.cells,
-                 [&](const Need& need, const Box& source, const Box& destination) {
-                   if (peer != self || need.by_message) return outgoing_.routes.push_back({peer, source});
+                 [&](const Box& source, const Box& destination) {
+                   if (peer != self) return outgoing_.routes.push_back({peer, source});
                    local_.emplace_back(source, destination.begin);
                  });
     each_overlap(own_needs, pattern.holds(peer), pattern.cells,
-                 [&](const Need& need, const Box& /*source*/, const Box& destination) {
-                   if (peer != self || need.by_message) incoming_.routes.push_back({peer, destination});
+                 [&](const Box& /*source*/, const Box& destination) {
+                   if (peer != self) incoming_.routes.push_back({peer, destination});
                  });
   }
   for (Mailbox* mailbox : {&outgoing_, &incoming_}) {
@@ -99,51 +103,66 @@ void Transfer::move(const Mailbox& mailbox, const std::vector<Cargo>& cargo, boo
   copy_boxes(device_, jobs);
 }
 
-void Transfer::pack(const std::vector<Cargo>& cargo) const {
-  move(outgoing_, cargo, true);
-  if (outgoing_.staged.size() == 0) return;
-  device_.copy(outgoing_.staged.data(), outgoing_.on_device.data(),
-               outgoing_.cells * total_components(cargo) * sizeof(double));
+std::vector<Transfer::Piece> Transfer::pieces(const Mailbox& mailbox, int components) {
+  const std::int64_t longest = mailbox.is_staged() ? longest_staged : longest_direct;
+  std::vector<Piece> list;
+  std::int64_t first = 0, end = 0;
+  for (auto route = mailbox.routes.begin(); route != mailbox.routes.end();) {
+    const int peer = route->peer;
+    for (; route != mailbox.routes.end() && route->peer == peer; ++route)
+      end += route->box.cells() * components;
+    for (; first < end; first += list.back().count)
+      list.push_back({peer, first, static_cast<int>(std::min(end - first, longest))});
+  }
+  return list;
 }
 
+void Transfer::copy(const Buffer<double>& to, const Buffer<double>& from, const Piece& piece) const {
+  device_.copy(to.data() + piece.first, from.data() + piece.first, piece.count * sizeof(double));
+}
+
+void Transfer::pack(const std::vector<Cargo>& cargo) const {
+  move(outgoing_, cargo, true);
+  if (outgoing_.is_staged())
+    copy(outgoing_.staged, outgoing_.on_device, pieces(outgoing_, total_components(cargo)).front());
+}
+
+// Through the host this is a pipeline: while MPI moves one piece, the device copies the next one out, and the
+// one before in.
 void Transfer::deliver(const std::vector<Cargo>& cargo, double& seconds_waited) const {
   if (outgoing_.routes.empty() && incoming_.routes.empty()) return;
   // MPI knows nothing of streams: the packing must be over, and so must the last exchange's unpacking.
   device_.wait();
   const Timed timed(seconds_waited);
   const int components = total_components(cargo);
-  std::vector<MPI_Request> requests;
-  const double* own_message = nullptr;
-  for (const Mailbox* mailbox : {&outgoing_, &incoming_}) {
-    double* next = mailbox->staged.size() > 0 ? mailbox->staged.data() : mailbox->on_device.data();
-    for (auto route = mailbox->routes.begin(); route != mailbox->routes.end();) {
-      const int peer = route->peer;
-      std::int64_t left = 0;
-      for (; route != mailbox->routes.end() && route->peer == peer; ++route)
-        left += route->box.cells() * components;
-      // Open MPI takes a send to the same rank through the host in small pieces; a gather copies it in place.
-      if (peer == world_.rank()) {
-        if (mailbox == &outgoing_) own_message = next;
-        const auto count = static_cast<int>(left);
-        if (mailbox == &incoming_)
-          MPI_Gather(own_message, count, MPI_DOUBLE, next, count, MPI_DOUBLE, 0, MPI_COMM_SELF);
-        next += std::exchange(left, 0);
-      }
-      while (left > 0) {
-        const auto count = static_cast<int>(std::min<std::int64_t>(left, 1 << 27));
-        MPI_Request* request = &requests.emplace_back();
-        mailbox == &incoming_ ? MPI_Irecv(next, count, MPI_DOUBLE, peer, 0, comm(world_), request)
-                              : MPI_Isend(next, count, MPI_DOUBLE, peer, 0, comm(world_), request);
-        next += count;
-        left -= count;
-      }
-    }
+  const std::vector<Piece> in = pieces(incoming_, components), out = pieces(outgoing_, components);
+  std::vector<MPI_Request> receives(in.size()), sends(out.size());
+  for (std::size_t i = 0; i < in.size(); ++i)
+    MPI_Irecv(incoming_.for_mpi(in[i].first), in[i].count, MPI_DOUBLE, in[i].peer, 0, comm(world_),
+              &receives[i]);
+
+  // MPI_Testany or MPI_Waitany. False if no piece came.
+  const auto take_one = [&](bool wait) {
+    int index = MPI_UNDEFINED, done = 0;
+    const auto count = static_cast<int>(receives.size());
+    wait ? MPI_Waitany(count, receives.data(), &index, MPI_STATUS_IGNORE)
+         : MPI_Testany(count, receives.data(), &index, &done, MPI_STATUS_IGNORE);
+    if (index != MPI_UNDEFINED && incoming_.is_staged())
+      copy(incoming_.on_device, incoming_.staged, in[index]);
+    return index != MPI_UNDEFINED;
+  };
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const bool stages_next = outgoing_.is_staged() && i + 1 < out.size();
+    if (stages_next) copy(outgoing_.staged, outgoing_.on_device, out[i + 1]);
+    MPI_Isend(outgoing_.for_mpi(out[i].first), out[i].count, MPI_DOUBLE, out[i].peer, 0, comm(world_),
+              &sends[i]);
+    if (!stages_next) continue;
+    take_one(false);
+    device_.wait();
   }
-  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
-  if (incoming_.staged.size() > 0) {
-    device_.copy(incoming_.on_device.data(), incoming_.staged.data(),
-                 incoming_.cells * components * sizeof(double));
+  while (take_one(true)) {
   }
+  MPI_Waitall(static_cast<int>(sends.size()), sends.data(), MPI_STATUSES_IGNORE);
   move(incoming_, cargo, false);
 }
 

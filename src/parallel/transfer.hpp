@@ -13,8 +13,7 @@ namespace lantern {
 /// Cells that a rank wants. `source` is global, and may wrap round in z and theta.
 struct Need {
   Box source;
-  Triple destination;       // where its first cell goes in the rank's array
-  bool by_message = false;  // even from the rank itself
+  Triple destination;  // where its first cell goes in the rank's array
 };
 
 /// Some components of one array, to be moved into another or into its own ghosts.
@@ -65,8 +64,20 @@ class Transfer {
     std::vector<Route> routes;
     std::int64_t cells = 0;
     Buffer<double> on_device, staged;
+
+    bool is_staged() const { return staged.size() > 0; }
+    double* for_mpi(std::int64_t first) const { return (is_staged() ? staged : on_device).data() + first; }
   };
 
+  /// One message: a stretch of a mailbox, in doubles.
+  struct Piece {
+    int peer;
+    std::int64_t first;
+    int count;
+  };
+
+  static std::vector<Piece> pieces(const Mailbox& mailbox, int components);
+  void copy(const Buffer<double>& to, const Buffer<double>& from, const Piece& piece) const;
   void move(const Mailbox& mailbox, const std::vector<Cargo>& cargo, bool outgoing) const;
 
   const World& world_;

@@ -109,8 +109,7 @@ struct OutputSettings {
 struct ParallelSettings {
   Triple ranks{};  // 0 leaves an axis free
   std::optional<bool> gpu_aware_mpi;
-  bool synchronous{};    // wait after every launch
-  bool self_messages{};  // send periodic halos through MPI even to the same rank
+  bool synchronous{};  // wait after every launch
 };
 
 struct Problem {

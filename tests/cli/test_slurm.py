@@ -197,6 +197,16 @@ def test_each_rank_has_a_card_of_its_own_and_sees_its_neighbours(lantern, slurm,
 
 
 @pytest.mark.large
+def test_projection_as_slurm_jobs(lantern, slurm):
+    options = "--cells", 16, "--steps", 3, "--output", "out", "--slurm=--time=20"
+    lantern.execute([lantern.root / "scripts/scaling", "project", *options])
+    fit = json.loads((lantern.folder / "out/model.json").read_text())["fit"]
+    assert [point["cells"] for point in fit if point["part"] == "messages"] == [
+        4 * 16 * r for r in (2, 6, 16)
+    ]
+
+
+@pytest.mark.large
 def test_scaling_series_as_slurm_jobs(lantern, slurm):
     series = (
         lantern.write(glowing()),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import pytest
 from small_cases import glowing, grid, walls
@@ -148,8 +149,11 @@ def test_cost_model_against_a_worked_example():
     assert Line.fit([10, 100], [1, 20]).fixed == Line.fit([10, 100], [2, 1]).per_cell == 0
     # 16 ranks of 10 x 10 x 1 cells: 80 halo cells of 80 B, 36 interior cells, and a sum of 4 levels.
     model = Model("gas", kernels=Line(5, 1), messages=Line(3, 0.5), latency=2, bandwidth=640)
-    exchange = 43 + 2 * 2 + 10
-    assert model.step(Cells(40, 40, 1), 16) == pytest.approx((105 + 16 + exchange - 36, 105 + 16 + exchange))
+    rest, network = 105 + 43 + 16, 2 * 2 + 10
+    assert model.step(Cells(40, 40, 1), 16) == pytest.approx((rest, rest + network))
+    assert replace(model, bandwidth=64).step(Cells(40, 40, 1), 16) == pytest.approx(
+        (rest + 104 - 36, rest + 104)
+    )
 
 
 def test_projection_says_what_it_is(lantern):
@@ -166,5 +170,8 @@ def test_benchmark_runs_every_feature_and_leaves_only_its_table(lantern):
     rows = table(lantern.folder / "times.csv")
     assert [row["feature"] for row in rows] == [feature.name for feature in benchmark.FEATURES]
     for row in rows:
+        if row["feature"].startswith("halos"):
+            assert row["cells"] == "8x16x8" and float(row["vs_plain"]) > 0
+            continue
         assert float(row["vs_plain"]) == pytest.approx(float(row["rate"]) / float(rows[0]["rate"]), abs=1e-3)
     assert [path.name for path in lantern.folder.iterdir()] == ["times.csv"]

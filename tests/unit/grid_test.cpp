@@ -62,7 +62,8 @@ TEST(ParallelTransfer, FillsGhostsWithTheirPeriodicNeighbours) {
   const World& world = test_world();
   const auto device = open_cpu();
   for (int trial = 0; trial < 40; ++trial) {
-    const Triple cells{draw(engine, 1, 13), draw(engine, 1, 13), draw(engine, 1, 13)};
+    Triple cells{draw(engine, 1, 13), draw(engine, 1, 13), draw(engine, 1, 13)};
+    if (trial == 10) cells = {190, 12, 190};  // staged, in several pieces
     Triple wanted{};
     wanted[trial % 3] = trial % 2 == 0 ? world.size() : 0;
     const auto split = Decomposition::choose(cylinder(cells), world.size(), wanted);
@@ -73,8 +74,7 @@ TEST(ParallelTransfer, FillsGhostsWithTheirPeriodicNeighbours) {
                  {std::min(box.end[0] + 2, cells[0]), box.end[1] + 2, box.end[2] + 2}};
     };
     const auto needs = [&](int rank) {
-      return std::vector{
-          Need{padded(rank), padded(rank).relative_to(split->box(rank)).begin, trial % 4 == 1}};
+      return std::vector{Need{padded(rank), padded(rank).relative_to(split->box(rank)).begin}};
     };
     const Transfer transfer(world, *device, {cells, [&](int rank) { return split->box(rank); }, needs}, 2,
                             trial % 5 != 0);
@@ -89,14 +89,14 @@ TEST(ParallelTransfer, FillsGhostsWithTheirPeriodicNeighbours) {
           return (box.begin[axis] + index + 2 * cells[axis]) % cells[axis];
         };
         visit(static_cast<int>(i % 2), cell.at,
-              wrapped(0, cell.r) + 100.0 * wrapped(1, cell.z) + 1e4 * wrapped(2, cell.theta));
+              wrapped(0, cell.r) + 1e3 * wrapped(1, cell.z) + 1e6 * wrapped(2, cell.theta));
       }
     };
-    each_value(box, [&](int n, std::int64_t at, double label) { from[n][at] = label + 1e6 * n; });
+    each_value(box, [&](int n, std::int64_t at, double label) { from[n][at] = label + 1e9 * n; });
     double waited = 0;
     transfer.run({{from[0], layout, to[0], layout, 2}}, waited);
     each_value(padded(world.rank()),
-               [&](int n, std::int64_t at, double label) { EXPECT_EQ(to[n][at], label + 1e6 * n); });
+               [&](int n, std::int64_t at, double label) { EXPECT_EQ(to[n][at], label + 1e9 * n); });
   }
 }
 

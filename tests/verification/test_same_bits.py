@@ -118,9 +118,8 @@ def test_any_thread_count_gives_the_same_bits(lantern, alone, name, threads):
 
 
 @pytest.mark.parametrize("name", MAIN)
-@pytest.mark.parametrize(("switch", "ranks"), [("synchronous", 2), ("self_messages", 1)])
-def test_debugging_switches_give_the_same_bits(lantern, alone, name, switch, ranks):
-    assert_same_bits(lantern.run(merged(CASES[name](), parallel={switch: True}), ranks=ranks), alone(name))
+def test_waiting_after_each_launch_gives_the_same_bits(lantern, alone, name):
+    assert_same_bits(lantern.run(merged(CASES[name](), parallel={"synchronous": True}), ranks=2), alone(name))
 
 
 @pytest.mark.gpu
@@ -131,6 +130,27 @@ def test_both_message_paths_give_the_same_bits(lantern, ranks, aware):
         merged(coupled(), parallel={"gpu_aware_mpi": aware}), "--device", "cuda", ranks=ranks
     )
     assert_same_bits(shared, lantern.run(coupled(), "--device", "cuda"))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("aware", ["false", "auto"])
+def test_both_message_paths_give_the_same_bits_in_several_pieces(lantern, aware):
+    """Each face of 192 x 192 cells is over 2 MiB."""
+    case = lantern.folder / "large.yaml"
+    case.write_text(lantern("bench", "--physics", "coupled", "--cells", "192x24x192", "--print-case").stdout)
+
+    def checksum(ranks):
+        settings = (
+            "time.steps=6",
+            "output.checkpoints=true",
+            f"parallel={{gpu_aware_mpi: {aware}, ranks: {{z: {ranks}}}}}",
+        )
+        result = lantern.run(
+            case, *(word for setting in settings for word in ("--set", setting)), ranks=ranks
+        )
+        return lantern.read(result.directory / "checkpoint.h5")["checksum"]
+
+    assert checksum(3) == checksum(1)
 
 
 @pytest.mark.gpu
