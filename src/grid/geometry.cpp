@@ -39,7 +39,9 @@ double tabulate(const Grid& grid, Ring column, int ring) {
     case Ring::width:
       return dr;
     case Ring::turn_rate:
-      return 1 / (turns ? chunk_width(grid, i) : r);
+      if (!turns) return 1 / r;
+      // Swirl that crossed a whole chunk in a step would outgrow the damping of the narrow cells' fluxes.
+      return std::min(2 / chunk_width(grid, i), 1 / std::min(r * grid.angle_step(), chunk_width(grid, i)));
     default:
       return 1 / dr + (turns ? 1 / chunk_width(grid, i) : 0);
   }

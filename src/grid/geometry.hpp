@@ -98,7 +98,7 @@ struct Geometry {
   LANTERN_INLINE auto log_spacing(const Site& cell) const {
     return cell.radial(table, Ring::log_spacing);
   }
-  /// Chunks crossed per metre moved along theta.
+  /// What a metre moved along theta counts for in the CFL number.
   template <class Site>
   LANTERN_INLINE auto turn_rate(const Site& cell) const {
     return cell.radial(table, Ring::turn_rate);

@@ -7,6 +7,8 @@ namespace {
 
 /// Narrower chunks would limit the step; wider ones than the outermost cells would waste the grid.
 double target_width(const Grid& grid) {
+  // Round a wide hole, as in a disc, the inner rings are worth resolving and cost the step little.
+  if (grid.faces[axis_r].front() >= 0.1 * grid.faces[axis_r].back()) return 0;
   const int rings = grid.cells(axis_r);
   double width = grid.centre(axis_r, rings - 1) * grid.angle_step();
   for (int ring = 0; ring < rings; ++ring) width = std::min(width, 0.75 * grid.width(axis_r, ring));

@@ -13,6 +13,7 @@ namespace lantern {
 enum BalancedComponent : int {
   face_force = Gas::count,
   face_vote,
+  face_hoop,
   wind_stress = Gas::long_flux_count,
   vote_sum = Gas::long_flux_count,
   work_sum,
@@ -52,24 +53,26 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
       force = 0.5 * geometry.turn_scalar * geometry.inverse_radius(cell) * own[amount] * work;
     }
   } else if (axis == axis_r || gravity.work[axis] != nullptr) {
-    // Each half cell feels what holds up its share of the balance, and for the rest plain gravity. The theta
-    // fluxes already hold the plain centrifugal force.
+    // Each half cell feels what holds up its share of the balance, and for the rest plain gravity. The hoop
+    // stress already holds the plain centrifugal force.
     const Real swirl = axis == axis_r ? square(own[along_theta]) * geometry.inverse_radius(cell) : 0.0;
     const auto half_cell = [&](bool upper, const State<Real, 5>& left, const State<Real, 5>& right,
-                               Real& step) LANTERN_INLINE_LAMBDA {
+                               State<Real, 5>& step) LANTERN_INLINE_LAMBDA {
       const Interval<Real> interval = interval_at<axis>(kernel, cell, upper);
       const Balance<Real> found = balance<along_r + axis>(gas, left, right, interval);
       const Real share = upper ? found.left : found.right,
                  length = upper ? interval.left_length : interval.right_length;
       const Real pull = interval.gravity_work * reciprocal(interval.left_length + interval.right_length);
       const Real area = axis == axis_r ? geometry.radial_area(cell, upper) : geometry.axial_area(cell);
-      step = step - (found.left + found.right);
+      step[energy] = step[energy] - (found.left + found.right);
+      step[amount] = step[amount] - (found.left * left[amount] * reciprocal(left[energy]) +
+                                     found.right * right[amount] * reciprocal(right[energy]));
       force = force + area * ((gas.gamma - 1) * share +
                               own[amount] * length * (pull - found.weight * (pull + swirl)));
       return share;
     };
-    held_up.lower = half_cell(false, below, own, steps.lower[energy]);
-    held_up.upper = half_cell(true, own, above, steps.upper[energy]);
+    held_up.lower = half_cell(false, below, own, steps.lower);
+    held_up.upper = half_cell(true, own, above, steps.upper);
   }
 
   State<Real, 5> slope = kernel.limit(own, steps);
@@ -83,7 +86,20 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
                                             resized<balanced_width>(plain.upper)};
   result.lower[energy] = result.lower[energy] - held_up.lower;
   result.upper[energy] = result.upper[energy] + held_up.upper;
+  if (axis != axis_theta) {
+    // The density follows at the cell's temperature, which leaves little to its slope even in coarse layers.
+    const Real coldness = own[amount] * reciprocal(own[energy]);
+    result.lower[amount] = result.lower[amount] - coldness * held_up.lower;
+    result.upper[amount] = result.upper[amount] + coldness * held_up.upper;
+  }
   result.lower[face_force] = result.upper[face_force] = force;
+  if constexpr (axis == axis_theta) {
+    // The hoop stress takes the cell's own density, as gravity does. Any other would upset their balance by
+    // the square of the Mach number.
+    const Real swirl = 0.5 * (square(plain.lower[along_theta]) + square(plain.upper[along_theta]));
+    result.lower[face_hoop] = result.upper[face_hoop] =
+        ((gas.gamma - 1) * own[energy] + own[amount] * swirl) * geometry.inverse_radius(cell);
+  }
   result.lower[face_vote] = result.upper[face_vote] = vote;
   return result;
 }
@@ -123,6 +139,7 @@ struct BalancedUpdate : Update<GasSystem> {
   template <int axis, class Change>
   LANTERN_INLINE static void within(const Change& face, Change& change) {
     change[along_r + axis] = change[along_r + axis] + face[face_force];
+    if (axis == axis_theta) change[along_r] = change[along_r] + face[face_hoop];
     change[vote_sum] = change[vote_sum] + face[face_vote];
   }
   template <int axis, class Site>

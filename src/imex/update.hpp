@@ -136,7 +136,6 @@ LANTERN_INLINE Real add_flux(const Geometry& geometry, const Site& cell, const S
     scalar = inward * geometry.turn_scalar * inverse_radius;
     radial = inward * geometry.turn_r * inverse_radius;
     turning = inward * geometry.turn_theta * inverse_radius;
-    change[along_r] = change[along_r] + 0.5 * inverse_radius * flux[along_theta];
   }
   LANTERN_UNROLL
   for (int n = 0; n < count; ++n) {
@@ -195,10 +194,18 @@ struct Update : Fluxes<System> {
   template <int axis, class Site>
   LANTERN_INLINE void enter(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
     add_flux<axis, 0>(geometry, cell, flux, change);
+    if (axis == axis_theta) add_hoop_stress(cell, flux[along_theta], change);
   }
   template <int axis, class Site>
   LANTERN_INLINE void leave(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
     add_flux<axis, 1>(geometry, cell, flux, change);
+    if (axis == axis_theta) add_hoop_stress(cell, flux[along_theta], change);
+  }
+
+  /// Half of it comes from each theta face.
+  template <class Site, class Real>
+  LANTERN_INLINE void add_hoop_stress(const Site& cell, const Real& stress, Values<Site>& change) const {
+    change[along_r] = change[along_r] + 0.5 * geometry.inverse_radius(cell) * stress;
   }
 
   /// All that is left of the theta fluxes about a symmetry axis.
