@@ -59,19 +59,21 @@ void History::add(const Clock& clock, const Totals& totals, const Readings& prob
                    {"energy_error", totals.energy_error}};
   columns.insert(columns.end(), probes.begin(), probes.end());
   columns.insert(columns.end(), totals.counters.begin(), totals.counters.end());
-
-  for (const Readings::value_type& column : Readings{{"potential_energy", totals.potential_energy},
-                                                     {"adiabatic_energy", totals.adiabatic_energy}}) {
-    // A history that was begun without it goes on so.
-    if (length_ == 0 || header_.find(',' + column.first) != std::string::npos) columns.push_back(column);
-  }
+  columns.emplace_back("potential_energy", totals.potential_energy);
+  columns.emplace_back("adiabatic_energy", totals.adiabatic_energy);
 
   std::string header = "step", row = std::to_string(clock.step);
   for (const auto& [name, value] : columns) {
-    header += ',' + csv_cell(name);
+    const std::string longer = header + ',' + csv_cell(name);
+    // A history that another version began keeps its columns, if this one has them all.
+    if (length_ > 0 && !(header_ + ',').starts_with(longer + ',')) continue;
+    header = longer;
     row += fmt::format(",{}", value);
   }
-  if (length_ > 0 && header != header_) drop_after(-1);  // another version's columns
+  if (length_ > 0 && header != header_) {
+    drop_after(-1);
+    return add(clock, totals, probes);
+  }
   if (clock.step <= last_step_) return;
   header_ = header;
   const std::string text = (length_ == 0 ? header + '\n' : "") + row + '\n';

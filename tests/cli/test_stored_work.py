@@ -127,12 +127,22 @@ def test_two_keys_that_trade_files_are_a_changed_case(lantern):
     assert "radiation.source" in the_error(lantern.run(traded, *THERE, status=2))
 
 
-def test_a_history_with_other_columns_is_not_continued(lantern, begun):
+def test_a_history_with_fewer_columns_keeps_them(lantern, begun):
     path = lantern.folder / "job/history.csv"
-    older = "".join(line.rpartition(",")[0] + "\n" for line in path.read_text().splitlines())
-    path.write_text(older)
+    rows = [line.split(",") for line in path.read_text().splitlines()]
+    path.write_text("".join(",".join(row[:2] + row[3:-1]) + "\n" for row in rows))
+    resumed, unbroken = lantern.run(begun, *THERE).history, lantern.run(begun).history
+    assert list(resumed) == rows[0][:2] + rows[0][3:-1]
+    for name, column in resumed.items():  # the energy books are summed in another order after a resume
+        assert column == pytest.approx(unbroken[name], rel=0, abs=1e-15 if name == "energy_error" else 0)
+
+
+def test_a_history_with_unknown_columns_is_set_aside(lantern, begun):
+    path = lantern.folder / "job/history.csv"
+    other = path.read_text().replace("mass", "weight")
+    path.write_text(other)
     assert lantern.run(begun, *THERE).history["step"][0] == 3
-    assert (lantern.folder / "job/superseded/1/history.csv").read_text() == older
+    assert (lantern.folder / "job/superseded/1/history.csv").read_text() == other
 
 
 def results_in(folder):
