@@ -7,20 +7,21 @@
 namespace lantern {
 namespace {
 
-std::string walls_text(const std::vector<WallReport>& walls) {
+std::string walls_text(const std::vector<WallReport>& walls, bool by_transport) {
   if (walls.empty()) return "";
-  const bool traced = walls.front().traced.has_value();
+  const bool traced = walls.front().traced.has_value() && !by_transport;
   constexpr const char* load = "{:>14.6g}{:>14.6g}";
   std::string text =
-      traced ? "Light leaving   by ray tracing                  by the moments      closure error\n"
-             : "Light leaving, by the moments\n";
+      traced         ? "Light leaving   by transport                    by the moments      closure error\n"
+      : by_transport ? "Light leaving\n"
+                     : "Light leaving, by the moments\n";
   const std::string columns = fmt::format("{:>14}{:>14}", "peak, W/m^2", "power, W");
   text += "         " + columns + (traced ? columns + "   of the peak" : "") + '\n';
   for (const WallReport& wall : walls) {
     text += fmt::format("  {:<7}", wall.side);
-    if (wall.traced) text += fmt::format(load, wall.traced->peak_flux, wall.traced->power);
+    if (traced) text += fmt::format(load, wall.traced->peak_flux, wall.traced->power);
     text += fmt::format(load, wall.moments.peak_flux, wall.moments.power);
-    text += wall.traced ? fmt::format("{:>13.1f}%\n", 100 * wall.closure_error) : "\n";
+    text += traced ? fmt::format("{:>13.1f}%\n", 100 * wall.closure_error) : "\n";
   }
   return text;
 }
@@ -79,8 +80,10 @@ std::string performance_text(const Performance& performance) {
   return text;
 }
 
-std::string results_text(const Summary& summary, bool has_radiation) {
-  std::string text = walls_text(summary.walls);
+std::string results_text(const Summary& summary, const Problem& problem) {
+  const bool has_radiation = problem.radiation.has_value();
+  std::string text =
+      walls_text(summary.walls, has_radiation && problem.radiation->closure == Closure::transport);
   for (const auto& [name, flux] : summary.radiometers)
     text += fmt::format("Radiometer {}: {:.6g} W/m^2\n", name, flux);
   const Totals& totals = summary.totals.value();
@@ -88,6 +91,12 @@ std::string results_text(const Summary& summary, bool has_radiation) {
   if (summary.emission_out_of_range > 0) {
     text += fmt::format("Emission from gas outside its opacity model's range: {:.3g}%\n",
                         100 * summary.emission_out_of_range);
+  }
+  if (const auto& solve = summary.transport; solve && solve->sweeps > 0) {
+    text += fmt::format(
+        "Transport: {} in {} x {} directions (polar, azimuth), with an angular error of about {:.2g}%\n",
+        count_text(solve->sweeps, "sweep"), solve->directions.polar, solve->directions.azimuth,
+        100 * solve->angular_error);
   }
   if (summary.steady) {
     text += fmt::format("Imbalance: {:.2g} after {}\n", summary.steady->imbalance,

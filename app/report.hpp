@@ -22,6 +22,6 @@ std::string step_text(const Clock& clock);
 /// The rate, the memory and the timing table.
 std::string performance_text(const Performance& performance);
 /// The wall fluxes, totals and counters.
-std::string results_text(const Summary& summary, bool has_radiation);
+std::string results_text(const Summary& summary, const Problem& problem);
 
 }  // namespace lantern

@@ -14,6 +14,12 @@
 namespace lantern {
 namespace {
 
+std::string advice(const SteadyProgress& failed) {
+  if (!failed.cause.empty()) return failed.cause;
+  return failed.stalled ? "it has stopped falling, so raise that, or check that the heat has a way out"
+                        : "raise that, or solver.steady_evaluations";
+}
+
 /// One launch's share of a run, from the first output to the summary.
 class Job {
  public:
@@ -97,22 +103,33 @@ class Job {
       }
       return pacer.carry_on(1);
     });
+    if (problem_.radiation->closure == Closure::transport) summary_.transport = summary_.steady;
     if (summary_.steady->converged) return true;
     if (!pacer.stop_reason().empty()) return false;
+    if (summary_.steady->imbalance <= tolerance) {
+      throw numerics_error(
+          "the steady solve did not converge: it was still adding directions when it had used up "
+          "solver.steady_evaluations; raise that");
+    }
     throw numerics_error(fmt::format(
         "the steady solve did not converge: the imbalance is {:.2g} after {} residual evaluations, and "
         "solver.steady_tolerance is {:.2g}; {}",
-        summary_.steady->imbalance, summary_.steady->evaluations, tolerance,
-        summary_.steady->stalled
-            ? "it has stopped falling, so raise that, or check that the heat has a way out"
-            : "raise that, or solver.steady_evaluations"));
+        summary_.steady->imbalance, summary_.steady->evaluations, tolerance, advice(*summary_.steady)));
   }
 
   Status finish() {
     output_.history_row();
     if (problem_.radiation && problem_.output.rays > 0) {
       const Stopwatch watch;
-      summary_.radiometers = simulation_.trace_rays();
+      const Tracing tracing = simulation_.trace_rays();
+      summary_.radiometers = tracing.radiometers;
+      if (tracing.solve && tracing.solve->converged) summary_.transport = tracing.solve;
+      if (tracing.solve && !tracing.solve->converged) {
+        summary_.message =
+            "No traced_flux and no radiometers, since transport through the last state did not settle: " +
+            advice(*tracing.solve);
+        say(world_, summary_.message);
+      }
       ray_seconds_ = watch.seconds();
     }
     summary_.walls = measure_walls(share_, output_.last_snapshot());
@@ -141,8 +158,7 @@ class Job {
     measure();
     summary_.status = status;
     world_.together([&] { write_summary(); });
-    say(world_,
-        results_text(summary_, problem_.radiation.has_value()) + performance_text(summary_.performance));
+    say(world_, results_text(summary_, problem_) + performance_text(summary_.performance));
   }
 
   /// Keeps what it can, but no further failure may hide the first.

@@ -12,13 +12,25 @@
 #include "transport/steady/steady.hpp"
 
 namespace lantern {
+namespace {
+
+/// The Eddington closure's steady state is transport's with every cell opaque.
+bool solves_by_transport(const Problem& problem) {
+  return problem.time.steady && problem.radiation->closure != Closure::m1;
+}
+
+int registers_of(const Problem& problem) {
+  return solves_by_transport(problem) ? 1 : plan_stages(problem).registers;
+}
+
+}  // namespace
 
 /// Everything that a rank can build without talking to the others.
 struct Simulation::Parts {
   Parts(const Problem& problem, const Decomposition& split, const World& world, Device& device)
       : domain(problem, split, world, device),
         books(domain),
-        fields(domain, plan_stages(problem).registers),
+        fields(domain, registers_of(problem)),
         stepper(domain, fields, books.report()),
         outputs(domain, fields, stepper),
         light_rate(lantern::light_rate(problem)) {}
@@ -31,8 +43,16 @@ struct Simulation::Parts {
 
   void use_dual_energy() { fields.gas_system.is_balanced = fields.gas_system.is_hypersonic = true; }
 
+  Transport& start_transport(bool only_diffusion) {
+    const Problem& problem = domain.problem;
+    const Transport::Options options{.equilibrium = problem.time.steady && problem.gas.evolve != Evolve::none,
+                                     .only_diffusion = only_diffusion,
+                                     .time = clock.time};
+    return transport.emplace(domain, fields, options);
+  }
+
   void measure_light() {
-    if (stepper.light) stepper.measure_light(clock.time);
+    if (stepper.light && !solved) stepper.measure_light(clock.time);
   }
 
   /// Hears from the device and the other ranks, and sizes the next step where gas flows.
@@ -94,15 +114,19 @@ struct Simulation::Parts {
   double light_rate;
   Clock clock;
   double largest_step = 0, busy_seconds = 0;
-  std::optional<Traced> traced;
+  std::optional<Transport> transport;
+  std::optional<WallFluxes> solved,
+      traced;                          // by the case's own closure, if that is not the moments'; by transport
   std::optional<double> steady_error;  // a steady state has no history to keep books of
 };
 
 double bytes_per_rank(const Problem& problem, const Decomposition& split) {
   // The last rank's box is the largest along every axis.
   const Box box = split.box(split.rank_count() - 1);
-  const double steady = problem.time.steady ? steady_components(problem) : 0;
-  return device_bytes(problem, box, plan_stages(problem).registers) +
+  double steady = problem.time.steady && !solves_by_transport(problem) ? steady_components(problem) : 0;
+  if (solves_by_transport(problem) || problem.output.rays > 0)
+    steady = std::max(steady, transport_components(problem));
+  return device_bytes(problem, box, registers_of(problem)) +
          steady * sizeof(double) * static_cast<double>(layout_of(problem, box).size);
 }
 
@@ -153,27 +177,43 @@ void Simulation::advance(std::int64_t steps, double until) {
 SteadyProgress Simulation::solve_steady(const std::function<bool(const SteadyProgress&)>& carry_on) {
   Parts& parts = *parts_;
   const Timed timed(parts.busy_seconds);
+  const Problem& problem = parts.domain.problem;
   parts.traced.reset();
-  const SteadyProgress progress =
-      find_steady_state(parts.domain, parts.fields, *parts.stepper.light, parts.books.report(),
-                        reading(parts.books.ledger(), "initial_energy"), parts.clock, carry_on);
+  SteadyProgress progress;
+  if (solves_by_transport(problem)) {
+    const std::int64_t earlier = parts.clock.step;
+    Transport& transport = parts.start_transport(problem.radiation->closure == Closure::eddington);
+    progress = transport.solve([&](const SteadyProgress& now) {
+      parts.clock.step = earlier + now.evaluations;
+      return carry_on(now);
+    });
+    parts.clock.step = earlier + progress.evaluations;
+    transport.store();
+    parts.solved = transport.walls();
+    if (problem.radiation->closure == Closure::transport) parts.traced = parts.solved;
+  } else {
+    progress = find_steady_state(parts.domain, parts.fields, *parts.stepper.light, parts.books.report(),
+                                 reading(parts.books.ledger(), "initial_energy"), parts.clock, carry_on);
+  }
   parts.steady_error = std::abs(progress.signed_imbalance);
   return progress;
 }
 
-Readings Simulation::trace_rays() {
+Tracing Simulation::trace_rays() {
   Parts& parts = *parts_;
-  const Domain& domain = parts.domain;
-  if (!parts.stepper.light) return {};
-  const ProfilerRange range(domain.device, "ray tracing");
-  parts.measure_light();
-  parts.traced = trace(domain.problem, domain.split, domain.world, domain.device,
-                       parts.outputs.ray_scene(parts.clock.time));
-  Readings readings;
-  for (const Radiometer& gauge : domain.problem.output.radiometers) {
-    readings.emplace_back(gauge.name, parts.traced->radiometers[readings.size()]);
+  const Problem& problem = parts.domain.problem;
+  const ProfilerRange range(parts.domain.device, "ray tracing");
+  Tracing result;
+  if (problem.radiation->closure != Closure::transport) {
+    result.solve =
+        parts.start_transport(false).solve([](const SteadyProgress& /*progress*/) { return true; });
+    if (!result.solve->converged) return result;
+    parts.traced = parts.transport->walls();
   }
-  return readings;
+  const std::vector<double> readings = parts.transport->radiometers();
+  for (std::size_t n = 0; n < readings.size(); ++n)
+    result.radiometers.emplace_back(problem.output.radiometers[n].name, readings[n]);
+  return result;
 }
 
 const Clock& Simulation::clock() const { return parts_->clock; }
@@ -182,6 +222,7 @@ Totals Simulation::totals() {
   const Timed timed(parts_->busy_seconds);
   parts_->measure_light();
   Totals totals = parts_->books.totals(parts_->clock.time);
+  if (parts_->solved) totals.radiated_power = parts_->solved->power;
   totals.energy_error = parts_->steady_error.value_or(totals.energy_error);
   return totals;
 }
@@ -199,7 +240,7 @@ Readings Simulation::timings() const {
 std::vector<OutputArray> Simulation::capture() {
   parts_->measure_light();
   std::vector<OutputArray> arrays;
-  parts_->domain.world.together([&] { arrays = parts_->outputs.snapshot(parts_->traced); });
+  parts_->domain.world.together([&] { arrays = parts_->outputs.snapshot(parts_->solved, parts_->traced); });
   return arrays;
 }
 

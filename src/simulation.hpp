@@ -29,6 +29,11 @@ struct Plan {
 double bytes_per_rank(const Problem& problem, const Decomposition& split);
 Plan make_plan(const Problem& problem, const Decomposition& split);
 
+struct Tracing {
+  std::optional<SteadyProgress> solve;  // if one was needed; nothing is traced unless it converged
+  Readings radiometers;                 // W/m^2
+};
+
 class Simulation {
  public:
   /// All four arguments must outlive it.
@@ -44,9 +49,9 @@ class Simulation {
   /// alike.
   SteadyProgress solve_steady(const std::function<bool(const SteadyProgress&)>& carry_on);
 
-  /// Adds `traced_flux` to later captures, until the state changes. Returns the radiometers' readings in
-  /// W/m^2.
-  Readings trace_rays();
+  /// Reads the radiometers. Under a moment closure it first solves transport through the present gas, which
+  /// adds `traced_flux` to later captures, until the state changes.
+  Tracing trace_rays();
 
   const Clock& clock() const;
   Totals totals();

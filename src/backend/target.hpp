@@ -3,8 +3,10 @@
 
 #ifdef __CUDACC__
 #include "backend/cuda/loops.cuh"
+#include "backend/cuda/wavefront.cuh"
 #else
 #include "backend/cpu/loops.hpp"
+#include "backend/cpu/wavefront.hpp"
 #endif
 
 #ifdef LANTERN_LANES
@@ -16,3 +18,6 @@
 
 #define LANTERN_BOX_KERNEL(Kernel) \
   template void launch_on<Target::LANTERN_TARGET>(Device&, const Kernel&, const Box&)
+
+#define LANTERN_WAVEFRONT_KERNEL(Kernel) \
+  template void wavefront_on<Target::LANTERN_TARGET>(Device&, const Kernel&, std::span<const Leg>)

@@ -3,6 +3,7 @@
 
 #include "input/file_sources.hpp"
 #include "input/readers.hpp"
+#include "input/text.hpp"
 
 namespace lantern::input {
 namespace {
@@ -68,9 +69,26 @@ Opacity read_opacity(Section& radiation, std::string_view name, const Place& pla
   return opacity;
 }
 
-RadiationSettings read_radiation(Section& section, const Place& place) {
+/// Ahead of the time section itself.
+bool ends_steady(const Section& top) {
+  const YAML::Node time = top.given("time");
+  return time && time.IsMap() && time["end"] && lower_case(time["end"].Scalar()) == "steady";
+}
+
+std::optional<DirectionCount> read_directions(Section& radiation) {
+  if (radiation.is("directions", "auto")) return std::nullopt;
+  auto section = radiation.section("directions");
+  if (!section) return std::nullopt;
+  return DirectionCount{section->integer("polar").value_or(0), section->integer("azimuth").value_or(0)};
+}
+
+RadiationSettings read_radiation(Section& section, const Place& place, bool steady) {
   RadiationSettings radiation;
+  section.fall_back_on("closure", steady ? "transport" : "m1");
   radiation.closure = static_cast<Closure>(section.choice("closure").value_or(0));
+  if (radiation.closure == Closure::transport && !steady)
+    section.fail("closure", "transport finds steady states; set time.end: steady, or use m1");
+  radiation.directions = read_directions(section);
   radiation.absorption = read_opacity(section, "absorption", place);
   radiation.scattering = read_opacity(section, "scattering", place);
   radiation.effective_means = section.choice("means") == 1;
@@ -166,7 +184,7 @@ Physics read_physics(Section& top) {
   if (auto gas = top.section("gas")) read_gas(*gas, place, physics);
   bool needs_density = physics.evolve.value_or(Evolve::none) != Evolve::none;
   if (auto section = top.section("radiation")) {
-    result.radiation = read_radiation(*section, place);
+    result.radiation = read_radiation(*section, place, ends_steady(top));
     for (const Opacity* opacity : {&result.radiation->absorption, &result.radiation->scattering}) {
       needs_density |= opacity->model == OpacityModel::table || opacity->density_exponent != 0;
       physics.cold_is_singular |= opacity->temperature_exponent < 0;

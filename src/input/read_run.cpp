@@ -12,17 +12,6 @@ namespace {
 
 constexpr int default_rays = 1024;
 
-bool has_beam(const Case& problem) {
-  for (const std::vector<Patch>& side : problem.boundaries) {
-    for (const Patch& patch : side) {
-      for (const std::optional<Field>& flux : patch.light.outside.radiation_flux) {
-        if (flux && !flux->is_zero()) return true;
-      }
-    }
-  }
-  return false;
-}
-
 void check_steady(const Section& time, const Physics& physics) {
   if (!physics.radiation || physics.flows()) {
     time.fail("end", "a steady solve needs radiation and a gas at rest; give an end time in seconds");
@@ -142,9 +131,6 @@ void read_output(Section& top, const Physics& physics) {
                   "the case has no radiation; add that section, or remove this");
   } else if (radiometers && output.rays == 0) {
     section->fail("rays", "radiometers are read by tracing rays; give some, or remove the radiometers");
-  } else if (radiometers && has_beam(result)) {
-    section->fail("radiometers",
-                  "they cannot see a fixed boundary's beam; use probes or a wall's traced_flux");
   }
 }
 

@@ -72,8 +72,13 @@ constexpr Block gas{"gas", "", {
   nested("gravity", "", gravity, "Accelerations, or a potential"),
   {"heating", field, "0", "W/m^3", "Put into the gas; needs a gas that evolves"}}};
 
+constexpr Block directions{"radiation.directions", "Over the whole sphere. Either may be rounded up to fit the grid.", {
+  {"polar", count, required, "", "Angles from the axis", {.low = 2, .high = 4096}},
+  {"azimuth", count, required, "", "Angles round it", {.low = 4, .high = 4096}}}};
+
 constexpr Block radiation{"radiation", "", {
-  one_of("closure", "m1", "m1 eddington", "`eddington` is P = E/3"),
+  one_of("closure", "", "m1 eddington transport", "`eddington` is P = E/3, and `transport` solves the transfer equation itself. If left out, `transport` where `time.end` is `steady`, else `m1`"),
+  nested("directions", "", directions, "Of every transport solve. If left out or `auto`, they are added until the angular error is under 1%"),
   {"absorption", field, required, "1/m", "Absorption coefficient, or an opacity model", non_negative, "", &opacity},
   {"scattering", field, "0", "1/m", "Scattering coefficient, or a model other than `wsgg`", non_negative, "", &opacity},
   one_of("means", "grey", "grey effective", "`effective` weighs soot's absorption by the radiation's own spectrum; not with `flame`, `wsgg` or `table`"),

@@ -145,6 +145,11 @@ Node Section::value(std::string_view name) {
   return given(name);
 }
 
+void Section::fall_back_on(std::string_view name, std::string_view word) {
+  if (!has(name))
+    Node(node_).force_insert(std::string(name), at_line(Node(std::string(word)), line_of(node_)));
+}
+
 std::optional<std::string> Section::scalar(std::string_view name) {
   const Node node = value(name);
   if (!node) return std::nullopt;

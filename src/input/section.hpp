@@ -61,6 +61,8 @@ class Section {
   /// A list's entries; a lone map counts as a list of one.
   std::vector<Section> entries(std::string_view name);
 
+  /// Gives an absent key a default that depends on other keys.
+  void fall_back_on(std::string_view name, std::string_view word);
   void record(std::string_view name, const std::string& setting) const;
   /// Notes a mistake in a key, or in the section itself if `name` is empty.
   void fail(std::string_view name, const std::string& message) const;

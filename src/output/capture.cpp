@@ -95,7 +95,8 @@ std::vector<double> Capture::wall_flux(Side side) const {
   return total;
 }
 
-std::vector<OutputArray> Capture::snapshot(const std::optional<Traced>& traced) {
+std::vector<OutputArray> Capture::snapshot(const std::optional<WallFluxes>& solved,
+                                           const std::optional<WallFluxes>& traced) {
   const ProfilerRange range(domain_.device, "capture");
   std::vector<OutputArray> arrays;
   std::size_t used = 0;
@@ -108,14 +109,17 @@ std::vector<OutputArray> Capture::snapshot(const std::optional<Traced>& traced) 
   wall_arrays_.clear();
   for (const Side side : all_sides) {
     if (!domain_.problem.light_crosses(side)) continue;
-    const auto add = [&](const char* name, std::vector<double> flux) {
+    const auto add = [&](const char* name, std::vector<double> flux, const char* units = "W/m^2") {
       arrays.push_back({fmt::format("walls/{}/{}", side_names[side], name),
-                        "W/m^2",
+                        units,
                         {axis_theta, tangent_axis(side)},
                         wall_arrays_.emplace_back(std::move(flux))});
     };
-    add("net_flux", wall_flux(side));
-    if (traced) add("traced_flux", traced->net_flux[side]);
+    add("net_flux", solved ? solved->net[side] : wall_flux(side));
+    if (!traced) continue;
+    add("traced_flux", traced->net[side]);
+    add("incident_flux", traced->incident[side]);
+    add("temperature", traced->temperature[side], "K");
   }
   domain_.device.wait();
   return arrays;

@@ -5,6 +5,7 @@
 #include "output/derive.hpp"
 #include "output/results.hpp"
 #include "transport/rays/trace.hpp"
+#include "transport/transport.hpp"
 
 namespace lantern {
 
@@ -21,8 +22,9 @@ class Capture {
   Capture(Domain& domain, Fields& fields, Stepper& stepper)
       : domain_(domain), fields_(fields), stepper_(stepper) {}
 
-  /// The light's boundary flux must be up to date for these two.
-  std::vector<OutputArray> snapshot(const std::optional<Traced>& traced);
+  /// Without `solved`, the net flux is the moments', and must be up to date.
+  std::vector<OutputArray> snapshot(const std::optional<WallFluxes>& solved,
+                                    const std::optional<WallFluxes>& traced);
   RayScene ray_scene(double time) const;
 
   std::vector<OutputArray> state();

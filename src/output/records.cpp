@@ -104,6 +104,12 @@ std::string to_json(const Summary& summary) {
     json["evaluations"] = summary.steady->evaluations;
     json["imbalance"] = summary.steady->imbalance;
   }
+  if (summary.transport) {
+    const DirectionCount& directions = summary.transport->directions;
+    json["directions"] = {{"polar", directions.polar}, {"azimuth", directions.azimuth}};
+    json["sweeps"] = summary.transport->sweeps;
+    json["angular_error"] = summary.transport->angular_error;
+  }
   json["time"] = summary.clock.time;
   json["wall_seconds"] = summary.wall_seconds;
   add_performance(json, summary.clock, summary.performance);

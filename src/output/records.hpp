@@ -77,6 +77,7 @@ struct Summary {
   std::optional<Totals> totals;
   double emission_out_of_range = 0;
   std::optional<SteadyProgress> steady;
+  std::optional<SteadyProgress> transport;  // the same solve, or the one behind `traced_flux`
   std::vector<WallReport> walls;
   Readings radiometers;
 };

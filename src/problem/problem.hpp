@@ -16,7 +16,7 @@
 namespace lantern {
 
 enum class Evolve { none, temperature, flow };
-enum class Closure { m1, eddington };
+enum class Closure { m1, eddington, transport };
 enum class Scheme { pd_ars, imex_euler, ars222, ars443, ssp2_332 };
 enum class BoundaryType { wall, reflect, periodic, open, fixed };
 
@@ -41,8 +41,14 @@ struct GasSettings {
   bool has_gravity() const { return !(gravity_r.is_zero() && gravity_z.is_zero() && potential.is_zero()); }
 };
 
+/// Over the whole sphere.
+struct DirectionCount {
+  int polar = 0, azimuth = 0;
+};
+
 struct RadiationSettings {
   Closure closure{};
+  std::optional<DirectionCount> directions;  // of transport; chosen by the solver if empty
   Opacity absorption, scattering;
   bool effective_means{};
   Field source;

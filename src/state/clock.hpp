@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+
+#include "problem/problem.hpp"
 
 namespace lantern {
 
@@ -18,6 +21,12 @@ struct SteadyProgress {
   bool converged = false;
   bool stalled = false;         // so that more evaluations would not help
   double signed_imbalance = 0;  // the net power that is not accounted for, on the same scale
+  std::string cause{};          // of a stall, if it is known
+
+  // Of the transport closure.
+  DirectionCount directions{};
+  std::int64_t sweeps = 0;  // in units of one in those directions
+  double angular_error = 0;
 };
 
 }  // namespace lantern

@@ -50,7 +50,7 @@ Reconstruction reconstruction_of(const Problem& problem) {
 }
 
 Light light_of(const Problem& problem) {
-  const bool m1 = problem.radiation && problem.radiation->closure == Closure::m1;
+  const bool m1 = problem.radiation && problem.radiation->closure != Closure::eddington;
   return {.closure = m1 ? MomentClosure::m1() : MomentClosure::eddington(),
           .first_order = 1 - reconstruction_of(problem).slope_weight,
           .is_linear = !m1 && problem.time.steady};

@@ -26,10 +26,14 @@ void Anderson::advance(double* x, const double* step, const double* weights) {
   last_ = std::move(now);
 }
 
-void Anderson::forget() {
+void Anderson::shift() {
   if (last_) spares_.push_back(std::move(*last_));
-  for (Pair& pair : basis_) spares_.push_back(std::move(pair));
   last_.reset();
+}
+
+void Anderson::forget() {
+  shift();
+  for (Pair& pair : basis_) spares_.push_back(std::move(pair));
   basis_.clear();
 }
 

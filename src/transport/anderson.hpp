@@ -18,6 +18,9 @@ class Anderson {
   void advance(double* x, const double* step, const double* weights = nullptr);
   /// Call this when the map has changed.
   void forget();
+  /// Call this instead when it has changed by about a constant, so that what was learnt of its slope still
+  /// holds.
+  void shift();
 
  private:
   /// A weighted step and G(x), or a difference of two such.

@@ -168,7 +168,8 @@ def test_history_thins_out_as_a_run_grows(lantern):
 
 def test_a_steady_run_leads_with_the_traced_flux(lantern):
     radiometer = {"name": "a", "r": 1, "z": 1, "facing": [-1, 0, 0]}
-    result = lantern.run(glowing(time={"end": "steady"}, output={"rays": 64, "radiometers": [radiometer]}))
+    case = glowing(time={"end": "steady"}, output={"rays": 64, "radiometers": [radiometer]})
+    result = lantern.run(case, "--set", "radiation.closure=m1")
     summary, last = result.summary, result.last
     assert summary["status"] == "steady"
     assert summary["imbalance"] <= 1e-8 < summary["evaluations"]
@@ -178,7 +179,7 @@ def test_a_steady_run_leads_with_the_traced_flux(lantern):
         wall = summary["walls"][side]
         assert (wall["traced_power"], wall["traced_peak_flux"]) == pytest.approx((power, traced.max()))
         assert wall["closure_error"] == pytest.approx(abs(traced - net).max() / traced.max())
-    assert result.stdout.index("ray tracing") < result.stdout.index("Radiated power")
+    assert result.stdout.index("by transport") < result.stdout.index("Radiated power")
 
 
 def assert_failed_apart(result, lantern):
@@ -191,7 +192,7 @@ def assert_failed_apart(result, lantern):
 
 
 def test_a_steady_solve_that_does_not_converge(lantern):
-    result = lantern.run(glowing(time={"end": "steady"}, solver={"steady_evaluations": 5}), status=3)
+    result = lantern.run(glowing(time={"end": "steady"}, solver={"steady_evaluations": 1}), status=3)
     assert "did not converge" in the_error(result)
     assert_failed_apart(result, lantern)
 

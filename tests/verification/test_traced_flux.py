@@ -24,7 +24,7 @@ def slab(cells, **sides):
 def test_infinite_cylinder(lantern, opacity, emissivity):
     result = lantern.run(steady(cylinder(span(32), span(1), r_max=wall(0, emissivity)), absorption=opacity))
     exact = BLACK_BODY * transport_flux(opacity, emissivity)
-    assert traced(result, "r_max") == pytest.approx(exact, rel=0.003)
+    assert traced(result, "r_max") == pytest.approx(exact, rel=3e-4)
 
 
 def finite_cylinder_flux(opacity, z, points=300):
@@ -42,8 +42,9 @@ def test_finite_cylinder(lantern, opacity, middle):
     assert finite_cylinder_flux(opacity, 1) == pytest.approx(middle, rel=1e-4)
     vessel = cylinder(span(16), span(32, 0, 2), r_max=wall(0), z_min=wall(0), z_max=wall(0))
     result = lantern.run(steady(vessel, absorption=opacity))
-    exact = [BLACK_BODY * finite_cylinder_flux(opacity, z) for z in result.last["z"]]
-    assert traced(result, "r_max")[0] == pytest.approx(exact, rel=0.01)
+    nodes, weights = np.polynomial.legendre.leggauss(3)  # each face holds its mean
+    exact = [[finite_cylinder_flux(opacity, z + node / 32, 100) for node in nodes] for z in result.last["z"]]
+    assert traced(result, "r_max")[0] == pytest.approx(BLACK_BODY * (exact @ weights) / 2, rel=0.004)
 
 
 @pytest.mark.parametrize(("closure", "depth"), [("eddington", 100), ("eddington", 10000), ("m1", 10000)])
@@ -91,10 +92,10 @@ def test_a_beam_stays_a_beam(lantern):
     assert traced(result, "z_max")[0] == pytest.approx(exact, abs=1e-4 * BLACK_BODY)
 
 
-def test_radiometers_in_a_beam_are_refused(lantern):
-    gauge = {"name": "a", "r": 0, "z": 0.5, "theta": 0, "facing": [0, -1, 0]}
-    result = lantern.run(merged(beam_case(), output={"radiometers": [gauge]}), status=2)
-    assert "cannot see a fixed boundary's beam" in result.stderr
+def test_radiometers_see_a_beam(lantern):
+    gauge = {"name": "a", "r": 0.2, "z": 0.5, "theta": 0, "facing": [0, -1, 0]}
+    result = lantern.run(merged(beam_case(), output={"radiometers": [gauge]}))
+    assert result.summary["radiometers"]["a"] == pytest.approx(4 * BLACK_BODY * np.exp(-0.5), rel=1e-3)
 
 
 def lumpy_vessel(theta):
@@ -140,6 +141,6 @@ def test_gpu_traces_like_the_cpu(lantern):
 
 
 def test_no_rays_means_no_traced_flux(lantern):
-    case = steady(cylinder(span(8), span(1), r_max=wall(0)), absorption=1)
+    case = steady(cylinder(span(8), span(1), r_max=wall(0)), absorption=1, closure="m1")
     last = lantern.run(merged(case, output={"rays": 0})).last
     assert "walls/r_max/net_flux" in last and "walls/r_max/traced_flux" not in last

@@ -1,0 +1,128 @@
+// What the transport solver's kernels know of a cell and its neighbours.
+//
+// Light is counted as energy density, and power over c. In every cell and group
+//   div F / c = gain - loss E,   and the source along a ray is gain + (extinction - loss) E.
+#pragma once
+
+#include "backend/cell.hpp"
+#include "transport/sweep/crossing.hpp"
+
+namespace lantern::ordinates {
+
+/// Linear cells have no diffusion limit on this grid. So light diffuses through opaque cells, whose faces the
+/// sweep meets as grey walls (Densmore, Urbatsch, Evans and Buksas 2007). Beyond the sides everything is
+/// solid.
+enum class Kind : int { clear, opaque, solid };
+
+/// The cells of a rank's box, and two more on every side.
+struct Mesh {
+  Layout layout;
+  const double *face_radius, *radius, *dr, *dz;
+  double angle_step;
+  bool moves[3];  // whether light carries anything along an axis
+  double chord;   // the mean length of a ray between walls
+
+  LANTERN_INLINE Cell cell(std::int64_t index) const { return cell_of(layout, layout.box(), index); }
+  LANTERN_INLINE Cell beyond(const Cell& cell, int face) const {
+    return cell.moved(layout, face / 2, face % 2 == 1 ? 1 : -1);
+  }
+  LANTERN_INLINE double width(const Cell& cell, int axis) const {
+    return axis == axis_r ? dr[cell.r] : axis == axis_z ? dz[cell.z] : radius[cell.r] * angle_step;
+  }
+  LANTERN_INLINE double volume(const Cell& cell) const {
+    return radius[cell.r] * dr[cell.r] * angle_step * dz[cell.z];
+  }
+  /// The same bits from either side of the face.
+  LANTERN_INLINE double area(const Cell& cell, int face) const {
+    if (face / 2 == axis_theta) return dr[cell.r] * dz[cell.z];
+    if (face / 2 == axis_z) return radius[cell.r] * dr[cell.r] * angle_step;
+    return face_radius[cell.r + face] * angle_step * dz[cell.z];
+  }
+};
+
+/// One group's components of an Array, ghosts and all.
+struct Medium {
+  /// `emission` is the part of the gain that does not depend on the light.
+  enum Component : int { energy, extinction, loss, gain, kind, emission, components };
+
+  double* values;
+  std::int64_t spacing;
+
+  LANTERN_INLINE double& operator()(Component component, const Cell& cell) const {
+    return values[component * spacing + cell.at];
+  }
+  LANTERN_INLINE Kind kind_of(const Cell& cell) const {
+    return static_cast<Kind>(static_cast<int>((*this)(kind, cell)));
+  }
+  LANTERN_INLINE double scattering(const Cell& cell) const {
+    return (*this)(extinction, cell) - (*this)(loss, cell);
+  }
+};
+
+/// A face between gas and a wall, an opening or a solid.
+struct WallFace {
+  Cell cell;
+  int face;
+  int solid;  // which one, or -1 on a side of the domain
+  double emissivity;
+  double temperature;  // the coolant's, if there is a conductance
+  double conductance;  // W/(m^2 K); negative where the temperature is given
+};
+
+/// One group's light at such a face. The net flux into it is c/4 (transfer (drive - black_body) - sent).
+struct WallLight {
+  double black_body;
+  double drive, transfer;  // the light that arrives and the emissivity, or the like for an opaque cell's E
+  double arriving, sent;   // direct light, which the sweep does not carry
+  double scattered;        // direct light that an opaque cell scatters at this face
+  double returned;         // d black_body / d drive
+  double incident;
+
+  LANTERN_INLINE double net() const { return transfer * (drive - black_body) - sent; }
+};
+
+/// One group, as every kernel of the iteration sees it. Arrays by cell are dense.
+struct GroupView {
+  Mesh mesh;
+  Medium medium;
+  const SurfaceSet* wall_sets;  // by cell: its entries in the next two
+  const WallFace* walls;
+  WallLight* wall_light;
+  const SurfaceSet* surfaces;  // by cell; only clear cells have any
+  const char* is_mirror;       // by slot
+  const double* scattered;     // by slot, as in WallLight; may be null
+  const double* half_ranges;   // by theta: Directions::half_range for r and theta
+
+  LANTERN_INLINE double half_range(const Cell& cell, int face) const {
+    if (face / 2 == axis_z) return 1;
+    return half_ranges[face / 2 == axis_r ? 2 * cell.theta : 2 * (cell.theta + face % 2) + 1];
+  }
+
+  /// The optical depth from a cell's centre to its faces.
+  LANTERN_INLINE double half_depth(const Cell& cell, int axis) const {
+    constexpr double least_depth = 1e-6;  // of the domain; any less and differences in E would be round-off
+    return 0.5 * mesh.width(cell, axis) * larger(medium(Medium::extinction, cell), least_depth / mesh.chord);
+  }
+  /// Only the part within reach of a surface, since absorption restores E to the cell's own value beyond
+  /// that. This makes the flux from a uniform half-space exact on cells of any depth.
+  LANTERN_INLINE double skin_depth(const Cell& cell, int axis) const {
+    const double depth = half_depth(cell, axis);
+    const double decay = 0.5 * mesh.width(cell, axis) *
+                         std::sqrt(3 * medium(Medium::loss, cell) * medium(Medium::extinction, cell));
+    const double hypotenuse = std::sqrt(1 + square(decay));
+    return depth * (1 + 1 / (decay + hypotenuse)) / (1 + hypotenuse);
+  }
+  /// Marshak's condition and diffusion to the centre, in series.
+  LANTERN_INLINE double surface_resistance(const Cell& cell, int axis) const {
+    return 0.5 + 0.75 * skin_depth(cell, axis);
+  }
+  LANTERN_INLINE double opaque_emissivity(const Cell& cell, int axis) const {
+    return 1 / larger(surface_resistance(cell, axis), 1.0);
+  }
+  /// Of two grey surfaces that face each other.
+  LANTERN_INLINE static double in_series(double emissivity, double resistance) {
+    return emissivity / (1 + emissivity * (resistance - 1));
+  }
+};
+
+}  // namespace lantern::ordinates

@@ -1,0 +1,285 @@
+#include "transport/enclosure.hpp"
+
+#include <algorithm>
+
+#include "transport/sources.hpp"
+#include "transport/vectors.hpp"
+
+namespace lantern::ordinates {
+namespace {
+
+Transfer halo_of(const Domain& domain) {
+  const Problem& problem = domain.problem;
+  const auto ghosts = [&](int rank) {
+    const Box box = domain.split.box(rank);
+    std::vector<Need> needs;
+    for (const Axis axis : {axis_r, axis_z, axis_theta}) {
+      for (const int from : {box.begin[axis] - ghost_depth, box.end[axis]}) {
+        const bool inside = from >= 0 && from < problem.grid.cells(axis);
+        if (!domain.layout.active[axis] || !(inside || problem.periodic(axis))) continue;
+        const Box layer = box.with(axis, from, from + ghost_depth);
+        needs.push_back({layer, layer.relative_to(box).begin});
+      }
+    }
+    return needs;
+  };
+  return {domain.world,
+          domain.device,
+          {problem.grid.box().end, [&](int rank) { return domain.split.box(rank); }, ghosts},
+          cell_faces,
+          sends_from_device(domain.device, problem.parallel.gpu_aware_mpi)};
+}
+
+std::size_t place(const Layout& layout, int side, const Cell& cell) {
+  return side < z_min ? std::size_t{1} * cell.theta * layout.cells[axis_z] + cell.z
+                      : std::size_t{1} * cell.theta * layout.cells[axis_r] + cell.r;
+}
+
+/// Numbers the faces that `faces` marks, and returns how many there are.
+std::int64_t number_faces(Device& device, const std::vector<std::uint8_t>& faces, Buffer<SurfaceSet>& sets) {
+  std::vector<SurfaceSet> listed(faces.size());
+  std::int64_t count = 0;
+  for (std::size_t index = 0; index < faces.size(); ++index) {
+    listed[index] = {static_cast<unsigned>(count) << cell_faces | faces[index]};
+    if (faces[index] != 0) count += std::popcount(faces[index]);
+  }
+  if (count >= SurfaceSet::most_slots)
+    throw system_error("one rank has too many surfaces for transport; use more ranks");
+  sets = Buffer<SurfaceSet>(device, listed);
+  return count;
+}
+
+}  // namespace
+
+Enclosure::Enclosure(Domain& domain, double time) : domain_(domain), halo_(halo_of(domain)) {
+  SideLight sides;
+  domain.world.together([&] { sides = sample(time).front(); });
+  find_symmetry(sides);
+  domain.world.together([&] {
+    make_mesh();
+    list_walls(sides);
+  });
+  measure();
+  for (const Axis axis : {axis_r, axis_z}) {
+    if (may_be_uniform(axis) && domain.problem.grid.cells(axis) == 1) make_uniform(axis);
+  }
+}
+
+std::vector<SideLight> Enclosure::sample(double time) const {
+  const Problem& problem = domain_.problem;
+  std::vector<SideLight> groups(problem.groups());
+  for (const Side side : all_sides) {
+    if (!has_side(problem, domain_.box, side)) continue;
+    const std::vector<LightFace> faces = light_faces(problem, domain_.box, side, time);
+    const auto count = static_cast<std::ptrdiff_t>(faces.size() / groups.size());
+    for (int group = 0; group < problem.groups(); ++group)
+      groups[group][side].assign(faces.begin() + group * count, faces.begin() + (group + 1) * count);
+  }
+  return groups;
+}
+
+void Enclosure::find_symmetry(const SideLight& sides) {
+  const Problem& problem = domain_.problem;
+  std::array<double, 4> has_mirror{};
+  for (const Side side : all_sides)
+    has_mirror[side] = std::ranges::count(sides[side], FaceRule::mirror, &LightFace::rule) > 0 ? 1 : 0;
+  domain_.world.max(has_mirror);
+  for (const Side side : all_sides)
+    mirrored[side] = has_mirror[side] > 0 || problem.periodic(normal_axis(side));
+  symmetry = {.radial = true, .axial = true, .radial_mirror = mirrored[r_min] || mirrored[r_max]};
+}
+
+bool Enclosure::may_be_uniform(Axis axis) const {
+  const Problem& problem = domain_.problem;
+  const auto lower = static_cast<Side>(2 * axis), upper = static_cast<Side>(2 * axis + 1);
+  return mesh.moves[axis] && !problem.light_crosses(lower) && !problem.light_crosses(upper) &&
+         (axis == axis_z || problem.grid.cells(axis_theta) == 1);
+}
+
+bool Enclosure::varies_along(Axis axis, const SideLight& sides) const {
+  bool varies = false;
+  for (const Side side : all_sides) {
+    if (tangent_axis(side) != axis) continue;
+    constexpr std::size_t count = 3;
+    std::array<double, 2 * count> bounds{};  // the largest values, and then minus the least
+    bounds.fill(-huge);
+    for (const LightFace& face : sides[side]) {
+      const std::array<double, count> values{static_cast<double>(face.rule), face.wall.emissivity,
+                                             face.wall.black_body};
+      for (std::size_t n = 0; n < 2 * count; ++n)
+        bounds[n] = std::max(bounds[n], n < count ? values[n] : -values[n - count]);
+    }
+    domain_.world.max(bounds);
+    for (std::size_t n = 0; n < count; ++n) varies = varies || bounds[n] > -bounds[n + count];
+  }
+  return varies;
+}
+
+void Enclosure::make_uniform(Axis axis) {
+  (axis == axis_r ? symmetry.radial : symmetry.axial) = mesh.moves[axis] = false;
+  for (const int side : {2 * axis, 2 * axis + 1}) {
+    mirrored[side] = false;
+    for (std::uint8_t& faces : mirror_faces_) faces &= ~(1U << side);
+  }
+  symmetry.radial_mirror = mirrored[r_min] || mirrored[r_max];
+}
+
+double Enclosure::loop_length() const {
+  const Grid& grid = domain_.problem.grid;
+  const double radial = mirrored[r_max] ? grid.extent(axis_r) : huge;
+  return std::min(radial, mirrored[z_min] && mirrored[z_max] ? grid.extent(axis_z) : huge);
+}
+
+void Enclosure::make_mesh() {
+  const Grid& grid = domain_.problem.grid;
+  std::vector<double> table;
+  const auto column = [&](Axis axis, const auto& value) {
+    const std::size_t first = table.size() + ghost_depth;
+    const int count = grid.cells(axis);
+    for (int n = domain_.box.begin[axis] - ghost_depth; n <= domain_.box.end[axis] + ghost_depth; ++n)
+      table.push_back(value(axis == axis_z ? (n + ghost_depth * count) % count : std::clamp(n, 0, count)));
+    return first;
+  };
+  const auto ring = [&](int r) { return std::min(r, grid.cells(axis_r) - 1); };
+  const std::size_t faces = column(axis_r, [&](int r) { return grid.faces[axis_r][r]; }),
+                    radii = column(axis_r, [&](int r) { return grid.centre(axis_r, ring(r)); }),
+                    widths = column(axis_r, [&](int r) { return grid.width(axis_r, ring(r)); }),
+                    heights = column(axis_z, [&](int z) { return grid.width(axis_z, z); });
+  metric_ = Buffer<double>(domain_.device, table);
+  const double* first = metric_.data();
+  mesh = {.layout = domain_.layout,
+          .face_radius = first + faces,
+          .radius = first + radii,
+          .dr = first + widths,
+          .dz = first + heights,
+          .angle_step = grid.angle_step(),
+          .moves = {symmetry.radial, symmetry.axial, grid.cells(axis_theta) > 1},
+          .chord = 0};
+}
+
+void Enclosure::list_walls(const SideLight& sides) {
+  const Layout& layout = domain_.layout;
+  const Layout dense = Layout::dense(layout.cells);
+  wall_faces_.assign(dense.size, 0);
+  mirror_faces_.assign(dense.size, 0);
+  for (const Side side : all_sides) {
+    const Box layer =
+        cells_beside(domain_.problem.grid.box(), side).overlap(domain_.box).relative_to(domain_.box);
+    for (std::int64_t face = 0; face < layer.cells(); ++face) {
+      const bool is_wall = !sides[side].empty() && sides[side][face].rule != FaceRule::mirror;
+      if (!is_wall && !mirrored[side]) continue;
+      (is_wall ? wall_faces_ : mirror_faces_)[cell_of(dense, layer, face).at] |= 1U << side;
+    }
+  }
+  walls.reserve(number_faces(domain_.device, wall_faces_, wall_sets));
+  for (std::int64_t index = 0; index < dense.size; ++index) {
+    for (int face = 0; wall_faces_[index] >> face != 0; ++face) {
+      if ((wall_faces_[index] >> face & 1) == 0) continue;
+      const Cell cell = mesh.cell(index);
+      const LightFace& light = sides[face][place(layout, face, cell)];
+      walls.push_back({.cell = cell,
+                       .face = face,
+                       .solid = -1,
+                       .emissivity = light.rule == FaceRule::fixed ? 1 : light.wall.emissivity,
+                       .temperature = 0,
+                       .conductance = -1});
+    }
+  }
+  device_walls = Buffer<WallFace>(domain_.device, walls);
+  wall_light = Buffer<WallLight>(domain_.device, walls.size() * domain_.problem.groups());
+}
+
+void Enclosure::measure() {
+  const Grid& grid = domain_.problem.grid;
+  std::vector<double> areas, black_areas;
+  for (const WallFace& wall : walls) {
+    areas.push_back(area(wall));
+    black_areas.push_back(wall.conductance == 0 ? 0 : wall.emissivity * areas.back());
+  }
+  Vectors over_walls(domain_, wall_count());
+  wall_area = over_walls.sum(Buffer<double>(domain_.device, areas).data());
+  const double black_area = over_walls.sum(Buffer<double>(domain_.device, black_areas).data());
+  is_closed = black_area == 0;
+  reflectivity = wall_area > 0 ? 1 - black_area / wall_area : 1;
+  // Cauchy's formula, 4 V / A.
+  const std::vector<double>& radii = grid.faces[axis_r];
+  volume =
+      0.5 * (square(radii.back()) - square(radii.front())) * grid.extent(axis_theta) * grid.extent(axis_z);
+  mesh.chord = wall_area > 0 ? 4 * volume / wall_area : std::hypot(radii.back(), grid.extent(axis_z));
+}
+
+std::size_t Enclosure::place_on_side(const WallFace& wall) const {
+  return place(domain_.layout, wall.face, wall.cell);
+}
+
+double Enclosure::area(const WallFace& wall) const {
+  const Grid& grid = domain_.problem.grid;
+  const int r = domain_.box.begin[axis_r] + wall.cell.r, z = domain_.box.begin[axis_z] + wall.cell.z;
+  if (wall.face / 2 == axis_r)
+    return grid.faces[axis_r][r + wall.face] * grid.angle_step() * grid.width(axis_z, z);
+  return wall.face / 2 == axis_z ? grid.side_area(z_min, r) : grid.width(axis_r, r) * grid.width(axis_z, z);
+}
+
+void Enclosure::set_light(int group, const SideLight& sides, const DirectLight* direct) {
+  std::vector<WallLight> light(walls.size());
+  for (std::size_t n = 0; n < walls.size(); ++n) {
+    WallFace& wall = walls[n];
+    const std::size_t at = place_on_side(wall);
+    const Wall& surface = sides[wall.face][at].wall;
+    wall.emissivity = surface.emissivity;
+    light[n].black_body = surface.black_body;
+    if (direct == nullptr) continue;
+    light[n].arriving = direct->arriving[wall.face][at];
+    light[n].sent = direct->sent[wall.face][at];
+  }
+  if (walls.empty()) return;
+  device_walls.upload(walls);
+  domain_.device.copy(wall_light.data() + group * walls.size(), light.data(),
+                      light.size() * sizeof(WallLight));
+  domain_.device.wait();
+}
+
+void Enclosure::mark_solids(double* kinds) const {
+  const Layout& layout = domain_.layout;
+  each_index(domain_.device, Fill{kinds - layout.origin, static_cast<int>(Kind::solid)}, layout.size);
+  each_index(domain_.device, MarkCells{layout, nullptr, kinds}, layout.box().cells());
+}
+
+SurfaceList Enclosure::surfaces(const double* kinds) const {
+  const Layout& layout = domain_.layout;
+  std::vector<double> copy(kinds != nullptr ? layout.size : 0);
+  if (kinds != nullptr) domain_.device.copy(copy.data(), kinds - layout.origin, copy.size() * sizeof(double));
+  domain_.device.wait();
+  const auto is_opaque = [&](const Cell& cell) {
+    return copy[layout.origin + cell.at] == static_cast<int>(Kind::opaque);
+  };
+
+  std::vector<std::uint8_t> faces(wall_faces_.size());
+  std::vector<char> is_mirror;
+  for (std::size_t index = 0; index < faces.size(); ++index) {
+    unsigned own = wall_faces_[index] | mirror_faces_[index], mirrors = mirror_faces_[index];
+    if (kinds != nullptr) {
+      const Cell cell = mesh.cell(static_cast<std::int64_t>(index));
+      if (copy[layout.origin + cell.at] != static_cast<int>(Kind::clear)) continue;
+      for (int face = 0; face < cell_faces; ++face) {
+        if (!mesh.moves[face / 2] || !is_opaque(mesh.beyond(cell, face))) continue;
+        own |= 1U << face;
+        mirrors &= ~(1U << face);
+      }
+    }
+    faces[index] = static_cast<std::uint8_t>(own);
+    for (int face = 0; own >> face != 0; ++face) {
+      if ((own >> face & 1) != 0) is_mirror.push_back(static_cast<char>(mirrors >> face & 1));
+    }
+  }
+  SurfaceList list;
+  list.slots = number_faces(domain_.device, faces, list.sets);
+  list.is_mirror = Buffer<char>(domain_.device, is_mirror);
+  return list;
+}
+
+void Enclosure::exchange(double* first, int components) const {
+  halo_.run({{first, domain_.layout, first, domain_.layout, components}}, domain_.halo_seconds);
+}
+
+}  // namespace lantern::ordinates

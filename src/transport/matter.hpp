@@ -1,0 +1,228 @@
+// The gas as the transport solver sees it: from its temperature, or from the light that sets that, to the
+// Medium.
+#pragma once
+
+#include "state/view.hpp"
+#include "transport/cells.hpp"
+
+namespace lantern::ordinates {
+
+/// The light of all groups. Arrays by cell are dense, and hold one group after another.
+struct AllGroups : StateView {
+  static constexpr int most_groups = wsgg_groups;
+
+  Mesh mesh;
+  double* media;  // each group's Medium in turn
+  /// By group, from DirectLight; they may be null.
+  const double *direct[most_groups], *emission_change[most_groups];
+  double *swept_energy, *swept_flux;
+  double* kelvin;  // by cell, where the gas follows the light; else null
+
+  LANTERN_INLINE std::int64_t cells() const { return mesh.layout.box().cells(); }
+  LANTERN_INLINE Medium medium(int group) const {
+    return {media + group * Medium::components * mesh.layout.size, mesh.layout.size};
+  }
+  LANTERN_INLINE double direct_moment(const Cell& cell, int group, int n) const {
+    return direct[group] != nullptr ? cell.load(direct[group], n, mesh.layout.size) : 0;
+  }
+
+  /// The primitive state of diffuse light of this energy and the last sweep's flux, with the direct light.
+  LANTERN_INLINE State<double, 4> whole_light(const Cell& cell, std::int64_t index, int group,
+                                              double diffuse) const {
+    State<double, 4> own;
+    own[amount] = larger(diffuse + direct_moment(cell, group, 0), least_light);
+    for (int axis = 0; axis < 3; ++axis)
+      own[along_r + axis] =
+          swept_flux[(3 * group + axis) * cells() + index] + direct_moment(cell, group, 1 + axis);
+    own.scale_vector(1 / larger(own[amount], std::sqrt(dot(own, own)) * (1 + 1e-15)));
+    return own;
+  }
+};
+
+/// Takes the fields' state as the first guess.
+struct LoadState : AllGroups {
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    if (kelvin != nullptr) kelvin[index] = larger(temperature(cell), coldest);
+    for (int group = 0; group < groups; ++group) {
+      const double diffuse = light_at(cell, group)[amount] - direct_moment(cell, group, 0);
+      medium(group)(Medium::energy, cell) = swept_energy[group * cells() + index] = larger(diffuse, 0.0);
+    }
+  }
+};
+
+struct FindCoefficients : AllGroups {
+  bool keeps_temperature;
+  double* sink;    // see Balance
+  double* misfit;  // by cell: the heating over c that no temperature can radiate, times the volume
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    misfit[index] = 0;
+    if (medium(0).kind_of(cell) == Kind::solid) {
+      for (int group = 0; group < groups; ++group) medium(group)(Medium::extinction, cell) = longest_path;
+    } else if (light_system.emission != nullptr) {
+      for (int group = 0; group < groups; ++group) {
+        const Rates given = rates(cell, group);
+        put_given(cell, index, group, given.absorption, extinction(cell, group), given.emission);
+      }
+    } else {
+      follow_light(cell, index);
+    }
+  }
+
+ private:
+  /// The gas in a cell, and the light round it.
+  struct Bath {
+    CellOpacity<Cell> opacity;
+    State<double, 4> light[most_groups];
+    double heating;  // over c
+  };
+
+  LANTERN_INLINE GroupOptics optics(const Bath& bath, int group, double at) const {
+    return {bath.opacity, group, at, effective ? &light_system.physics : nullptr, bath.light[group]};
+  }
+  LANTERN_INLINE double source(const Cell& cell, int group) const {
+    return light_system.source != nullptr ? cell.load(light_system.source, group, mesh.layout.size) : 0;
+  }
+
+  /// `gain` leaves out what direct light adds.
+  LANTERN_INLINE void put(const Cell& cell, int group, double total, double loss, double gain,
+                          double emission) const {
+    const Medium own = medium(group);
+    own(Medium::extinction, cell) = total;
+    own(Medium::loss, cell) = loss;
+    own(Medium::emission, cell) = emission;
+    if (direct[group] != nullptr)
+      gain += (total - loss) * cell.load(direct[group]) + cell.load(emission_change[group]);
+    own(Medium::gain, cell) = gain;
+  }
+
+  LANTERN_INLINE static double bounded(double total, double absorption) {
+    return larger(smaller(larger(total, absorption), longest_path), 1 / longest_path);
+  }
+
+  LANTERN_INLINE void put_given(const Cell& cell, std::int64_t index, int group, double absorption,
+                                double total, double emission) const {
+    // The mean free path has been rounded, and is not infinite in a vacuum.
+    const bool scatters = total > absorption * (1 + 1e-14) + 2 / longest_path;
+    total = bounded(scatters ? total : 0, absorption);
+    sink[group * cells() + index] = absorption;
+    emission += source(cell, group);
+    put(cell, group, total, scatters ? absorption : total, emission, emission);
+  }
+
+  LANTERN_INLINE void follow_light(const Cell& cell, std::int64_t index) const {
+    Bath bath{{opacities, cell, cell.load(gas)}, {}, gas_system.heating(cell) / light_speed};
+    for (int group = 0; group < groups; ++group)
+      bath.light[group] = whole_light(cell, index, group, medium(group)(Medium::energy, cell));
+    if (kelvin == nullptr) {
+      for (int group = 0; group < groups; ++group) {
+        const GroupOptics own = optics(bath, group, temperature(cell));
+        put_given(cell, index, group, own.absorption, own.extinction, own.emission);
+      }
+      return;
+    }
+
+    if (!keeps_temperature && !find_equilibrium(bath, kelvin[index]))
+      misfit[index] = magnitude(bath.heating) * mesh.volume(cell);
+    // The gas emits what it absorbs and its heating, exactly; the temperature only says in which groups.
+    double absorption[most_groups], total[most_groups], emission[most_groups], absorbed = 0, emitted = 0;
+    for (int group = 0; group < groups; ++group) {
+      const GroupOptics own = optics(bath, group, kelvin[index]);
+      absorption[group] = own.absorption;
+      total[group] = bounded(own.extinction, groups == 1 ? 0 : own.absorption);
+      emitted += emission[group] = own.emission;
+      absorbed += own.absorption * (medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0));
+    }
+    for (int group = 0; group < groups; ++group) {
+      const double share = emitted > 0 ? emission[group] / emitted : 1.0 / groups;
+      const double own =
+          absorption[group] * (medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0));
+      const double fixed = source(cell, group) + (groups == 1 ? bath.heating : 0);
+      sink[group * cells() + index] = groups == 1 ? 0 : absorption[group] * (1 - share);
+      put(cell, group, total[group], 0, fixed + (groups == 1 ? 0 : share * (absorbed + bath.heating) - own),
+          fixed);
+    }
+  }
+
+  /// Moves `at` to the temperature at which the gas would settle from there, by the secant method on
+  /// logarithms. It walks the way that the gas would, so that it finds the nearest stable one. False if there
+  /// is none.
+  LANTERN_INLINE bool find_equilibrium(const Bath& bath, double& at) const {
+    constexpr double hottest = 1e15, settled = 1e-14;
+    double low = 0, high = huge, now = at, last = 0, last_excess = 0, stride = 1;
+    for (int iteration = 0; iteration < 100 && now >= coldest && now < hottest; ++iteration) {
+      double spent = larger(-bath.heating, 0.0), gained = larger(bath.heating, 0.0);
+      for (int group = 0; group < groups; ++group) {
+        const GroupOptics own = optics(bath, group, now);
+        spent += own.emission;
+        gained += own.absorption * bath.light[group][amount];
+      }
+      const double excess = logarithm(smaller((spent + tiny) / (gained + tiny), huge) + tiny);
+      (excess < 0 ? low : high) = now;
+      if (magnitude(excess) < settled || high - low < settled * high) {
+        at = now;
+        return true;
+      }
+      const double slope = iteration == 0 ? 4 : (excess - last_excess) / logarithm(now / last);
+      const double step = slope > 0 ? -excess / slope : excess < 0 ? stride : -stride;
+      last = now;
+      last_excess = excess;
+      now *= exponential(larger(smaller(step, 0.25 * stride), -0.25 * stride));
+      stride *= 1.5;
+      const bool bracketed = low > 0 && high < huge;
+      if (bracketed && (!(now > low && now < high) || (iteration > 12 && iteration % 2 == 0)))
+        now = root(low * high);
+      if (now == last) now *= excess < 0 ? 1 + 1e-15 : 1 - 1e-15;
+    }
+    return false;
+  }
+};
+
+/// Leaves the answer in the fields. Linear cells may undershoot at the edge of a shadow, and E is then
+/// floored.
+struct StoreState : AllGroups {
+  double *new_light, *free_path, *absorption, *heat;  // all but the first may be null
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    const std::int64_t size = mesh.layout.size;
+    const bool solid = medium(0).kind_of(cell) == Kind::solid;
+    if (heat != nullptr && !solid)
+      cell.store(heat, gas_system.physics.specific_heat * cell.load(gas) * kelvin[index]);
+    for (int group = 0; group < groups; ++group) {
+      const State<double, 4> own = whole_light(cell, index, group, swept_energy[group * cells() + index]);
+      store_state(cell, new_light + group * Light::count * size, size, own);
+      if (free_path != nullptr)
+        cell.store(free_path, 1 / medium(group)(Medium::extinction, cell), group, size);
+      if (absorption != nullptr) cell.store(absorption, medium(group)(Medium::loss, cell), group, size);
+    }
+  }
+};
+
+/// One quantity times the volume, by cell, summed over a range of groups.
+struct Weigh : AllGroups {
+  enum Quantity : int { energy, heating, supply, absorption, heat };
+
+  Quantity quantity;
+  int first_group, last_group;
+  const double* sink;
+  double* out;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    double sum = quantity == heat ? gas_system.physics.specific_heat * cell.load(gas) * kelvin[index] : 0;
+    for (int group = first_group; group < last_group; ++group) {
+      const Medium own = medium(group);
+      const double light = swept_energy[group * cells() + index];
+      if (quantity == energy) sum += light + direct_moment(cell, group, 0);
+      if (quantity == heating) sum += own(Medium::loss, cell) * light - own(Medium::gain, cell);
+      if (quantity == supply) sum += own(Medium::gain, cell);
+      if (quantity == absorption) sum += sink[group * cells() + index];
+    }
+    out[index] = medium(0).kind_of(cell) == Kind::solid ? 0 : sum * mesh.volume(cell);
+  }
+};
+
+}  // namespace lantern::ordinates

@@ -1,0 +1,11 @@
+#include "backend/target.hpp"
+#include "transport/sweep/mirrors.hpp"
+
+namespace lantern {
+
+LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<false>);
+LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<true>);
+LANTERN_INDEX_KERNEL(ordinates::MirrorResidual);
+LANTERN_INDEX_KERNEL(ordinates::AddToMirror);
+
+}  // namespace lantern
