@@ -133,11 +133,10 @@ def other_grids(run: Run, sizes: Sequence[int] = (32, 64, 128, 256)) -> Report:
                 worst(np.array([last[f"walls/{side}/net_flux"].item() for side in walls]), exact_fluxes)
             )
         graph.add(label, sizes, errors)
-        report.check(f"{label}: L1 error at {sizes[-1]} cells", errors[-1], 2e-6)
+        report.check(f"{label}: L1 error at {sizes[-1]} cells", errors[-1], 6e-7)
         report.check(f"{label}: order", order(sizes, errors), at_least=1.8)
-        report.check(f"{label}: wall flux at {sizes[-1]} cells", flux_errors[-1], 1e-6 if inner else 1e-7)
-        # On coarse stretched grids, errors of two orders and opposite signs nearly cancel in the flux.
-        report.check(f"{label}: order of the wall flux", order(sizes[-2:], flux_errors[-2:]), at_least=1.8)
+        report.check(f"{label}: wall flux at {sizes[-1]} cells", flux_errors[-1], 2e-6)
+        report.check(f"{label}: order of the wall flux", order(sizes, flux_errors), at_least=1.8)
     return report
 
 

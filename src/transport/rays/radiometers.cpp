@@ -10,7 +10,7 @@ namespace {
 using namespace rays;
 
 /// A reading has settled once two doublings of its rays in a row change it by less than this share.
-constexpr double settled_change = 1e-3;
+constexpr double settled_change = 3e-4;
 constexpr std::size_t most_rays = 1 << 21;
 
 /// The view is the square from -1 to 1, which Shirley and Chiu's map lays on the unit disc with equal areas.
