@@ -45,7 +45,7 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
   const GravityView& gravity = kernel.system.gravity;
   auto steps = kernel.differences<axis>(below, own, above);
   Faces<Real> held_up{0.0, 0.0};
-  Real force = 0.0;
+  Real force = 0.0, unsupported = 0.0;
   if constexpr (axis == axis_theta) {
     if (gravity.work[axis] != nullptr) {
       const Real work = gravity.work_into(geometry.layout, cell, axis) +
@@ -69,6 +69,8 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
                                      found.right * right[amount] * reciprocal(right[energy]));
       force = force + area * ((gas.gamma - 1) * share +
                               own[amount] * length * (pull - found.weight * (pull + swirl)));
+      if (gravity.work[axis] != nullptr)
+        unsupported = unsupported + (1.0 - found.weight) * length * (pull + swirl);
       return share;
     };
     held_up.lower = half_cell(false, below, own, steps.lower);
@@ -76,9 +78,12 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
   }
 
   State<Real, 5> slope = kernel.limit(own, steps);
+  // Gas that gains more than its heat in falling through one cell is cold before it is fast.
+  const auto falling = own[amount] * magnitude(unsupported) > own[energy];
   Real vote = 0.0;
-  if (kernel.system.is_hypersonic)
-    vote = adiabatic_vote<along_r + axis>(own, steps, slope, geometry.half_turn.sine);
+  if (kernel.system.is_hypersonic || any(falling))
+    vote = adiabatic_vote<along_r + axis>(own, steps, slope, geometry.half_turn.sine,
+                                          kernel.system.is_hypersonic, falling);
   gas.keep_positive<along_r + axis>(own, slope, kernel.method.headroom, geometry.half_turn.sine,
                                     select(vote > 0.0, Real(0.0), Real(2.0)));
   const auto plain = kernel.extrapolate<axis>(own, slope);

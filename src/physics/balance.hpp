@@ -75,8 +75,12 @@ LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left,
   const Real rise = right[energy] - left[energy], held = density * work;
   const Real scale = smaller(magnitude(rise) + density * magnitude(interval.gravity_work),
                              smaller(left[energy], right[energy]));
-  const Real weight =
-      smaller(larger(2.0 - 4.0 * rough_quotient(magnitude(rise - held), scale + tiny), 0.0), 1.0);
+  // So it does as the flow through the face passes Mach 1, where the profile would let it empty a cell.
+  const Real ram = larger(left[amount] * square(left[normal]) * per_heat,
+                          rough_quotient(right[amount] * square(right[normal]), right[energy]));
+  const Real departure = larger(4.0 * rough_quotient(magnitude(rise - held), scale + tiny),
+                                1 / (gas.gamma * (gas.gamma - 1)) * ram);
+  const Real weight = smaller(larger(2.0 - departure, 0.0), 1.0);
   const Real left_mass = left[amount] * interval.left_length,
              right_mass = right[amount] * interval.right_length;
   const Real per_mass = weight * held * reciprocal(left_mass + right_mass);

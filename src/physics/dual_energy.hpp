@@ -13,9 +13,11 @@ inline constexpr double hypersonic_ratio = 20;
 /// One axis's vote: 1 for the heat's own equation, 0 for no view, and a veto in a shock. A cell follows the
 /// sum. `steps` are the differences across its faces, less what is in balance, and `slope` is their limited
 /// half. Along theta, `turn` is the sine of half a cell.
+/// Until some gas `is_hypersonic`, only gas that is `falling` counts as cold.
 template <int normal, class Real>
 LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 5>> steps,
-                                   State<Real, 5> slope, double turn) {
+                                   State<Real, 5> slope, double turn, bool is_hypersonic,
+                                   const MaskOf<Real>& falling) {
   if constexpr (normal == along_theta) {
     // Turning with the grid is neither shear nor error.
     const State<Real, 5> turning{{0.0, own[along_theta], 0.0, 0.0, 0.0}};
@@ -25,12 +27,15 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
   }
   // Below this rho dv^2/e across a cell, the total energy errs by well under 1%.
   constexpr double resolved = 1.0 / 32;
-  // A node of a hypersonic wave is hypersonic too: count the speed that is reached within eight cells.
-  constexpr double reach = 16 * 16;
+  // A node of a hypersonic wave is hypersonic too: count the speed that is reached within 16 cells.
+  constexpr double reach = 32 * 32;
   const Real motion = dot(own, own);
-  const auto cold = own[amount] * larger(dot(steps.lower, steps.lower), dot(steps.upper, steps.upper)) >
-                        resolved * own[energy] &&
-                    own[amount] * (motion + reach * dot(slope, slope)) > hypersonic_ratio * own[energy];
+  const Real shear = larger(dot(steps.lower, steps.lower), dot(steps.upper, steps.upper));
+  auto cold = falling;
+  if (is_hypersonic) {
+    cold = cold || (own[amount] * shear > resolved * own[energy] &&
+                    own[amount] * (motion + reach * dot(slope, slope)) > hypersonic_ratio * own[energy]);
+  }
 
   // A shock is compression with a jump of a third in pressure (Colella and Woodward 1984). A kink of an
   // eighth of the speed is a collision or a slip line whose pressure has not yet risen, and its dissipation
