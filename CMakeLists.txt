@@ -22,6 +22,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
 find_path(MUPARSER_INCLUDE_DIR muParser.h REQUIRED)
 find_library(MUPARSER_LIBRARY muparser REQUIRED)
 
@@ -37,7 +38,7 @@ target_link_libraries(lantern_options INTERFACE OpenMP::OpenMP_CXX)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "_kernels\\.cpp$|/src/backend/cuda/")
 add_library(lantern_core STATIC ${sources})
-target_include_directories(lantern_core SYSTEM PRIVATE ${MUPARSER_INCLUDE_DIR})
+target_include_directories(lantern_core SYSTEM PRIVATE ${MUPARSER_INCLUDE_DIR} ${NANOFLANN_INCLUDE_DIR})
 target_compile_definitions(lantern_core PUBLIC LANTERN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lantern_core PUBLIC lantern_options MPI::MPI_CXX Threads::Threads HDF5::HDF5
                       ${HDF5_HL_LIBRARIES} fmt::fmt nlohmann_json::nlohmann_json ${MUPARSER_LIBRARY}

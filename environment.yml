@@ -18,6 +18,7 @@ dependencies:
   - cli11
   - nlohmann_json
   - muparser
+  - nanoflann
   # The Python tools
   - python >=3.10
   - numpy

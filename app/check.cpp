@@ -32,6 +32,19 @@ std::string output_text(const Case& problem, const Plan& plan, double steps) {
   return fmt::format("{}; about {} in {}", text, bytes_text(total), output.directory.string());
 }
 
+/// Each file's extent and values beside the grid's extent, where a wrong unit or axis shows.
+std::string files_text(const Case& problem) {
+  if (problem.file_fields.empty()) return "";
+  std::string text = "\nFiles:      the grid has";
+  for (const int axis : {axis_r, axis_z, axis_theta}) {
+    const std::vector<double>& faces = problem.grid.faces[axis];
+    text += fmt::format("{} {} from {:.7g} to {:.7g}", axis == axis_r ? "" : ",", axis_names[axis],
+                        faces.front(), faces.back());
+  }
+  for (const auto& [key, summary] : problem.file_fields) text += fmt::format("\n  {}: {}", key, summary());
+  return text;
+}
+
 std::string plan_text(const Arguments& arguments, int ranks) {
   const Case problem = load_case(arguments.case_file, arguments.overrides);
   const Decomposition split = choose_split(problem, ranks);
@@ -52,12 +65,12 @@ Split:      {}
 Memory:     {} per rank on its GPU and {} on the host, or {} on a CPU
 Time step:  {}
 Steps:      {}
-Output:     {})",
+Output:     {}{})",
                      arguments.case_file, grid_text(problem.grid.box().end), split_text(split),
                      bytes_text(plan.bytes_per_rank), bytes_text(host),
                      bytes_text(plan.bytes_per_rank + host), step_text(start),
                      problem.time.steady ? "none: a steady solve" : fmt::format("{:.0f} at that step", steps),
-                     output_text(problem, plan, steps));
+                     output_text(problem, plan, steps), files_text(problem));
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ fmt            libfmt-dev                  fmt
 CLI11          libcli11-dev                cli11
 nlohmann_json  nlohmann-json3-dev          nlohmann_json
 muparser       libmuparser-dev             muparser
+nanoflann      libnanoflann-dev            nanoflann
 GTest          libgtest-dev                gtest
 numpy          python3-numpy               numpy
 h5py           python3-h5py                h5py
@@ -30,7 +31,7 @@ xarray         python3-xarray              xarray
 h5netcdf       python3-h5netcdf            h5netcdf
 vtkmodules     -                           vtk-base
 '
-libraries=(MPI HDF5 yaml-cpp fmt CLI11 nlohmann_json muparser)
+libraries=(MPI HDF5 yaml-cpp fmt CLI11 nlohmann_json muparser nanoflann)
 
 say() { echo "lantern: $*" >&2; }
 have() { command -v "$1" >/dev/null; }

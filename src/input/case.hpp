@@ -1,6 +1,8 @@
 // A case file, read into a Problem.
 #pragma once
 
+#include <functional>
+
 #include "problem/problem.hpp"
 
 namespace lantern {
@@ -10,6 +12,8 @@ struct Case : Problem {
   std::string resolved;                         // the whole case as YAML, with overrides and defaults
   std::map<std::string, std::string> settings;  // the same by dotted key, with constants worked out
   std::vector<std::filesystem::path> inputs;    // the case file, then every file that it reads
+  /// The key of each field from a file, and what gives a line on that file's extent and values.
+  std::vector<std::pair<std::string, std::function<std::string()>>> file_fields;
 };
 
 /// Reads and validates a case; `overrides` are KEY=VALUE. One input error lists everything that is wrong.

@@ -63,22 +63,6 @@ void split_cells(std::string_view line, char delimiter, Cells& cells) {
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
 }
 
-std::string_view without_brackets(std::string_view text) {
-  const bool bracketed =
-      (text.starts_with('(') && text.ends_with(')')) || (text.starts_with('[') && text.ends_with(']'));
-  return bracketed ? text.substr(1, text.size() - 2) : text;
-}
-
-bool is_unit_of(std::string_view text, const Column& column) {
-  const auto plain = [](std::string_view unit) {
-    std::string word(unit);
-    std::erase(word, '^');
-    return word;
-  };
-  const std::string_view unit = without_brackets(text);
-  return column.unit.empty() || unit.empty() || unit == "-" || plain(unit) == plain(column.unit);
-}
-
 bool is_like_thousands(std::string_view number, char mark) {
   if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
   const std::size_t at = number.find(mark);
@@ -86,12 +70,24 @@ bool is_like_thousands(std::string_view number, char mark) {
          std::ranges::all_of(number.substr(at + 1), is_digit);
 }
 
-/// 2 for the very name, 1 for another capitalisation or with the right unit after it, else 0.
+/// 2 for the very name, 1 for another capitalisation, a unit after it or an exporter's name for it, else 0.
 int likeness(std::string_view title, const Column& column) {
+  if (column.name.empty()) return 0;
   if (title == column.name) return 2;
-  if (lower_case(title.substr(0, column.name.size())) != lower_case(column.name)) return 0;
-  const std::string_view rest = trim(title.substr(column.name.size()));
-  return rest.empty() || (without_brackets(rest) != rest && is_unit_of(rest, column)) ? 1 : 0;
+  const std::size_t bracket =
+      title.ends_with(')') || title.ends_with(']') ? title.find_first_of("([", column.name.size()) : absent;
+  const std::string stem = lower_case(trim(title.substr(0, bracket)));
+  if (bracket != absent && column.scale == 1 && !column.unit.empty() &&
+      column.role != Column::Role::opacity) {
+    const std::string_view unit = title.substr(bracket);
+    if (!parse_unit(unit) && unit.find_first_not_of("([- ])") != absent) return 0;
+  }
+  if (stem == lower_case(column.name)) return 1;
+  const std::size_t index =
+      column.name.size() == 1 && !column.axis.empty() ? std::string_view("xyz").find(column.name) : absent;
+  return static_cast<int>(index != absent &&
+                          (stem == column.name + "-coordinate" || stem == fmt::format("points:{}", index) ||
+                           stem == fmt::format("points_{}", index)));
 }
 
 /// One way to read a line as the header.
@@ -103,34 +99,54 @@ struct Header {
   std::vector<std::size_t> places{};  // of the wanted columns
 };
 
+/// A line of words, which may state units.
+struct Note {
+  std::size_t line;
+  std::string_view text;
+  bool under_titles = false;
+};
+
 class Reader {
  public:
-  Reader(std::string_view text, const std::string& name, const std::vector<Column>& wanted)
-      : rest_(text), name_(name), wanted_(wanted) {}
+  Reader(Table& table, const std::vector<Column>& wanted)
+      : table_(table), rest_(table.text), wanted_(wanted) {}
 
-  Columns read() {
+  void read() {
     const Header header = find_header();
     check_titles(header);
-    Columns columns(wanted_.size());
-    bool any = false;
-    for (rest_ = after_line(header.line); next_line();) {
-      if (is_comment(line_)) continue;
-      split_cells(line_, header.delimiter, cells_);
-      if (cells_.empty()) continue;
-      if (!any && !has_number(cells_)) {
-        check_units(header);
+    table_.columns.resize(wanted_.size());
+    table_.delimiter = header.delimiter;
+    for (std::size_t place = 0; place < header.titles.size(); ++place) {
+      if (std::ranges::count(header.places, place) == 0)
+        table_.unused.emplace_back(place, header.titles[place]);
+    }
+    const bool unit_column = std::ranges::any_of(
+        header.titles, [](auto title) { return lower_case(title).find("unit") != absent; });
+    for (rest_ = table_.text, number_ = 0; next_line();) {
+      if (number_ == header.line) continue;
+      if (number_ < header.line || is_comment(line_)) {
+        if (notes_.size() < limits::csv_title_lines) notes_.push_back({number_, line_});
         continue;
       }
-      any = true;
-      read_row(header, columns);
+      split_cells(line_, header.delimiter, cells_);
+      if (cells_.empty()) continue;
+      if (table_.starts.empty() && !has_number(cells_)) {
+        notes_.push_back({.line = number_, .text = line_, .under_titles = true});
+        continue;
+      }
+      if (table_.starts.empty() && unit_column) note_unit_cells(header);
+      table_.starts.push_back(line_.data() - table_.text.data());
+      read_row(header, table_.columns);
     }
     check_decimal_mark(header);
-    return columns;
+    for (std::size_t n = 0; n < wanted_.size(); ++n) {
+      if (header.places[n] != absent) check_unit(header, header.places[n], wanted_[n]);
+    }
   }
 
  private:
   Error mistake(const std::string& message) const {
-    return input_error(fmt::format("{}:{}: {}", name_, number_, message));
+    return input_error(fmt::format("{}:{}: {}", table_.name, number_, message));
   }
 
   bool next_line() {
@@ -145,11 +161,6 @@ class Reader {
     return true;
   }
 
-  std::string_view after_line(std::size_t line) {
-    number_ = line;
-    return rests_[line - 1];
-  }
-
   static bool has_number(const Cells& cells) {
     return std::ranges::any_of(cells,
                                [](auto cell) { return parse_number(cell) || parse_number(cell, ','); });
@@ -159,7 +170,6 @@ class Reader {
   Header find_header() {
     std::vector<Header> candidates;
     while (number_ < limits::csv_title_lines && next_line()) {
-      rests_.push_back(rest_);
       const Header* best = is_comment(line_) ? nullptr : best_fit(candidates);
       if (best != nullptr) return *best;
       add_candidates(candidates);
@@ -200,7 +210,7 @@ class Reader {
       split_cells(line, delimiter, header.titles);
       if (header.titles.size() < 2) continue;
       if (widest.empty()) widest = header.titles;
-      for (const Column& column : wanted_) header.places.push_back(place_of(column, header.titles));
+      header.places = places_in(header.titles);
       if (!lacking(header.places) && candidates.size() < most_candidates) candidates.push_back(header);
     }
     // Should no header be found, the last line of words above the numbers was meant as one.
@@ -212,10 +222,23 @@ class Reader {
     }
   }
 
-  static std::size_t place_of(const Column& column, const Cells& titles) {
-    const auto best =
-        std::ranges::max_element(titles, {}, [&](auto title) { return likeness(title, column); });
-    return best == titles.end() || likeness(*best, column) == 0 ? absent : best - titles.begin();
+  /// A column that the case names is not also taken for a coordinate that it leaves out.
+  std::vector<std::size_t> places_in(const Cells& titles) const {
+    std::vector<std::size_t> places;
+    for (const Column& column : wanted_) {
+      const auto best =
+          std::ranges::max_element(titles, {}, [&](auto title) { return likeness(title, column); });
+      places.push_back(best == titles.end() || likeness(*best, column) == 0 ? absent : best - titles.begin());
+    }
+    bool cartesian = places[0] == absent;
+    for (std::size_t n = 0; n < places.size(); ++n) {
+      if (wanted_[n].optional && std::ranges::count(places, places[n]) > 1) places[n] = absent;
+      if (wanted_[n].role == Column::Role::cartesian && places[n] == absent) cartesian = false;
+    }
+    for (std::size_t n = 0; n < places.size(); ++n) {
+      if (wanted_[n].role == Column::Role::cartesian && wanted_[n].optional && !cartesian) places[n] = absent;
+    }
+    return places;
   }
 
   /// The names of what a header with these places lacks.
@@ -223,7 +246,8 @@ class Reader {
     std::string any_of;
     for (std::size_t n = 0; n < wanted_.size(); ++n) {
       if (!wanted_[n].optional && places[n] == absent) return shown(wanted_[n].name);
-      if (wanted_[n].optional) any_of += (any_of.empty() ? "" : " or ") + shown(wanted_[n].name);
+      if (wanted_[n].optional && wanted_[n].role != Column::Role::cartesian)
+        any_of += (any_of.empty() ? "" : " or ") + shown(wanted_[n].name);
     }
     return std::ssize(places) - std::ranges::count(places, absent) >= 2 ? std::nullopt
                                                                         : std::optional(any_of);
@@ -231,14 +255,11 @@ class Reader {
 
   Error missing_column() {
     number_ = likely_line_;
-    std::vector<std::size_t> places;
-    for (const Column& column : wanted_) places.push_back(place_of(column, likely_titles_));
-    const std::string names = lacking(places).value_or("");
+    const std::string names = lacking(places_in(likely_titles_)).value_or("");
     if (likely_titles_.empty())
       return mistake(fmt::format("no header names the column {}; add a line of names", names));
-    return mistake(
-        fmt::format("no column is named {}; pick from these with `name` or `columns`, in SI units: {}", names,
-                    listed({likely_titles_.begin(), likely_titles_.end()})));
+    return mistake(fmt::format("no column is named {}; pick from these with `name` or `columns`: {}", names,
+                               listed({likely_titles_.begin(), likely_titles_.end()})));
   }
 
   /// Refuses a header that leaves a doubt about which column is meant.
@@ -255,27 +276,62 @@ class Reader {
         }
         // Passing over "r (mm)" or "r_m" would silently make the field uniform in r.
         const std::string start = lower_case(title.substr(0, column.name.size() + 1));
-        const bool decorated = start.size() > column.name.size() && start.starts_with(column.name) &&
+        const bool decorated = column.role != Column::Role::cartesian && !cartesian_covers(header, column) &&
+                               start.size() > column.name.size() && start.starts_with(column.name) &&
                                std::string_view(" _([/").find(start.back()) != absent;
         if (place == absent && decorated && std::ranges::count(header.places, other) == 0) {
-          throw mistake(
-              fmt::format("the column {0} looks like {1}; if it is, in {2}, add columns: {{{1}: {0}}}, "
-                          "and otherwise convert or rename it",
-                          shown(title), column.name, column.unit));
+          throw mistake(fmt::format(
+              "the column {0} looks like {1}; if it is, add columns: {{{1}: {0}}}, and otherwise rename it",
+              shown(title), column.name));
         }
       }
     }
   }
 
-  void check_units(const Header& header) const {
-    for (std::size_t n = 0; n < wanted_.size(); ++n) {
-      const std::size_t place = header.places[n];
-      if (place >= cells_.size() || cells_[place].find_first_not_of("-=") == absent) continue;
-      if (!is_unit_of(cells_[place], wanted_[n])) {
-        throw mistake(fmt::format("{} under {} is neither a number nor its unit; give the column in {}",
-                                  shown(cells_[place]), shown(wanted_[n].name), wanted_[n].unit));
+  bool cartesian_covers(const Header& header, const Column& column) const {
+    const auto x = std::ranges::find(wanted_, Column::Role::cartesian, &Column::role);
+    return x != wanted_.end() && header.places[x - wanted_.begin()] != absent && column.axis != "z";
+  }
+
+  void note_unit_cells(const Header& header) {
+    for (std::size_t place = 0; place < std::min(cells_.size(), header.titles.size()); ++place) {
+      if (lower_case(header.titles[place]).find("unit") != absent) notes_.push_back({number_, cells_[place]});
+    }
+  }
+
+  /// The unit in a column's title, or in its place in a row of units, holds before any in a line of prose.
+  void check_unit(const Header& header, std::size_t place, const Column& column) {
+    const std::string_view title = header.titles[place];
+    bool stated = false;
+    const auto check = [&](std::string_view unit, std::size_t line, std::string_view more = "") {
+      if (unit.find_first_not_of("-=1()[] ") == absent) return;
+      stated = true;
+      number_ = line;
+      if (const auto wrong = unit_mistake(title, unit, column)) throw mistake(*wrong + std::string(more));
+    };
+    check(unit_in_title(title, column), header.line);
+    std::vector<Note> prose;
+    for (const Note& note : notes_) {
+      std::string_view text = note.text.substr(
+          is_comment(note.text) ? std::min(note.text.find_first_not_of(" \t#%!"), note.text.size()) : 0);
+      if (lower_case(text).starts_with("units:")) text.remove_prefix(text.find(':') + 1);
+      split_cells(text, header.delimiter, cells_);
+      const auto units = std::ranges::count_if(
+          cells_, [](auto cell) { return parse_unit(cell) || cell.find_first_not_of("-1()[] ") == absent; });
+      const bool aligned =
+          cells_.size() == header.titles.size() ||
+          (header.delimiter != ' ' && cells_.size() > 1 && cells_.size() < header.titles.size());
+      if (note.under_titles || (aligned && 2 * units > std::ssize(cells_))) {
+        if (place < cells_.size() && (note.under_titles || parse_unit(cells_[place])))
+          check(cells_[place], note.line);
+      } else {
+        prose.push_back(note);
       }
     }
+    if (stated) return;
+    for (const Note& note : prose)
+      check(unit_in_prose(note.text, title, header.titles, column), note.line,
+            ", or put its own unit in its title");
   }
 
   void read_row(const Header& header, Columns& columns) {
@@ -327,12 +383,12 @@ class Reader {
 
   static constexpr std::size_t most_candidates = 32;
 
+  Table& table_;
   std::string_view rest_, line_;
   std::size_t number_ = 0;
-  const std::string& name_;
   const std::vector<Column>& wanted_;
   Cells cells_, likely_titles_;
-  std::vector<std::string_view> rests_;
+  std::vector<Note> notes_;
   std::size_t likely_line_ = 1;
   bool likely_commented_ = true, numbers_begun_ = false;
   char mark_ = 0;  // the decimal mark met so far
@@ -342,11 +398,24 @@ class Reader {
 
 }  // namespace
 
-Columns parse_csv(std::string_view text, const std::string& name, const std::vector<Column>& wanted) {
-  return Reader(text, name, wanted).read();
+std::string_view Table::cell(std::size_t row, std::size_t place) const {
+  const std::string_view rest = std::string_view(text).substr(starts[row]);
+  Cells cells;
+  split_cells(rest.substr(0, rest.find('\n')), delimiter, cells);
+  return place < cells.size() ? cells[place] : "";
 }
 
-Columns read_csv(const std::filesystem::path& file, const std::vector<Column>& wanted) {
+std::size_t Table::line(std::size_t row) const {
+  return 1 + std::count(text.begin(), text.begin() + starts[row], '\n');
+}
+
+Table parse_csv(std::string text, const std::string& name, const std::vector<Column>& wanted) {
+  Table table{.name = name, .text = std::move(text)};
+  Reader(table, wanted).read();
+  return table;
+}
+
+Table read_csv(const std::filesystem::path& file, const std::vector<Column>& wanted) {
   return parse_csv(read_text(file, limits::csv_mebibytes), file.string(), wanted);
 }
 

@@ -10,14 +10,12 @@
 
 namespace lantern::input {
 
-/// `columns` are r, z, theta (empty where the file has none) and the value.
-std::shared_ptr<Field::Source> csv_source(Columns columns, const FileSource::Options& options,
-                                          const Grid& grid);
-
+/// `columns` are r, z, theta, x, y and the value.
+std::shared_ptr<FileSource> csv_source(const std::vector<Column>& columns, const FileSource::Options& options,
+                                       const Grid& grid);
+std::shared_ptr<FileSource> hdf5_source(const std::vector<Column>& columns,
+                                        const FileSource::Options& options, const Grid& grid);
 bool is_hdf5(const std::filesystem::path& file);
-std::shared_ptr<Field::Source> hdf5_source(const std::string& dataset,
-                                           const std::array<std::string, 3>& coordinates,
-                                           const FileSource::Options& options, const Grid& grid);
 
 /// `columns` are density, temperature, and the Planck and Rosseland means.
 OpacityTable opacity_table(Columns columns, bool cgs, bool log10, const std::string& file);

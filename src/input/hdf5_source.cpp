@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "input/file_sources.hpp"
 #include "input/hdf5.hpp"
@@ -44,10 +45,10 @@ class InputFile {
   }
 
   std::vector<double> read(const std::string& dataset, const std::vector<hsize_t>& start,
-                           const std::vector<hsize_t>& count) const {
+                           const std::vector<hsize_t>& count, const hsize_t* stride = nullptr) const {
     const Handle data = open(dataset);
     const Handle part(H5Dget_space(data), failure(dataset));
-    hdf5::check(H5Sselect_hyperslab(part, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr),
+    hdf5::check(H5Sselect_hyperslab(part, H5S_SELECT_SET, start.data(), stride, count.data(), nullptr),
                 failure(dataset));
     const Handle memory(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr),
                         failure(dataset));
@@ -57,10 +58,38 @@ class InputFile {
     return values;
   }
 
-  std::vector<double> positions(const std::string& dataset) const {
+  /// Refuses a dataset whose attribute names a unit that the case does not convert.
+  void check_unit(const std::string& dataset, const Column& column) const {
+    const Handle data = open(dataset);
+    for (const char* name : {"units", "unit", "Units", "Unit"}) {
+      if (H5Aexists(data, name) <= 0) continue;
+      const Handle attribute(H5Aopen(data, name, H5P_DEFAULT), failure(dataset));
+      const Handle type(H5Aget_type(attribute), failure(dataset)),
+          space(H5Aget_space(attribute), failure(dataset));
+      if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1) continue;
+      std::vector<char> fixed(H5Tget_size(type) + 1);
+      char* variable = nullptr;
+      hdf5::check(H5Aread(attribute, type,
+                          H5Tis_variable_str(type) > 0 ? static_cast<void*>(&variable) : fixed.data()),
+                  failure(dataset));
+      const std::string stated(trim(variable != nullptr ? variable : fixed.data()));
+      H5free_memory(variable);
+      // One of a snapshot's fields may stand for another.
+      const auto unit = parse_unit(stated);
+      if (stated.empty() || stated == "1" || stated == "-" ||
+          (unit && unit->is_si() && column.role == Column::Role::value))
+        continue;
+      if (const auto mistake = unit_mistake(column.name, stated, column))
+        throw input_error(name_ + ": " + *mistake);
+    }
+  }
+
+  std::vector<double> positions(const std::string& dataset, const Column& column) const {
+    check_unit(dataset, column);
     const std::vector<hsize_t> sizes = shape(dataset);
     if (sizes.size() == 1 && sizes[0] > 0 && sizes[0] <= limits::axis_cells + 1) {
       std::vector<double> values = read(dataset, {0}, sizes);
+      for (double& value : values) value *= column.scale;
       if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); }) &&
           std::ranges::adjacent_find(values, std::greater_equal()) == values.end()) {
         return values;
@@ -72,12 +101,13 @@ class InputFile {
   }
 
   /// Either of centres and faces will do. Without faces, the data reach half a spacing past the centres.
-  Coordinate coordinate(const std::string& name) const {
+  Coordinate coordinate(const Column& column) const {
+    const std::string& name = column.name;
     const std::vector<double> faces =
-        has(name + "_faces") ? positions(name + "_faces") : std::vector<double>();
+        has(name + "_faces") ? positions(name + "_faces", column) : std::vector<double>();
     std::vector<double> centres;
     if (has(name) || faces.size() < 2) {
-      centres = positions(name);
+      centres = positions(name, column);
     } else {
       for (std::size_t n = 1; n < faces.size(); ++n) centres.push_back(0.5 * (faces[n - 1] + faces[n]));
     }
@@ -113,26 +143,47 @@ class InputFile {
 /// Holds no handle between reads.
 class Hdf5Source final : public FileSource {
  public:
-  Hdf5Source(std::string dataset, const std::array<std::string, 3>& names, const Options& options,
-             const Grid& grid)
-      : FileSource(options, grid), dataset_(std::move(dataset)) {
+  Hdf5Source(const std::vector<Column>& columns, const Options& options, const Grid& grid)
+      : FileSource(options, grid), field_(columns.back()) {
     const InputFile file(options.file);
-    const std::vector<hsize_t> shape = file.shape(dataset_);
+    const std::vector<hsize_t> shape = file.shape(field_.name);
     if (shape.size() <= 2) axes_.erase(axes_.begin());
     std::vector<hsize_t> expected;
     for (const int axis : axes_) {
-      if (axis != axis_theta || shape[0] != 1 || file.has(names[axis]))
-        coordinates_[axis] = file.coordinate(names[axis]);
+      if (axis != axis_theta || shape[0] != 1 || file.has(columns[axis].name))
+        coordinates_[axis] = file.coordinate(columns[axis]);
       expected.push_back(std::max<hsize_t>(coordinates_[axis].centres.size(), 1));
     }
     if (shape != expected) {
       throw input_error(fmt::format(
           "{} in {} has shape ({}), but its coordinates make ({}); lay it out as (theta, r, z) or (r, z)",
-          shown(dataset_), options.file, fmt::join(shape, ", "), fmt::join(expected, ", ")));
+          shown(field_.name), options.file, fmt::join(shape, ", "), fmt::join(expected, ", ")));
     }
     const std::vector<double>& angles = coordinates_[axis_theta].centres;
-    if (angles.size() > 1) require_radians(angles.front(), angles.back());
+    if (angles.size() > 1) require_radians({angles.front(), angles.back()}, options.file);
+    file.check_unit(field_.name, field_);
     variation.set(axis_r).set(axis_z).set(axis_theta, angles.size() > 1);
+    for (const int axis : {axis_r, axis_z, axis_theta}) {
+      if (variation[axis])
+        extent += (extent.empty() ? "" : ", ") + span_text(axis_names[axis], coordinates_[axis].reach);
+    }
+  }
+
+  /// A large dataset is thinned.
+  std::string describe_values() const override {
+    const InputFile file(options_.file);
+    std::vector<hsize_t> count = file.shape(field_.name), stride;
+    const hsize_t all = std::reduce(count.begin(), count.end(), hsize_t{1}, std::multiplies());
+    for (hsize_t& size : count)
+      size = (size - 1) / stride.emplace_back(all > 1U << 24U ? size / 64 + 1 : 1) + 1;
+    std::vector<double> values =
+        file.read(field_.name, std::vector<hsize_t>(count.size()), count, stride.data());
+    const char* label = values.size() < all ? "sampled values" : "values";
+    for (double& value : values) value = converted(value);
+    std::erase_if(values, [](double value) { return std::isnan(value); });
+    if (values.empty()) return "no values";
+    return fmt::format("{} cells, {}", all,
+                       span_text(label, {std::ranges::min(values), std::ranges::max(values)}));
   }
 
   std::vector<double> evaluate(const Lattice& points) const override {
@@ -150,7 +201,7 @@ class Hdf5Source final : public FileSource {
           return resolve(rings[row % rings.size()], [&](std::size_t i) {
             const double* line = block.planes[k] + (i - plane.begin[axis_r]) * plane.size(axis_z);
             return resolve(heights[n],
-                           [&](std::size_t j) { return options_.scale * line[j - plane.begin[axis_z]]; });
+                           [&](std::size_t j) { return converted(line[j - plane.begin[axis_z]]); });
           });
         });
       }
@@ -171,6 +222,8 @@ class Hdf5Source final : public FileSource {
     std::vector<std::vector<double>> runs;
     std::vector<const double*> planes;  // by the file's theta index
   };
+
+  double converted(double value) const { return field_.scale * value + field_.offset; }
 
   std::vector<Bracket> brackets(int axis, const std::vector<double>& positions) const {
     std::vector<Bracket> found(positions.size());
@@ -202,13 +255,13 @@ class Hdf5Source final : public FileSource {
         size.push_back(run.size(axis));
       }
       const double* next =
-          block.runs.emplace_back(InputFile(options_.file).read(dataset_, start, size)).data();
+          block.runs.emplace_back(InputFile(options_.file).read(field_.name, start, size)).data();
       for (; k < end; ++k, next += plane.with(axis_theta, 0, 1).cells()) block.planes[k] = next;
     }
     return block;
   }
 
-  std::string dataset_;
+  Column field_;
   std::vector<int> axes_{axis_theta, axis_r, axis_z};  // of the dataset's dimensions
   std::array<Coordinate, 3> coordinates_{};
 };
@@ -220,10 +273,9 @@ bool is_hdf5(const std::filesystem::path& file) {
   return H5Fis_hdf5(file.c_str()) > 0;
 }
 
-std::shared_ptr<Field::Source> hdf5_source(const std::string& dataset,
-                                           const std::array<std::string, 3>& coordinates,
-                                           const FileSource::Options& options, const Grid& grid) {
-  return std::make_shared<Hdf5Source>(dataset, coordinates, options, grid);
+std::shared_ptr<FileSource> hdf5_source(const std::vector<Column>& columns,
+                                        const FileSource::Options& options, const Grid& grid) {
+  return std::make_shared<Hdf5Source>(columns, options, grid);
 }
 
 }  // namespace lantern::input

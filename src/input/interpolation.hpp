@@ -1,4 +1,4 @@
-// Linear interpolation along one coordinate of a file's data.
+// What all fields from files share: linear interpolation along one coordinate, and the edge of the data.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +15,15 @@ namespace lantern::input {
 struct Interval {
   double low, high;
 };
+
+/// "name from low to high", as messages give it.
+std::string span_text(std::string_view name, const Interval& span);
+void require_radians(const Interval& angles, const std::string& file);
+
+/// The same direction, from `start` to a turn past it.
+inline double turned_to_follow(double start, double angle) {
+  return angle - 2 * pi * std::floor((angle - start) / (2 * pi));
+}
 
 /// The two data points round a position. On a point, or past the ends, both are the same.
 struct Bracket {
@@ -39,29 +48,49 @@ class FileSource : public Field::Source {
  public:
   struct Options {
     std::string file;
-    double scale = 1;
     bool nearest = false;
     std::optional<double> outside;
   };
 
   FileSource(Options options, const Grid& grid);
 
+  /// The file, where its data lie and what they hold, for a user to set beside the grid.
+  std::string summary() const { return options_.file + ": " + extent + "; " + describe_values(); }
+
+  std::string extent, contents;
+
  protected:
-  /// A face or ghost cell counts as covered if the data reach the cell next to it. Theta wraps round.
+  /// A way out such as `outside` is not named, since it would hide a wrong unit or axis just as well.
+  static constexpr std::string_view mend_the_gap =
+      "check the coordinates' units and the axis, or fit the grid to the data";
+
+  virtual std::string describe_values() const { return contents; }
+
+  static std::vector<double> each_point(const Lattice& points, const auto& value_at) {
+    std::vector<double> values(points.size());
+#pragma omp parallel for schedule(dynamic, 256) if (values.size() >= threaded_points)
+    for (std::size_t n = 0; n < values.size(); ++n) {
+      const std::size_t row = n / points.z.size();
+      values[n] = value_at(std::array{points.r[row % points.r.size()], points.z[n % points.z.size()],
+                                      points.theta[row / points.r.size()]});
+    }
+    return values;
+  }
+
+  /// A face or ghost cell counts as reached if the cell next to it is.
+  bool reaches(int axis, const Interval& reach, double position) const;
+  /// Theta wraps round.
   Bracket locate(int axis, const Nodes& nodes, double position) const;
 
-  /// The scaled value, or for a point that is not covered the `outside` value, which is NaN if there is none.
+  /// The value, or for a point that is not covered the `outside` value, which is NaN if there is none.
   double resolve(const Bracket& bracket, auto value_at) const {
     if (bracket.covered || options_.nearest) return bracket.blend(value_at);
     return options_.outside.value_or(not_a_number);
   }
 
-  void require_radians(double least, double most) const;
   std::string past_the_data(int axis, const Interval& reach, const std::string& where = "") const;
 
   Options options_;
-
- private:
   std::array<Interval, 2> centres_{};  // the first and last of the grid, in r and z
 };
 

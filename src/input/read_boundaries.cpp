@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "input/limits.hpp"
 #include "input/readers.hpp"
 
 namespace lantern::input {
@@ -49,6 +50,30 @@ void check_periodic(const Section& section, const Patch& patch, Side side, bool 
   }
 }
 
+/// Looks at every face, an angle at a time, until each patch has one.
+void require_faces(const std::vector<Section>& sections, const std::vector<Patch>& patches, Side side) {
+  const Lattice faces = on_side(sections[0].reading().result.grid, side, false, limits::axis_cells).points;
+  if (faces.size() == 0 || faces.size() > 1U << 30U)
+    return;  // the grid is wrong or too large, and has its own message
+  std::vector<char> has_face(patches.size());
+  for (const double theta : faces.theta) {
+    std::vector<char> free(faces.r.size() * faces.z.size(), 1);
+    for (std::size_t n = 0; n < patches.size(); ++n) {
+      if (std::ranges::count(claim(patches[n].where, {faces.r, faces.z, {theta}}, free), 1) > 0)
+        has_face[n] = 1;
+    }
+    if (std::ranges::count(has_face, 0) == 0) return;
+  }
+  for (std::size_t n = 0; n < patches.size(); ++n) {
+    if (has_face[n] != 0) continue;
+    sections[n].fail(patches[n].where ? "where" : "",
+                     patches[n].where ? "this patch claims no face: it holds at no face centre that is still "
+                                        "free; check its units, refine the grid, or remove the patch"
+                                      : "this patch claims no face, since those before it take them all; "
+                                        "check their `where`, or remove it");
+  }
+}
+
 /// Gives no patches if a type is wrong.
 std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& physics) {
   std::vector<Section> sections = boundaries.entries(side_names[side]);
@@ -56,6 +81,7 @@ std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& phys
   Place place = on_side(boundaries.reading().result.grid, side);
   std::vector<char> free(place.points.size(), 1);
   std::vector<Patch> patches;
+  const std::size_t mistakes = boundaries.reading().mistakes.size();
   for (Section& section : sections) {
     const auto type = section.variant();
     if (!type) {
@@ -88,6 +114,8 @@ std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& phys
     patches.push_back(std::move(patch));
   }
   if (patches.size() < sections.size()) patches.clear();
+  if (patches.size() > 1 && boundaries.reading().mistakes.size() == mistakes)
+    require_faces(sections, patches, side);
   return patches;
 }
 

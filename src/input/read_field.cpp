@@ -38,36 +38,61 @@ struct Loaded {
   bool on_disk = false;
 };
 
+/// The columns of r, z, theta, x and y. One that the case names must be there.
+std::vector<Column> read_coordinates(Section& section) {
+  auto named = section.section("columns");
+  const bool cartesian = named && (named->has("x") || named->has("y"));
+  std::vector<Column> columns;
+  for (const std::string_view axis : {"r", "z", "theta", "x", "y"}) {
+    const bool flat = axis == "x" || axis == "y", given = named && named->has(axis);
+    Column& column =
+        columns.emplace_back(Column{.name = std::string(axis),
+                                    .unit = axis == "theta" ? "rad" : "m",
+                                    .optional = !given && !(flat && cartesian),
+                                    .role = flat ? Column::Role::cartesian : Column::Role::cylindrical,
+                                    .axis = axis});
+    if (cartesian && !flat && axis != "z") {
+      if (given) named->fail(axis, "x and y are given too; keep them, or r and theta");
+      column.name = "";
+    } else if (given && !named->given(axis).IsMap()) {
+      column.name = named->text(axis).value_or("");
+    } else if (given) {
+      Section scaled = named->section(axis).value();
+      column.name = scaled.text("name").value_or(column.name);
+      column.scale = scaled.number("scale").value_or(1);
+      if (column.scale == 0)
+        scaled.fail("scale", "0 would put all points in one place; give the length of the file's unit");
+    }
+  }
+  return columns;
+}
+
 Loaded read_file_field(Section& section, const Key& key, const Range& range) {
   Reading& reading = section.reading();
   const std::size_t mistakes = reading.mistakes.size();
   const auto file = section.input_file("file");
-  const std::string name = section.text("name").value_or(std::string(key.name));
-  FileSource::Options options{
-      file.value_or("").string(), section.number("scale").value_or(1), section.is("outside", "nearest"), {}};
+  const Column value{.name = section.text("name").value_or(std::string(key.name)),
+                     .unit = key.unit,
+                     .scale = section.number("scale").value_or(1),
+                     .offset = section.number("offset").value_or(0)};
+  FileSource::Options options{file.value_or("").string(), section.is("outside", "nearest"), {}};
   if (!options.nearest) options.outside = section.number("outside");
   if (options.outside && !range.holds(*options.outside))
     section.fail("outside", range.complaint(*options.outside));
 
-  auto renamed = section.section("columns");
-  std::vector<Column> columns;
-  for (const char* axis : axis_names) {
-    const auto title = renamed ? renamed->text(axis) : std::nullopt;
-    columns.push_back({title.value_or(axis), axis == axis_names[axis_theta] ? "rad" : "m", !title});
-  }
-  if (!section.has("name") && std::ranges::count(columns, name, &Column::name) > 0) {
-    section.fail("name", fmt::format("missing; add it, since '{}' is a coordinate in the file", name));
-  }
+  std::vector<Column> columns = read_coordinates(section);
+  if (!section.has("name") && std::ranges::count(columns, value.name, &Column::name) > 0)
+    section.fail("name", fmt::format("missing; add it, since '{}' is a coordinate in the file", value.name));
+  columns.push_back(value);
   if (!file || reading.mistakes.size() > mistakes || !is_valid(reading.result.grid)) return {};
 
   return section.attempt("file", [&]() -> Loaded {
-    if (is_hdf5(*file)) {
-      return {hdf5_source(name, {columns[0].name, columns[1].name, columns[2].name}, options,
-                          reading.result.grid),
-              true};
-    }
-    columns.push_back({name, options.scale == 1 ? key.unit : ""});
-    return {csv_source(read_csv(*file, columns), options, reading.result.grid)};
+    const bool on_disk = is_hdf5(*file);
+    if (on_disk && columns[axis_r].name.empty())
+      throw input_error("an HDF5 field lies on r, z and theta; remove x and y from `columns`");
+    const auto source = (on_disk ? hdf5_source : csv_source)(columns, options, reading.result.grid);
+    reading.result.file_fields.emplace_back(section.path(""), [source] { return source->summary(); });
+    return {source, on_disk};
   });
 }
 
@@ -78,9 +103,10 @@ Place interior(const Grid& grid) {
   return {{thinned(grid, axis_r, 32), thinned(grid, axis_z, 32), thinned(grid, axis_theta, 8)}};
 }
 
-Place on_side(const Grid& grid, Side side, bool ghosts) {
+Place on_side(const Grid& grid, Side side, bool ghosts, int fineness) {
   if (!is_valid(grid)) return {.timed = true};
-  Lattice points{thinned(grid, axis_r, 256), thinned(grid, axis_z, 256), thinned(grid, axis_theta, 16)};
+  Lattice points{thinned(grid, axis_r, 256 * fineness), thinned(grid, axis_z, 256 * fineness),
+                 thinned(grid, axis_theta, 16 * fineness)};
   const Axis normal = normal_axis(side);
   const double face = is_upper(side) ? grid.faces[normal].back() : grid.faces[normal].front();
   const double centre = grid.centre(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);

@@ -1,12 +1,16 @@
 // The sections gas, radiation and initial.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "input/file_sources.hpp"
 #include "input/readers.hpp"
 #include "input/text.hpp"
 
 namespace lantern::input {
 namespace {
+
+constexpr double molar_mass_error = 0.01;  // of one that is written to two or three digits
 
 void read_table(Section& section, Opacity& opacity) {
   const std::size_t mistakes = section.reading().mistakes.size();
@@ -15,28 +19,79 @@ void read_table(Section& section, Opacity& opacity) {
   const bool log10 = section.flag("log10");
   std::vector<Column> columns;
   if (auto names = section.section("columns")) {
-    for (const Key& key : section.key("columns").block->keys)
-      columns.push_back({names->text(key.name).value_or("")});
+    for (const Key& key : section.key("columns").block->keys) {
+      const double in_cgs = key.name == "density" ? 1000 : key.name == "temperature" ? 1 : 0.1;
+      const std::string_view unit = key.name == "density"       ? "kg/m^3"
+                                    : key.name == "temperature" ? "K"
+                                                                : "m^2/kg";
+      columns.push_back({.name = names->text(key.name).value_or(""),
+                         .unit = unit,
+                         .role = Column::Role::opacity,
+                         .scale = cgs ? in_cgs : 1});
+    }
   }
   if (!file || section.reading().mistakes.size() > mistakes) return;
   opacity.table = section.attempt(
-      "file", [&] { return opacity_table(read_csv(*file, columns), cgs, log10, file->string()); });
+      "file", [&] { return opacity_table(read_csv(*file, columns).columns, cgs, log10, file->string()); });
 }
 
+/// A gas's mole fraction, from its mass fraction and the mixture's molar mass.
+class MoleFraction final : public Field::Source {
+ public:
+  MoleFraction(Field by_mass, Field mixture, double molar_mass)
+      : by_mass_(std::move(by_mass)), mixture_(std::move(mixture)), molar_mass_(molar_mass) {
+    variation = 0b0111;
+    range = {.low = 0, .high = 1, .advice = "it is a mole fraction, worked out with molar_mass"};
+  }
+
+  std::string explain_gap(const Lattice& /*point*/) const override {
+    return "the mole fraction is not finite";
+  }
+
+ private:
+  std::vector<double> evaluate(const Lattice& points) const override {
+    std::vector<double> values = by_mass_.sample(points);
+    std::ranges::transform(values, mixture_.sample(points), values.begin(),
+                           [&](double by_mass, double mixture) {
+                             const double by_moles = by_mass * mixture / molar_mass_;
+                             return by_moles < 1 + molar_mass_error ? std::min(by_moles, 1.0) : by_moles;
+                           });
+    return values;
+  }
+
+  Field by_mass_, mixture_;
+  double molar_mass_;
+};
+
 void read_mixture(Section& section, const Place& place, Opacity& opacity) {
-  const auto read = [&](std::string_view name) { return read_field(section, name, place).value_or(0); };
-  opacity.pressure = read("pressure");
-  opacity.h2o = read("h2o");
-  opacity.co2 = read("co2");
-  opacity.soot = read("soot");
+  opacity.pressure = read_field(section, "pressure", place).value_or(0);
+  const bool by_mass = section.choice("fractions") == 1;
+  const std::optional<Field> mixture = read_field(section, "molar_mass", place);
+  if (by_mass != section.has("molar_mass"))
+    section.fail("molar_mass", by_mass ? "missing; mass fractions need the mixture's, in kg/mol"
+                                       : "mole fractions do not use this; add fractions: mass, or remove it");
+  const auto read = [&](std::string_view name, double molar_mass) {
+    const Field given = read_field(section, name, place).value_or(0);
+    if (!by_mass || !mixture || given.is_zero()) return given;
+    const auto source = std::make_shared<MoleFraction>(given, *mixture, molar_mass);
+    source->label = section.reading().result.locate(section.path(name));
+    const Field moles(source);
+    return section.attempt(name, [&] {
+      const std::vector<double> tried = moles.sample(place.points);
+      return given.constant() && mixture->constant() && !tried.empty() ? Field(tried[0]) : moles;
+    });
+  };
+  opacity.h2o = read("h2o", 0.018015);
+  opacity.co2 = read("co2", 0.044010);
+  opacity.soot = read_field(section, "soot", place).value_or(0);
   if (opacity.model == OpacityModel::flame) {
-    opacity.co = read("co");
-    opacity.ch4 = read("ch4");
+    opacity.co = read("co", 0.028010);
+    opacity.ch4 = read("ch4", 0.016043);
   }
   double sum = 0;
   for (const Field& gas : {opacity.h2o, opacity.co2, opacity.co, opacity.ch4})
     sum += gas.constant().value_or(0);
-  if (sum > 1 + 1e-6) {
+  if (sum > 1 + (by_mass ? molar_mass_error : 1e-6)) {
     section.fail("", fmt::format("the mole fractions add up to {:.6g}; make their sum at most 1", sum));
   }
 }

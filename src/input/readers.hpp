@@ -13,8 +13,8 @@ struct Place {
 };
 
 Place interior(const Grid& grid);
-/// Face centres, or the centres of the ghost cells behind them.
-Place on_side(const Grid& grid, Side side, bool ghosts = false);
+/// Face centres, or the centres of the ghost cells behind them. A `fineness` above 1 thins them less.
+Place on_side(const Grid& grid, Side side, bool ghosts = false, int fineness = 1);
 
 /// `range` replaces the schema's where the rest of the case narrows it.
 std::optional<Field> read_field(Section& section, std::string_view name, const Place& place,

@@ -139,10 +139,16 @@ constexpr Block parallel{"parallel", "", {
   {"synchronous", flag, "false", "", "Wait after every launch, to find faults"},
   {"self_messages", flag, "false", "", "Has no effect; accepted because the `config` of older snapshots holds it"}}};
 
-constexpr Block coordinates{"File field: columns", "The file's names for the coordinates, where they differ.", {
-  {"r", text, "", "m", "Radius"},
-  {"z", text, "", "m", "Height"},
-  {"theta", text, "", "rad", "Angle"}}};
+constexpr Block scaled{"File field: a scaled coordinate", "", {
+  {"name", text, "", "", "Column or dataset; the coordinate's own name if left out"},
+  {"scale", number, "1", "", "Multiplies it, to give metres or radians"}}};
+
+constexpr Block coordinates{"File field: columns", "The file's names for the coordinates, where they differ. Each is a name, or a name and a scale.", {
+  nested("r", "", scaled, "Radius", text),
+  nested("z", "", scaled, "Height, along the axis", text),
+  nested("theta", "", scaled, "Angle", text),
+  nested("x", "", scaled, "r cos(theta), in a table without r", text),
+  nested("y", "", scaled, "r sin(theta), in a table without r", text)}};
 
 }  // namespace
 
@@ -203,13 +209,15 @@ constexpr Block power_law{"model: power_law", "k rho^a T^b, in 1/m.", {
 
 constexpr Block mixture{"model: flame, and model: wsgg", "Planck means of the gases, or a weighted sum of grey gases.", {
   {"pressure", field, "101325", "Pa", "Total pressure", {.low = 50, .advice = "it is in Pa, not atm or bar"}},
-  {"h2o", field, "0", "", "Mole fraction", fraction},
-  {"co2", field, "0", "", "Mole fraction", fraction},
+  one_of("fractions", "mole", "mole mass", "What the gases' fractions are of"),
+  {"molar_mass", field, "", "kg/mol", "Of the mixture; for `fractions: mass` alone", {.low = 0, .high = 0.5, .excludes_low = true, .advice = "it is in kg/mol, not g/mol or kg/kmol"}},
+  {"h2o", field, "0", "", "Mole or mass fraction", fraction},
+  {"co2", field, "0", "", "Mole or mass fraction", fraction},
   {"soot", field, "0", "", "Volume fraction", {.low = 0, .high = 0.01, .advice = "1 ppm is 1e-6"}}}};
 
 constexpr Block carbon_gases{"model: flame alone", "", {
-  {"co", field, "0", "", "Mole fraction", fraction},
-  {"ch4", field, "0", "", "Mole fraction", fraction}}};
+  {"co", field, "0", "", "Mole or mass fraction", fraction},
+  {"ch4", field, "0", "", "Mole or mass fraction", fraction}}};
 
 constexpr Block table{"model: table", "Opacity per mass against density and temperature.", {
   {"file", text, required, "", "A CSV file, from the case file's folder"},
@@ -227,6 +235,7 @@ constexpr Block file{"File field", "Any field may be read from CSV or HDF5.", {
   {"file", text, required, "", "Path, from the case file's folder"},
   {"name", text, "", "", "Column or dataset; the key that it fills if left out"},
   {"scale", number, "1", "", "Multiplies the file's values"},
+  {"offset", number, "0", "", "Added after `scale`"},
   nested("columns", "", coordinates, "Names of the coordinates"),
   {"outside", number, "", "", "The value past the data (not scaled), or `nearest`; an error if left out"}}};
 // clang-format on

@@ -150,8 +150,10 @@ TEST(Formula, OnlyPointsInUseAreChecked) {
   EXPECT_REFUSED(field.sample(points), "at r = 2, z = 0, theta = 0: the formula gives NaN");
 }
 
-const std::vector<input::Column> wanted{{"r", "m", true}, {"z", "m", true}, {"temperature", "K"}};
-input::Columns table(const std::string& text) { return input::parse_csv(text, "a.csv", wanted); }
+using Role = input::Column::Role;
+const std::vector<input::Column> wanted{
+    {"r", "m", true, Role::cylindrical, "r"}, {"z", "m", true, Role::cylindrical, "z"}, {"temperature", "K"}};
+input::Columns table(const std::string& text) { return input::parse_csv(text, "a.csv", wanted).columns; }
 
 TEST(Csv, TablesAsPeopleSaveThem) {
   const Scratch scratch;
@@ -176,7 +178,8 @@ TEST(Csv, TablesAsPeopleSaveThem) {
            ",note,temperature,z\n0,\"a, \"\"b\"\"\",1200.5,0\n1,caf\xE9 #2,0.001,0.5\n",
        }) {
     input::Columns read;
-    EXPECT_EQ(refusal([&] { read = input::read_csv(scratch.write("é ü/a b.csv", text), wanted); }), "")
+    EXPECT_EQ(refusal([&] { read = input::read_csv(scratch.write("é ü/a b.csv", text), wanted).columns; }),
+              "")
         << text;
     EXPECT_EQ(read, clean) << text;
   }
@@ -195,9 +198,10 @@ TEST(Csv, DoubtfulTablesAreRefusedWithTheCause) {
       {"z,temperature\n0,NaN\n", "'NaN' in the column 'temperature'"},
       {"z,temperature\n0,1\n#DIV/0!,2\n", "'#DIV/0!'"},
       {"z,temperature\n#N/A,2\n0,1\n", "'#N/A'"},
-      {"z,temperature\nmm,K\n0,1\n", "'mm' under 'z'"},
-      {"z,temperature (C)\n0,1\n", "in SI units: z, temperature (C)"},
-      {"z,r (mm),temperature\n0,1,1\n", "looks like r"},
+      {"z,temperature\nmm,K\n0,1\n", "a.csv:2: 'z' is in 'mm'"},
+      {"z,temperature (C)\n0,1\n", "add `offset: 273.15`"},
+      {"z,r (mm),temperature\n0,1,1\n", "{r: {name: 'r (mm)', scale: 0.001}}"},
+      {"z,r_out,temperature\n0,1,1\n", "looks like r"},
       {"z,z,temperature\n0,1,1\n", "two columns"},
       {"Title\nheight,temperature\n0,1\n", "a.csv:2: no column is named 'r' or 'z'"},
       {"0,1\n2,3\n", "no header"},
@@ -283,7 +287,7 @@ TEST_F(CsvField, ARepeatedHeightIsAJumpInAnyOrder) {
   }
   EXPECT_EQ(at(field("z,source\n0,0\n1,8\n1,2\n2,4\n"), 0, 0.5), 4) << "a sorted table is taken at its word";
   EXPECT_REFUSED(field("z,source\n1,8\n0,4\n1,2\n2,4\n"), "sort the rows");
-  EXPECT_REFUSED(field("z,radius,source\n0,0,1\n0,1,2\n0,2,3\n2,0,4\n"), "more than two values");
+  EXPECT_REFUSED(field("z,radius,source\n0,0,1\n0,1,2\n0,2,3\n2,0,4\n"), "differ in 'radius'");
 }
 
 TEST_F(CsvField, AnglesWrapRoundTheCircleOnly) {

@@ -255,7 +255,9 @@ TEST(Tracer, RadiometersReadViewFactors) {
       "{name: c, r: 0.5, z: 0.5, facing: [-1, 0, 0]}, {name: d, r: 0, z: 2, facing: [0, -1, 1]}, {name: e, "
       "r: 0, z: 1, facing: [0, 1, 0]}]";
   for (const double a : {0.5, 0.015625}) {
-    const std::vector<double> readings = Lit({hot_floor("r < " + std::to_string(a)), gauges}).radiometers();
+    const std::string floor =
+        a < 0.5 ? hot_floor("r < " + std::to_string(a)) : "boundaries.z_min={type: wall, temperature: 2000}";
+    const std::vector<double> readings = Lit({floor, gauges}).radiometers();
     const double sum = 1 + 0.09 + a * a, side = 0.5 + a * a;
     const std::array exact{
         a * a / (4 + a * a), 0.5 - 0.5 * (sum - 2 * a * a) / std::sqrt(sum * sum - 0.36 * a * a),
