@@ -62,13 +62,15 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
       const Balance<Real> found = balance<along_r + axis>(gas, left, right, interval);
       const Real share = upper ? found.left : found.right,
                  length = upper ? interval.left_length : interval.right_length;
-      const Real pull = interval.gravity_work * reciprocal(interval.left_length + interval.right_length);
+      const Real per_length = reciprocal(interval.left_length + interval.right_length);
+      const Real pull = interval.gravity_work * per_length;
+      const Real rest =
+          pull - found.support * (pull + swirl) + (found.support - found.weight) * found.work * per_length;
       const Real area = axis == axis_r ? geometry.radial_area(cell, upper) : geometry.axial_area(cell);
       step[energy] = step[energy] - (found.left + found.right);
       step[amount] = step[amount] - (found.left * left[amount] * reciprocal(left[energy]) +
                                      found.right * right[amount] * reciprocal(right[energy]));
-      force = force + area * ((gas.gamma - 1) * share +
-                              own[amount] * length * (pull - found.weight * (pull + swirl)));
+      force = force + area * ((gas.gamma - 1) * share + own[amount] * length * rest);
       if (gravity.work[axis] != nullptr)
         unsupported = unsupported + (1.0 - found.weight) * length * (pull + swirl);
       return share;

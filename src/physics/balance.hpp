@@ -55,6 +55,10 @@ struct Balance {
   /// The rise in pressure that the forces hold up, times the weight, in the two half cells. It is shared by
   /// mass.
   Real left, right;
+  /// 1 wherever the forces nearly cancel, however cold the gas. There the interval's own work must stand for
+  /// them, profile or none: a force that jumped with the weight would pump epicycles.
+  Real support;
+  Real work;  // of all the forces, on a unit mass
 };
 
 template <int normal, class Real>
@@ -73,18 +77,20 @@ LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left,
   // The weight falls from 1 to 0 as the departure grows from a quarter to a half of the terms, or of the
   // pressure.
   const Real rise = right[energy] - left[energy], held = density * work;
-  const Real scale = smaller(magnitude(rise) + density * magnitude(interval.gravity_work),
-                             smaller(left[energy], right[energy]));
+  const Real excess = 4.0 * magnitude(rise - held);
+  const Real imbalance =
+      rough_quotient(excess, magnitude(rise) + density * magnitude(interval.gravity_work) + tiny);
   // So it does as the flow through the face passes Mach 1, where the profile would let it empty a cell.
   const Real ram = larger(left[amount] * square(left[normal]) * per_heat,
                           rough_quotient(right[amount] * square(right[normal]), right[energy]));
-  const Real departure = larger(4.0 * rough_quotient(magnitude(rise - held), scale + tiny),
+  const Real departure = larger(rough_quotient(excess, smaller(left[energy], right[energy]) + tiny),
                                 1 / (gas.gamma * (gas.gamma - 1)) * ram);
-  const Real weight = smaller(larger(2.0 - departure, 0.0), 1.0);
+  const Real support = smaller(larger(2.0 - imbalance, 0.0), 1.0);
+  const Real weight = smaller(larger(2.0 - departure, 0.0), support);
   const Real left_mass = left[amount] * interval.left_length,
              right_mass = right[amount] * interval.right_length;
   const Real per_mass = weight * held * reciprocal(left_mass + right_mass);
-  return {weight, left_mass * per_mass, right_mass * per_mass};
+  return {weight, left_mass * per_mass, right_mass * per_mass, support, work};
 }
 
 }  // namespace lantern

@@ -176,3 +176,19 @@ def test_a_radiating_ball_is_thrown_through_near_vacuum_at_mach_100(lantern):
     state = {"density": f"{medium.density}*({BALL} ? 1 : 1e-10)", "temperature": medium.temperature}
     result = lantern.run(lopsided(medium, state | along_x("velocity", -speed), 0.4 / speed))
     assert_survived(result, coupled.GAMMA, hypersonic=True)
+
+
+def test_a_ring_far_thinner_than_its_cells_keeps_its_shape(lantern):
+    """Its pressure starts epicycles of 1e-4, which must not grow."""
+    case = merged(
+        cylinder(span(64, 0.55, 1.45), span(1), r_min={"type": "reflect"}),
+        gas=FLOW | {"gravity": {"r": "-1/r^2"}},
+        initial={
+            "density": "1e-3 + exp(-(1 - r)^2/0.016)",
+            "pressure": "1e-5*(1e-3 + exp(-(1 - r)^2/0.016))",
+            "velocity_theta": "sqrt(1/r)",
+        },
+        time={"end": 25},
+    )
+    result = lantern.run(case)
+    assert l1(result.last["density"], result.first["density"]) < 0.005
