@@ -91,7 +91,7 @@ void define_commands(CLI::App& app, Arguments& arguments) {
   check->add_option("--ranks", arguments.ranks, "Plan for this many ranks")->check(CLI::Range(1, 1 << 20));
 
   bench->add_option("--physics", arguments.physics, "Default radiation")
-      ->check(CLI::IsMember({"radiation", "gas", "coupled"}));
+      ->check(CLI::IsMember({"radiation", "gas", "coupled", "transport"}));
   bench
       ->add_option_function<std::string>(
           "--cells", [&](Text text) { arguments.cells = parse_cells(text); },

@@ -227,15 +227,30 @@ void require_end_ahead(const Case& problem, const Clock& clock) {
                   problem.locate(past_time ? "time.end" : "time.steps"), clock.step, clock.time));
 }
 
+std::filesystem::path output_path(const Arguments& arguments, const Case& problem) {
+  return arguments.output.empty() ? problem.output.directory.string() : arguments.output;
+}
+
+/// Steady runs of version 0.1 took M1 by default, and go on with it.
+Case load_case_to_run(const Arguments& arguments, const World& world) {
+  Case problem;
+  std::vector<std::string> overrides = arguments.overrides;
+  world.together([&] { problem = load_case(arguments.case_file, overrides); });
+  require_one_case(problem, world);
+  const std::string key = "radiation.closure";
+  if (arguments.reuse == Reuse::resume && problem.time.steady && !problem.origins.contains(key) &&
+      stored_setting(output_path(arguments, problem), key, world) == "m1") {
+    overrides.push_back(key + "=m1");
+    world.together([&] { problem = load_case(arguments.case_file, overrides); });
+  }
+  return problem;
+}
+
 }  // namespace
 
 Status run(const Arguments& arguments, const World& world) {
-  Case problem;
-  world.together([&] { problem = load_case(arguments.case_file, arguments.overrides); });
-  require_one_case(problem, world);
-  Folder folder(problem, world,
-                arguments.output.empty() ? problem.output.directory.string() : arguments.output,
-                arguments.reuse);
+  const Case problem = load_case_to_run(arguments, world);
+  Folder folder(problem, world, output_path(arguments, problem), arguments.reuse);
   if (folder.finished()) {
     say(world, folder.path().string() + " holds this run, finished: nothing to do");
     return Status::finished;

@@ -5,7 +5,6 @@ grid:
   r: {min: 0, max: 0.108, cells: 64}
   z: {min: 0, max: 0.54, cells: 160}
 radiation:
-  closure: m1
   absorption: {file: ../data/flame_d_fields.csv}
 initial:
   temperature: {file: ../data/flame_d_fields.csv}

@@ -15,7 +15,7 @@ from .results import AXES, Snapshot
 
 AXIS_LABELS = {"r": "r (m)", "z": "z (m)", "theta": "θ (rad)"}
 SIGNED_FIELDS = ("radiative_heating", "velocity", "radiation_flux")
-FLUXES = {"traced_flux": "ray traced", "net_flux": "moment solution"}  # the more trustworthy first
+FLUXES = {"traced_flux": "transport", "net_flux": "moment solution"}  # the more trustworthy first
 LOG_DECADES = 8
 
 
@@ -136,7 +136,10 @@ def wall_fluxes(snapshot: Snapshot, side: str) -> list[str]:
         raise UsageError(
             f"no light crosses {side}; {snapshot.path} has {', '.join(snapshot.sides) or 'no walls'}"
         )
-    return [name for name in FLUXES if f"walls/{side}/{name}" in snapshot.units]
+    names = [name for name in FLUXES if f"walls/{side}/{name}" in snapshot.units]
+    # Under the transport closure the two are one answer.
+    values = [snapshot.read(f"walls/{side}/{name}") for name in names]
+    return names[:1] if np.array_equal(values[0], values[-1]) else names
 
 
 def wall_map(snapshot: Snapshot, side: str) -> tuple[str, Plane]:

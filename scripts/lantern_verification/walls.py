@@ -57,18 +57,19 @@ def finite_p1_flux(opacity: float, z: Array, terms: int = 400) -> Array:
 
 
 def flame_d(run: Run) -> Report:
-    """`configs/flame_d.yaml`, against exact transport by ray integration, which radiates 825 W. The closure
-    gets the total right and the local flux wrong, which is why Lantern traces rays as well."""
+    """`configs/flame_d.yaml`, against exact transport by ray integration, which radiates 825 W."""
     output, exact = run(CONFIGS / "flame_d.yaml"), table("flame_d_wall_flux")
     last = output.last
     graph = Graph("z (m)", "flux into the side wall (W/m²)")
     report = Report([meridian("radiative heating (W/m³)", last, last["radiative_heating"]), graph])
-    report.check("Radiated power", abs(output.summary["radiated_power"] / 825 - 1), 0.04)
-    for label, name, limit in (("M1", "net_flux", None), ("Traced", "traced_flux", 0.01)):
-        flux = np.interp(exact["z"], last["z"], last[f"walls/r_max/{name}"][0])
-        graph.add(label, exact["z"], flux, exact["flux"])
-        error = np.abs(flux - exact["flux"]).max() / exact["flux"].max()
-        report.check(f"{label} wall flux, largest error over the peak", error, limit)
+    report.check("Radiated power", abs(output.summary["radiated_power"] / 825 - 1), 0.003)
+    flux = np.interp(exact["z"], last["z"], last[SIDE_FLUX][0])
+    graph.add("Transport", exact["z"], flux, exact["flux"])
+    report.check(
+        "Wall flux, largest error over the peak",
+        np.abs(flux - exact["flux"]).max() / exact["flux"].max(),
+        0.004,
+    )
     return report
 
 

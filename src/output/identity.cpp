@@ -5,8 +5,10 @@
 
 #include <algorithm>
 
+#include "output/checkpoint.hpp"
 #include "output/checksum.hpp"
 #include "output/files.hpp"
+#include "output/names.hpp"
 
 namespace lantern {
 namespace {
@@ -63,6 +65,20 @@ Settings requests_of(const Case& problem) {
     if (may_change(key) && !only_how) requests[valid_text(key)] = valid_text(value);
   }
   return requests;
+}
+
+std::optional<std::string> stored_setting(const std::filesystem::path& folder, const std::string& key,
+                                          const World& world) {
+  std::string value;
+  world.on_root([&] {
+    if (const auto job = parse_job_record(read_text(folder / names::identity))) {
+      value = Settings(job->identity.settings)[key];
+    } else if (std::filesystem::exists(folder / names::checkpoint)) {
+      value = read_restart_record(folder / names::checkpoint).identity.settings[key];
+    }
+  });
+  value = world.broadcast(value);
+  return value.empty() ? std::nullopt : std::optional(value);
 }
 
 std::string describe_changes(const Case& problem, const Settings& now, const Settings& before) {

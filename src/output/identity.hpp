@@ -10,6 +10,10 @@ Identity identify(const Case& problem);
 /// The settings that may change between jobs and yet decide what is written.
 Settings requests_of(const Case& problem);
 
+/// A setting of the run that a folder holds, if it holds one. Collective.
+std::optional<std::string> stored_setting(const std::filesystem::path& folder, const std::string& key,
+                                          const World& world);
+
 /// A line for each key that differs.
 std::string describe_changes(const Case& problem, const Settings& now, const Settings& before);
 

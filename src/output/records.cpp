@@ -48,6 +48,8 @@ void add_performance(Json& json, const Clock& clock, const Performance& performa
   json["grid"] = by_axis(performance.cells);
   json["cells"] = Box{{}, performance.cells}.cells();
   json["cell_steps_per_second"] = performance.cell_steps_per_second;
+  if (performance.directions > 0)
+    json["cell_directions_per_second"] = performance.directions * performance.cell_steps_per_second;
   json["bytes_per_cell"] = performance.bytes_per_cell;
   for (const Timing& timing : performance.timings) {
     json["timings"][timing.name] = {{"min", timing.min}, {"mean", timing.mean}, {"max", timing.max}};

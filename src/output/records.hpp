@@ -55,6 +55,7 @@ struct Performance {
   Triple cells{}, split{};
   double cell_steps_per_second = 0, bytes_per_cell = 0;
   std::vector<Timing> timings{};
+  double directions = 0;  // in a step, if that is a sweep
 };
 
 /// Light leaving through one side, in W and W/m^2.

@@ -36,6 +36,14 @@ inline constexpr int face_doubles = Face::doubles * DirectionLanes::count;
 /// One ring's axial faces. An odd length spreads the threads over the banks.
 inline constexpr int pencil_doubles = planes_at_once * face_doubles + 1;
 
+__device__ inline void prefetch(const void* address) {
+#if LANTERN_PREFETCH == 2
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#else
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 /// Buffers hold rows of `length` faces, component by component.
 __device__ inline void load_faces(Face* to, const double* from, std::int64_t row, int length, int index) {
   if (from != nullptr) from += row * face_doubles * length + index;
@@ -80,6 +88,19 @@ __device__ __forceinline__ void cross_levels(const Kernel& kernel, const Leg& le
       load_faces(around, leg.first_segment + first > 0 ? leg.turn : nullptr, row, levels, z);
       auto* axial = reinterpret_cast<Face*>(pencils + pencil * pencil_doubles);
       auto next = kernel.template load<DirectionLanes>(kernel.ring(leg, first, r), spot);
+#if LANTERN_PREFETCH
+      if (ring + 1 < rings) {
+        const int next_row = layout.row(leg.outward ? r + 1 : r - 1, shift);
+        const Spot ahead{r, z, spot.at + std::int64_t{next_row - row} * levels};
+#pragma unroll
+        for (int n = 0; n < face_doubles; ++n)
+          prefetch(leg.turn + (std::int64_t{next_row} * face_doubles + n) * levels + z);
+#pragma unroll
+        for (int n = 0; n < planes_at_once; ++n) {
+          if (n < planes) kernel.each_address(kernel.ring(leg, first + n, r), ahead, prefetch);
+        }
+      }
+#endif
       if (ring == 0 || thread == 0) {
 #pragma unroll
         for (int n = 0; n < planes_at_once; ++n) {

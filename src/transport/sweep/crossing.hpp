@@ -136,6 +136,13 @@ struct Crossing : SweepData {
                            layout.size());
   }
 
+  /// Of what `load` would read of skewed cells.
+  template <class Visit>
+  LANTERN_INLINE void each_address(const Ring& ring, const Spot& spot, const Visit& visit) const {
+    for (int n = 0; n < SweptCell::doubles; ++n)
+      visit(cells + n * layout.size() + ring.plane.theta * layout.slice_size() + spot.at);
+  }
+
   template <class Lanes, class Face>
   LANTERN_INLINE void cross(const Lanes& lanes, const Leg& leg, const Angles<Lanes>& angles, const Ring& ring,
                             const Spot& spot, const SweptCell& cell, Face* radial, Face* axial,
@@ -269,7 +276,7 @@ struct Crossing : SweepData {
     }
     const double diffuse = sent[slot];
     LANTERN_UNROLL
-    for (int n = 0; n < Lanes::count; ++n) light[n] = {diffuse, 0.0, 0.0};
+    for (int n = 0; n < Lanes::count; ++n) light[n] = Face{diffuse, 0.0, 0.0};
   }
 
   template <Axis axis, class Lanes, class Face>

@@ -1,0 +1,270 @@
+"""The transport closure, against Monte Carlo, closed forms and diffusion."""
+
+import csv
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lantern_verification.cases import (
+    A_RAD,
+    CONFIGS,
+    PERIODIC,
+    REFLECT,
+    SIGMA,
+    C,
+    cylinder,
+    merged,
+    span,
+    tube,
+    wall,
+)
+from lantern_verification.problem import order
+from lantern_verification.walls import BLACK_BODY, HOT, transport_flux
+
+MONTE_CARLO = Path(__file__).parent / "monte_carlo"
+BLOB = "exp(-((x - 0.3)^2 + y^2 + (z - 0.4)^2)/0.1)"
+
+
+def steady(vessel, temperature=HOT, **radiation):
+    return merged(vessel, radiation=radiation, initial={"temperature": temperature}, time={"end": "steady"})
+
+
+def heated(case, heating):
+    return merged(case, gas={"evolve": "temperature", "heating": heating}, initial={"density": 1})
+
+
+def weights(fields, block=None):
+    """Of an integral over theta, over r dr and over z, within a block."""
+    faces = {axis: fields[f"{axis}_faces"] for axis in ("theta", "r", "z")}
+    for axis in faces if block else ():
+        faces[axis] = np.clip(faces[axis], float(block[f"{axis}_from"]), float(block[f"{axis}_to"]))
+    return np.diff(faces["theta"]), np.diff(faces["r"] ** 2) / 2, np.diff(faces["z"])
+
+
+def solve(lantern, case, *args, **options):
+    result = lantern.run(case, *args, **options)
+    summary, last = result.summary, result.last
+    assert summary["status"] == "steady"
+    assert summary["energy_error"] <= summary["imbalance"] <= 1e-8
+    assert min(last[name].min() for name in last if name.endswith(("energy", "incident_flux"))) >= 0
+    return result
+
+
+def block_integral(result, block):
+    name, last = block["quantity"], result.last
+    theta, r, z = weights(last, block)
+    if name in last:
+        return np.einsum("krz,k,r,z", last[name], theta, r, z)
+    if name.startswith("solids/"):
+        return result.summary["solids"][name.removeprefix("solids/")]["power"]
+    along = {"r_min": last["r_faces"][0] * z, "r_max": last["r_faces"][-1] * z}.get(name, r)
+    return theta @ last[f"walls/{name}/net_flux"] @ along
+
+
+def monte_carlo_errors(result, name):
+    """Each quantity's L1 error, less twice the noise."""
+    errors, sizes = defaultdict(float), defaultdict(float)
+    with open(MONTE_CARLO / f"{name}.csv", newline="") as file:
+        for block in csv.DictReader(file):
+            exact = float(block["integral"])
+            errors[block["quantity"]] += abs(block_integral(result, block) - exact) - 2 * float(
+                block["noise"]
+            )
+            sizes[block["quantity"]] += abs(exact)
+    return {quantity: error / sizes[quantity] for quantity, error in errors.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("refractory", 0.001),
+        ("scattering", 0.001),
+        ("equilibrium", 0.003),
+        ("disc", 0.03),
+        ("furnace", 0.003),
+    ],
+)
+def test_against_monte_carlo(lantern, name, limit):
+    result = solve(lantern, (CONFIGS if name == "furnace" else MONTE_CARLO) / f"{name}.yaml")
+    errors = monte_carlo_errors(result, name)
+    assert max(errors.values()) < limit
+    assert errors["radiation_energy"] < 0.004
+    assert result.summary["sweeps"] <= 25
+    assert result.summary["angular_error"] < 0.01
+
+
+@pytest.mark.parametrize(("opacity", "emissivity"), [(0.1, 1), (1, 0.5)])
+def test_an_infinite_cylinder_converges_at_second_order(lantern, opacity, emissivity):
+    sizes, exact = (8, 16, 32), BLACK_BODY * transport_flux(opacity, emissivity)
+    cases = [steady(cylinder(span(n), span(1), r_max=wall(0, emissivity)), absorption=opacity) for n in sizes]
+    errors = [abs(solve(lantern, case).last["walls/r_max/net_flux"].item() / exact - 1) for case in cases]
+    assert errors[-1] < 1e-4
+    assert order(sizes, errors) > 1.9
+
+
+@pytest.mark.parametrize("depth", [100, 300, 1e4, 1e6])
+def test_a_heated_rod_follows_diffusion(lantern, depth):
+    """Milne's problem puts the wall 0.7104 mean free paths further out. The first is on clear cells."""
+    heating = 1e4
+    last = solve(
+        lantern, heated(steady(cylinder(span(64), span(1), r_max=wall(0)), absorption=depth), heating)
+    ).last
+    exact = heating / C * (0.75 * depth * (1 - last["r"] ** 2) + 1.5 * 0.7104)
+    assert last["radiation_energy"].ravel() == pytest.approx(exact, abs=0.003 * exact[0])
+    assert last["radiation_flux_r"].ravel() == pytest.approx(heating * last["r"] / 2, abs=0.002 * heating)
+
+
+def test_the_number_of_sweeps_does_not_grow_with_the_grid(lantern):
+    def sweeps(cells):
+        vessel = cylinder(
+            span(cells), span(2 * cells, 0, 2), r_max=wall(500, 0.5), z_min=wall(1500), z_max=wall(0)
+        )
+        case = steady(vessel, absorption=0.1, scattering=10, directions={"polar": 16, "azimuth": 16})
+        return solve(lantern, case).summary["sweeps"]
+
+    assert sweeps(64) <= sweeps(16) + 1 <= 15
+
+
+def test_the_angular_error_is_what_it_says(lantern):
+    floor = wall("300 + 1200*(r < 0.5)")
+    case = steady(
+        cylinder(span(16), span(32, 0, 2), r_max=wall(0), z_min=floor, z_max=wall(0)), 0, absorption=0.1
+    )
+    few, many = (
+        solve(lantern, merged(case, radiation={"directions": {"polar": polar, "azimuth": polar}}))
+        for polar in (32, 256)
+    )
+    assert few.summary["directions"] == {"polar": 32, "azimuth": 32}
+    flux, exact = (result.last["walls/r_max/net_flux"] for result in (few, many))
+    assert 0.3 < few.summary["angular_error"] / (abs(flux - exact).sum() / exact.sum()) < 5
+
+
+def lumpy(theta=12, **sides):
+    """With an opaque cloud off the axis, and everything that makes one cell depend on another."""
+    sides = {"r_max": wall(500, 0.6), "z_min": wall(900, 0.8), "z_max": wall(300)} | sides
+    inner = 0.2 if "r_min" in sides else 0
+    return steady(
+        cylinder(span(6, inner, stretch=0.5), span(7), theta, **sides),
+        f"800 + 900*{BLOB}",
+        absorption=f"1 + {BLOB}",
+        scattering=f"{BLOB} > 0.6 ? 100 : 1",
+        directions={"polar": 12, "azimuth": 16},
+    )
+
+
+LUMPY = {
+    "walls": lumpy(),
+    "few cells in theta": lumpy(5, z_max=REFLECT),
+    "axisymmetric annulus": lumpy(1, r_min=REFLECT, z_min=REFLECT),
+    "periodic": lumpy(6, z_min=PERIODIC, z_max=PERIODIC),
+    "mirrors in r": lumpy(6, r_min=REFLECT, r_max=[{"where": "z < 0.5", **REFLECT}, wall(400)]),
+    "equilibrium": merged(
+        heated(lumpy(4), 1e5), radiation={"absorption": {"model": "wsgg", "h2o": 0.3, "co2": 0.1}}
+    ),
+}
+LUMPY["axisymmetric annulus"]["radiation"]["scattering"] = "r < 0.5 && z < 0.3 ? 100 : 1"
+LUMPY["axisymmetric annulus"]["radiation"]["absorption"] = "1 + r*z"
+LUMPY["axisymmetric annulus"]["initial"]["temperature"] = "800 + 900*r*z"
+FIELDS = (
+    "radiation_energy",
+    "radiation_flux_r",
+    "radiation_flux_z",
+    "radiation_flux_theta",
+    "walls/r_max/net_flux",
+)
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("name", [name for name in LUMPY if name != "equilibrium"])
+def test_what_the_gas_loses_the_walls_get(lantern, name):
+    result = solve(lantern, LUMPY[name])
+    lost = -np.einsum("krz,k,r,z", result.last["radiative_heating"], *weights(result.last))
+    assert sum(side["power"] for side in result.summary["walls"].values()) == pytest.approx(lost, rel=1e-7)
+    assert result.summary["radiated_power"] == pytest.approx(lost, rel=1e-7)
+    assert np.array_equal(result.last["walls/r_max/net_flux"], result.last["walls/r_max/traced_flux"])
+
+
+@pytest.mark.parametrize("name", LUMPY)
+def test_any_split_gives_the_same_bits(lantern, name):
+    case = LUMPY[name]
+    alone = solve(lantern, case)
+    others = [solve(lantern, merged(case, parallel={"ranks": {"r": 2, "z": 2}}), ranks=4)]
+    others.append(solve(lantern, case, env={"OMP_NUM_THREADS": 3}))
+    if case["grid"]["theta"]["cells"] > 1:
+        others.append(solve(lantern, merged(case, parallel={"ranks": {"theta": 2}}), ranks=2))
+    for other in others:
+        assert [field for field in FIELDS if not np.array_equal(alone.last[field], other.last[field])] == []
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", [*LUMPY, "tall"])
+def test_the_gpu_agrees_with_the_cpu(lantern, name):
+    case = LUMPY.get(name) or merged(lumpy(), grid={"z": {"cells": 300}})
+    cpu, gpu = (solve(lantern, case, "--device", device).last for device in ("cpu", "cuda"))
+    for field in FIELDS:
+        assert gpu[field] == pytest.approx(cpu[field], abs=1e-7 * abs(cpu[field]).max())
+
+
+def test_a_mirror_is_the_other_half(lantern):
+    def solved(z, **sides):
+        vessel = cylinder(
+            span(6), z, 8, **{"r_max": wall(500, 0.6), "z_min": wall(300), "z_max": wall(300)} | sides
+        )
+        radiation = {"absorption": "1 + x*z^2", "directions": {"polar": 16, "azimuth": 16}}
+        return solve(lantern, steady(vessel, 1000, **radiation)).last["radiation_energy"]
+
+    whole = solved(span(12, -1, 1))
+    assert solved(span(6), z_min=REFLECT) == pytest.approx(whole[:, :, 6:], rel=1e-7)
+    assert solved(span(6, -1, 0), z_max=REFLECT) == pytest.approx(whole[:, :, :6], rel=1e-7)
+
+
+def test_a_period_is_any_of_many(lantern):
+    def solved(periods):
+        vessel = cylinder(
+            span(6), span(6 * periods, 0, periods), r_max=wall(0, 0.7), z_min=PERIODIC, z_max=PERIODIC
+        )
+        case = steady(
+            vessel, "1000 + 500*sin(2*pi*z)", absorption=0.3, directions={"polar": 16, "azimuth": 16}
+        )
+        return solve(lantern, case).last["radiation_flux_z"]
+
+    one = solved(1)
+    assert solved(3) == pytest.approx(np.tile(one, 3), abs=1e-6 * one.max())
+
+
+def test_a_mirror_round_a_slab_changes_nothing(lantern):
+    """A trace of variation along r stops the solver from seeing that this is a slab."""
+    vessel = cylinder(span(4), span(16), z_min=wall(HOT), z_max=wall(0))
+    flux = solve(lantern, heated(steady(vessel, absorption="1 + 1e-9*r"), 0)).last["walls/z_max/net_flux"]
+    assert flux == pytest.approx(0.5534 * BLACK_BODY, rel=1e-3)  # Heaslet and Warming 1965
+
+
+def test_the_flux_beside_a_hot_cloud_points_away_from_it(lantern):
+    """Far from a small, thin source, E is L / (4 pi c d^2), and F is c E along the line from it."""
+    cloud = "exp(-((x - 0.4)^2 + y^2 + (z - 0.5)^2)/0.02)"
+    vessel = cylinder(span(20), span(20), 48, r_max=wall(0), z_min=wall(0), z_max=wall(0))
+    case = steady(vessel, absorption=f"0.01*{cloud}", directions={"polar": 32, "azimuth": 48})
+    result = solve(lantern, case)
+    last = result.last
+    theta, r, z = np.meshgrid(last["theta"], last["r"], last["z"], indexing="ij")
+    offset = np.array([r - 0.4 * np.cos(theta), z - 0.5, 0.4 * np.sin(theta)])
+    distance = np.linalg.norm(offset, axis=0)
+    exact = result.summary["radiated_power"] * offset / (4 * np.pi * distance**3)
+    for axis, component in zip(("r", "z", "theta"), exact, strict=True):
+        far = distance > 0.4
+        assert abs(last[f"radiation_flux_{axis}"] - component)[far].sum() < 0.03 * abs(component[far]).sum()
+
+
+def test_thick_cold_cells_pass_no_negative_light(lantern):
+    last = solve(lantern, steady(tube(4, z_min=wall(HOT), z_max=wall(0)), 0, absorption=32)).last
+    assert 0 <= last["walls/z_max/net_flux"].item() < 1e-7 * SIGMA * HOT**4
+    assert last["radiation_energy"].max() < A_RAD * HOT**4
+
+
+def test_bench_counts_cell_directions(lantern):
+    done = lantern("bench", "--physics", "transport", "--cells", "4x4x64", "--seconds", "0.05", "--json")
+    report = json.loads(done.stdout)
+    assert report["cell_directions_per_second"] == pytest.approx(1024 * report["cell_steps_per_second"])
