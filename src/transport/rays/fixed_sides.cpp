@@ -50,7 +50,7 @@ class FixedSide {
     tangent(beside).clear();
     for (const Strip& strip : strips) tangent(beside).push_back(grid_.centre(along_, strip.face));
     Lattice centres = beside;
-    (along_ == axis_z ? centres.r : centres.z) = {side_position(grid_, side_)};
+    (along_ == axis_z ? centres.r : centres.z).assign(1, side_position(grid_, side_));
     centres.time = time_;
     Lattice points = centres;
     for (std::size_t n = 0; n < strips.size(); ++n)
