@@ -1,0 +1,66 @@
+"""What every random case must do: finish, keep its pace, balance its books, and agree with its twins."""
+
+from pathlib import Path
+
+import numpy as np
+
+from .cases import A_RAD, C
+from .measures import conserved, integral
+from .problem import Output, Report, Run, Snapshot
+from .random_cases import RandomCase, Twin
+
+MIRRORED = Twin(mirrored=True)
+# Powers of two, so that the twin's input is not rounded differently.
+RESCALED = Twin(length=1 / 32, warmth=8)
+
+
+def scaled_fields(drawn: RandomCase, snapshot: Snapshot) -> Snapshot:
+    """Over the case's own scales, and seen from the side of the first twin."""
+    energy = A_RAD * drawn.temperature**4
+    scales = {"temperature": drawn.temperature, "density": drawn.density, "radiation_energy": energy}
+    for axis, sign in (("r", 1), ("z", drawn.twin.sign), ("theta", drawn.turn_sign)):
+        scales |= {f"velocity_{axis}": sign * drawn.sound, f"radiation_flux_{axis}": sign * C * energy}
+    order = np.s_[:: drawn.turn_sign, :, :: drawn.twin.sign]
+    return {name: snapshot[name][order] / scale for name, scale in scales.items() if name in snapshot}
+
+
+def difference(fields: Snapshot, others: Snapshot) -> float:
+    light = np.max(fields.get("radiation_energy", 1))
+    sizes = {
+        name: max(np.abs(values).max(), light if "radiation" in name else 1)
+        for name, values in fields.items()
+    }
+    return max(np.abs(fields[name] - others[name]).max() / size for name, size in sizes.items())
+
+
+def check_books(drawn: RandomCase, output: Output, report: Report) -> None:
+    report.check(
+        "The program's own energy error", output.summary["energy_error"], 1e-7 if drawn.steady else 1e-11
+    )
+    gas, light = drawn.case["gas"], drawn.case.get("radiation", {})
+    if not drawn.closed:
+        return
+    mass = [integral(snapshot, snapshot["density"]) for snapshot in (output.first, output.last)]
+    report.check("Change in mass", abs(mass[1] / mass[0] - 1), 1e-12)
+    if drawn.evolve == "flow" and not {"heating", "gravity"} & gas.keys() and "source" not in light:
+        first, last = (conserved(each, drawn.gamma, drawn.factor) for each in (output.first, output.last))
+        report.check("Change in energy", abs(last["energy"] / first["energy"] - 1), 1e-11)
+
+
+def judge(run: Run, seed: int, folder: Path) -> Report:
+    """A run that does not end with status 0 raises whatever `run` does."""
+    drawn, report = RandomCase(seed, Twin(), folder), Report([])
+    output = run(drawn.case)
+    check_books(drawn, output, report)
+    if not drawn.steady:
+        report.check(
+            "Step over what the case's speeds call for",
+            output.summary["step_size"] / drawn.step,
+            at_least=0.2,
+        )
+    fields = scaled_fields(drawn, output.last)
+    for name, twin in (("mirrored", MIRRORED), ("rescaled", RESCALED)):
+        other = RandomCase(seed, twin, folder)
+        found = difference(fields, scaled_fields(other, run(other.case).last))
+        report.check(f"Difference from the {name} twin", found, 1e-4 if drawn.steady else 1e-6)
+    return report
