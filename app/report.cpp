@@ -89,7 +89,7 @@ std::string results_text(const Summary& summary, const Problem& problem) {
   const Totals& totals = summary.totals.value();
   if (has_radiation) text += fmt::format("Radiated power: {:.6g} W\n", totals.radiated_power);
   if (summary.emission_out_of_range > 0) {
-    text += fmt::format("Emission from gas outside its opacity model's range: {:.3g}%\n",
+    text += fmt::format("Emission or absorption by gas outside its opacity model's range: {:.3g}%\n",
                         100 * summary.emission_out_of_range);
   }
   if (const auto& solve = summary.transport; solve && solve->sweeps > 0) {

@@ -8,6 +8,7 @@
 #include "imex/step_size.hpp"
 #include "output/books.hpp"
 #include "output/capture.hpp"
+#include "output/slow_light.hpp"
 #include "state/surfaces.hpp"
 #include "transport/steady/steady.hpp"
 
@@ -33,6 +34,7 @@ struct Simulation::Parts {
         fields(domain, registers_of(problem)),
         stepper(domain, fields, books.report()),
         outputs(domain, fields, stepper),
+        judge(domain, fields),
         light_rate(lantern::light_rate(problem)) {}
 
   void set_step(const StepSize& step) {
@@ -58,7 +60,7 @@ struct Simulation::Parts {
   /// Hears from the device and the other ranks, and sizes the next step where gas flows.
   void take_stock() {
     const Books::News news = books.check(clock);
-    if (news.floors_grew) books.check_floors(clock);
+    if (news.repairs_grew) books.check_repairs(clock);
     if (news.hypersonic) use_dual_energy();
     if (stepper.gas) size_step(news.gas_rate);
   }
@@ -111,6 +113,7 @@ struct Simulation::Parts {
   Fields fields;
   Stepper stepper;
   Capture outputs;
+  SlowLightJudge judge;
   double light_rate;
   Clock clock;
   double largest_step = 0, busy_seconds = 0;
@@ -150,6 +153,8 @@ Simulation::Simulation(const Problem& problem, const Decomposition& split, const
   fields.gas_system.is_balanced = fields.survey.peaks[Survey::needs_balance] > 0;
   if (fields.survey.peaks[Survey::hypersonic] > 0) parts_->use_dual_energy();
   fields.gas_system.least_density = 1e-3 / fields.survey.peaks[Survey::inverse_density];
+  if (fields.opacities.absorption.outlasts_density() || fields.opacities.scattering.outlasts_density())
+    fields.thin_density = 0.5 / fields.survey.peaks[Survey::inverse_density];
   fields.gas_system.least_energy = 1e-3 / fields.survey.peaks[Survey::inverse_heat];
   parts_->books.open(fields, parts_->stepper);
   if (parts_->stepper.gas && !problem.time.step) parts_->size_step(fields.survey.peaks[Survey::signal_rate]);
@@ -227,6 +232,11 @@ Totals Simulation::totals() {
   return totals;
 }
 
+std::optional<std::string> Simulation::objection_to_slow_light() {
+  if (!parts_->judge.is_needed()) return {};
+  return parts_->judge.verdict(parts_->clock, totals().radiated_power);
+}
+
 Readings Simulation::probes() { return parts_->outputs.probes(); }
 double Simulation::emission_out_of_range() { return parts_->outputs.emission_out_of_range(); }
 
@@ -253,10 +263,12 @@ std::vector<OutputArray> Simulation::capture_state() {
 Readings Simulation::ledger() {
   const Clock& clock = parts_->clock;
   Readings readings = parts_->books.ledger();
+  std::ranges::copy(parts_->judge.ledger(), std::back_inserter(readings));
   readings.insert(readings.begin(), {{"time", clock.time},
                                      {"step", static_cast<double>(clock.step)},
                                      {"step_size", clock.step_size},
                                      {"substeps", clock.substeps},
+                                     {"groups", parts_->domain.problem.groups()},
                                      {"largest_step", parts_->largest_step},
                                      {"hypersonic", parts_->fields.gas_system.is_hypersonic ? 1 : 0}});
   return readings;
@@ -267,8 +279,25 @@ void Simulation::restore(const Readings& ledger, const ArrayReader& read) {
                    reading(ledger, "step_size"), static_cast<int>(reading(ledger, "substeps"))};
   parts_->largest_step = reading(ledger, "largest_step");
   if (reading_or(ledger, "hypersonic", 0) != 0) parts_->use_dual_energy();
-  parts_->outputs.restore(read);
+  // A checkpoint from before tables had two groups holds the light of both in its first.
+  const bool is_unsplit =
+      parts_->domain.problem.spectrum() == Spectrum::picket_fence && reading_or(ledger, "groups", 1) == 1;
+  parts_->outputs.restore([&](const std::string& name, std::span<double> values) {
+    if (!is_unsplit || !name.starts_with("light/")) return read(name, values);
+    read("light/0" + name.substr(name.rfind('/')), values);
+    for (double& value : values) value *= name.ends_with("/energy") ? 0.5 : 1;
+  });
   parts_->books.restore(ledger);
+  const Problem& problem = parts_->domain.problem;
+  const double factor = problem.radiation ? problem.radiation->speed_factor : 1;
+  if (reading_or(ledger, "speed_factor", factor) == factor) {
+    parts_->judge.restore(ledger);
+  } else {
+    // The gas allowed the last step, and the light may now ask for less.
+    parts_->largest_step = 0;
+    parts_->set_step(
+        first_step(problem, parts_->stepper.gas ? problem.time.cfl / parts_->clock.step_size : 0));
+  }
   if (parts_->stepper.light) parts_->stepper.light->resend_free_path();
 }
 

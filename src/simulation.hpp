@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -59,6 +60,8 @@ class Simulation {
   Readings probes();
   /// The share of the emission that comes from gas outside the range of its opacity model.
   double emission_out_of_range();
+  /// What is wrong, if a reduced speed of light has come to matter. Ask often, and at the end.
+  std::optional<std::string> objection_to_slow_light();
   /// This rank's seconds so far in "compute", "halo_wait" and "reductions".
   Readings timings() const;
 

@@ -32,7 +32,7 @@ struct Boundary : Fluxes<System> {
   using Values = State<double, count>;
 
   double* state;      // the same array as `in`
-  const double* gas;  // where it flows, and so carries light out
+  const double* gas;  // where it evolves, for the light
   SideFaces<System> sides[4];
   AxisRule axis_rule;
   double duration;  // the weight of this stage's flux in `lost`

@@ -92,8 +92,10 @@ struct Couple : CoupleArguments {
     } else {
       tally.sum = tally.sum + select(cell.valid(), gain * geometry.volume(cell), 0.0);
     }
-    if (gas.measures)
-      gas.measure(geometry, monitor, cell, exchange.gas, light_energy, light_per_metre, tally);
+    if (!gas.measures) return;
+    const Real felt = settings.force_share(start[amount], light_energy);
+    gas.measure(geometry, monitor, cell, exchange.gas, felt * light_energy, felt * light_per_metre, tally,
+                gas.driven ? exchange.heat_kept() : 1.0);
   }
 
  private:
@@ -121,11 +123,15 @@ struct Couple : CoupleArguments {
   LANTERN_INLINE State<Real, 5> repair(const Site& cell, State<Real, 5> held, State<Real, 4>* before,
                                        Tally<Real>& tally) const {
     Real heat = Gas::margin(held), light_energy = 0.0;
+    // Only the part of a loan that the solve does not take back changes the answer.
+    const Real mean_path = cell.load(light.free_path);
+    const Real lasting = geometry.volume(cell) * mean_path * reciprocal(mean_path + settings.path);
     for (int g = 0; g < groups; ++g) {
       Real& own = before[g][amount];
       const Real debt = -settings.slowdown * own;
       const auto lent = debt > 0.0 && (debt < 0.99 * heat || Real(settings.heats ? 1.0 : 0.0) < 1.0);
       monitor.count(negative_energy, cell, lent && own < -least_light);
+      monitor.book_repair(cell, lent, lasting * debt);
       if (settings.heats) {
         heat = heat - select(lent, debt, 0.0);
         held[energy] = held[energy] - select(lent, debt, 0.0);
@@ -139,6 +145,7 @@ struct Couple : CoupleArguments {
     const Real loan = 1e-14 * magnitude(held[energy]) - 1.000001 * heat;
     const auto lent = heat <= 0.0 && loan < 0.99 * light_energy;
     monitor.count(gas_repairs, cell, lent);
+    monitor.book_repair(cell, lent, lasting * loan);
     held[energy] = held[energy] + select(lent, loan, 0.0);
     const Real kept = select(lent, 1.0 - loan * reciprocal(light_energy), 1.0);
     for (int g = 0; g < groups; ++g) before[g][amount] = before[g][amount] * kept;
@@ -148,6 +155,7 @@ struct Couple : CoupleArguments {
 
 using GreyCouple = Couple<Spectrum::grey, false>;
 using FittedCouple = Couple<Spectrum::grey, true>;
+using FenceCouple = Couple<Spectrum::picket_fence, true>;
 using GroupCouple = Couple<Spectrum::grey_gases, true>;
 
 }  // namespace lantern

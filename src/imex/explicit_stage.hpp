@@ -29,7 +29,7 @@ struct Pass {
   bool completes = false;
   double time = 0;             // for the boundaries
   double duration = 0;         // the weight of their flux in the energy books
-  const Array* gas = nullptr;  // where it carries light through openings
+  const Array* gas = nullptr;  // where it evolves, for the light at the sides
   double drifted = 0;          // see BalancedUpdate
 };
 

@@ -4,6 +4,7 @@
 #include "imex/beside.hpp"
 #include "physics/constants.hpp"
 #include "physics/linear_light.hpp"
+#include "state/medium.hpp"
 
 namespace lantern {
 
@@ -28,7 +29,18 @@ LANTERN_INLINE double energy_leaving(const Fluxes<LightSystem>& /*kernel*/, cons
   return flux[amount];
 }
 
-/// `gas` is null unless it flows, and so carries light out through openings.
+/// The extinction of a cell's gas, were its group's share of a T^4 higher by `rise`.
+LANTERN_OUTLINE double warmed_extinction(const VaryingOpacity& opacity, Cell cell, int group, double density,
+                                         double heat, double rise) {
+  const CellOpacity<Cell> medium(opacity.laws, cell, density);
+  const double own = larger(heat / (opacity.specific_heat * density), coldest);
+  const double glow = radiation_constant * square(square(own));
+  const double warmed = larger(
+      radiation_temperature(larger(glow + rise / medium.absorption(group, own).share, 0.5 * glow)), coldest);
+  return medium.absorption(group, warmed).rosseland + medium.scattering(warmed);
+}
+
+/// `gas` is null unless it evolves.
 template <int axis>
 LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel, const Beside<axis, 4>& at,
                                               const LightFace& face, const double* gas) {
@@ -40,44 +52,73 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
     return light.is_linear ? linear_light::reconstruct(below, own, above, kernel.method.slope_weight)
                            : kernel.template reconstruct<axis>(below, own, above);
   };
+  const auto of_gas = [&](int component) { return at.cell.load(gas, component, kernel.layout().size); };
   const Values own = working(system, at.own), deeper = working(system, at.deeper);
-  const double width = kernel.geometry.width(at.cell, axis), path = at.cell.load(system.free_path);
+  const double width = kernel.geometry.width(at.cell, axis);
 
-  Values ghost = own;
-  if (face.rule == FaceRule::mirror || face.rule == FaceRule::fixed) {
-    const auto given = [&](int depth) { return working(system, at.outwards(face.outside[depth])); };
+  Values ghost = own, beyond = Values::zero();
+  if (face.rule == FaceRule::mirror) {
     ghost[normal] = -own[normal];
-    if (face.rule == FaceRule::fixed) ghost = given(0);
-    const Values inside = reconstruct(deeper, own, ghost).upper;
-    Values outside = inside;
+  } else if (face.rule == FaceRule::fixed) {
+    const auto given = [&](int depth) { return working(system, at.outwards(face.outside[depth])); };
+    ghost = given(0);
+    beyond = stored(system, reconstruct(own, ghost, given(1)).lower);
+  } else {
+    // A one-sided slope, held to what keeps E positive at the wall.
+    ghost.scale(2.0);
+    ghost.add(-1.0, deeper);
+    ghost[amount] = larger(ghost[amount], -0.6 * magnitude(own[amount]));
+  }
+  Values inside = reconstruct(deeper, own, ghost).upper;
+  if (face.rule == FaceRule::mirror) {
+    Values outside = inside, flux = Values::zero();
     outside[normal] = -inside[normal];
-    if (face.rule == FaceRule::fixed) outside = reconstruct(own, ghost, given(1)).lower;
-    const double transparency = light.transparency(2 * path, width);
-    Values flux = light.is_linear ? linear_light::flux<normal>(inside, outside, transparency)
-                                  : light.flux<normal>(inside, outside, transparency);
-    for (int n = 0; n < Light::count; ++n)
-      flux[n] = face.rule == FaceRule::mirror && n != normal ? 0 : flux[n];
+    flux[normal] = (light.is_linear ? linear_light::flux<normal>(inside, outside, 1.0)
+                                    : light.flux<normal>(inside, outside, 1.0))[normal];
     return {stored(system, ghost), flux};
   }
 
-  // A one-sided slope, held to what keeps E positive at the wall.
-  ghost.scale(2.0);
-  ghost.add(-1.0, deeper);
-  ghost[amount] = larger(ghost[amount], -0.6 * magnitude(own[amount]));
-  Values inside = reconstruct(deeper, own, ghost).upper;
-
   // Gas that is free to cool sends on what it absorbs, as a scatterer does.
-  const Skin skin(reciprocal(path), system.absorption ? at.cell.load(system.absorption) : 0, width);
+  const Skin skin(reciprocal(at.cell.load(system.free_path)),
+                  system.absorption ? at.cell.load(system.absorption) : 0, width);
   const double weight = kernel.method.slope_weight == 0 ? 1 : skin.weight;
   inside.scale(1 - weight);
   inside.add(weight, own);
   double carried = 0;
-  if (gas != nullptr && face.rule == FaceRule::opening) {
-    const double speed = at.out * at.cell.load(gas, normal, kernel.layout().size);
-    carried = larger(4 / (3 * light_speed) * inside[amount] * speed, 0);
+  if (gas != nullptr && face.rule != FaceRule::wall) {
+    const double speed = at.out * of_gas(normal);
+    const double upwind = speed > 0 ? inside[amount] : face.wall.black_body + beyond[amount];
+    carried = 4 / (3 * light_speed) * upwind * speed;
   }
-  return {stored(system, ghost),
-          wall_flux(light, stored(system, inside), normal, face.wall, weight * skin.resistance, carried)};
+
+  const auto flux_with = [&](double resistance) {
+    return wall_flux(light, stored(system, inside), normal, face.wall, resistance, carried, beyond);
+  };
+  double resistance = weight * skin.resistance;
+  if (system.varying != nullptr) {
+    // A hot wall makes the cold matter beside it clear. So where opacity follows temperature, the half cell's
+    // is taken midway in T^4 to the face: the midpoint rule for Kirchhoff's transform. A large first
+    // resistance puts the face at the wall's temperature, and the second pass where the first's result leaves
+    // it.
+    resistance = 1e6;
+    LANTERN_NO_UNROLL
+    for (int pass = 0; pass < 2; ++pass) {
+      const double drop = resistance * (flux_with(resistance)[amount] - carried);
+      const double extinction = warmed_extinction(*system.varying, at.cell, system.group, of_gas(amount),
+                                                  of_gas(energy), -0.5 * drop);
+      resistance = weight * Skin(extinction, 0, width).resistance;
+    }
+  }
+  Values flux = flux_with(resistance);
+
+  // The half-range fluxes of a grazing beam go as the square root of 1 - f, and magnify its round-off. So
+  // where a beam runs on through a fixed side, that is treated as a face like any other.
+  if (face.rule == FaceRule::fixed && light.closure.is_m1()) {
+    const double beamed = (1 - skin.weight) * smaller(dot(inside, inside) * dot(beyond, beyond), 1.0);
+    flux.scale(1 - beamed);
+    flux.add(beamed, light.flux<normal>(inside, beyond, 1.0));
+  }
+  return {stored(system, ghost), flux};
 }
 
 }  // namespace lantern

@@ -30,6 +30,7 @@ void Stepper::take(std::int64_t step, double time, double size, int substeps) {
   for (int substep = 0; substep < substeps; ++substep) {
     for (const Stage& stage : stages) {
       if ((stamp_ + 1) % stamps_per_step != 0) ++stamp_;
+      stage_share_ = stage.implicit != 0 ? stage.implicit_share : stage.flux_share / stage.flux;
       const Moment moment{time + size * substep / substeps, size / substeps, substep, substeps,
                           substep + 1 == substeps && &stage == &stages.back()};
       if (light) move_light(stage, moment);
@@ -95,7 +96,7 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
 
 void Stepper::move_light(const Stage& stage, const Moment& moment) {
   const double factor = domain_.problem.radiation->speed_factor, path = factor * light_speed * moment.size;
-  const bool linear = exchange_is_linear(domain_.problem);
+  const bool linear = exchange_is_linear(domain_.problem), heats = domain_.problem.gas.evolve != Evolve::none;
   Pass<LightSystem> pass{fields_.light_systems(stage.implicit * path),
                          monitor(stage.implicit_share / factor),
                          &fields_.light[stage.from],
@@ -105,7 +106,7 @@ void Stepper::move_light(const Stage& stage, const Moment& moment) {
                          linear && stage.star == stage.out,
                          moment.start + stage.time * moment.size,
                          stage.flux_share * moment.size,
-                         gas ? &fields_.gas[stage.from] : nullptr};
+                         heats ? &fields_.gas[stage.from] : nullptr};
   stage.flux == 0 ? light->combine(pass) : light->apply(pass);
   if (!linear || pass.completes) return;
   pass.base = {{pass.out, 1, true}};
@@ -130,7 +131,8 @@ CoupleArguments Stepper::exchange(double path, const Monitor& monitor) const {
                         problem.gas.evolve == Evolve::flow,
                         problem.radiation->effective_means,
                         problem.solver.newton_tolerance,
-                        problem.solver.newton_iterations};
+                        problem.solver.newton_iterations,
+                        fields_.thin_density};
   arguments.free_path = opacity_changes(problem) ? fields_.free_path[0] : nullptr;
   arguments.absorption = fields_.absorption[0];
   return arguments;
@@ -141,6 +143,8 @@ void Stepper::launch_exchange(const CoupleArguments& arguments) const {
   const ProfilerRange range(device, "exchange");
   const Box box = domain_.layout.box();
   if (domain_.problem.spectrum() == Spectrum::grey_gases) return launch(device, GroupCouple{arguments}, box);
+  if (domain_.problem.spectrum() == Spectrum::picket_fence)
+    return launch(device, FenceCouple{arguments}, box);
   const bool fitted =
       arguments.opacities.absorption.is_fitted() || arguments.opacities.scattering.is_fitted();
   fitted ? launch(device, FittedCouple{arguments}, box) : launch(device, GreyCouple{arguments}, box);
@@ -175,7 +179,7 @@ void Stepper::measure_light(double time) {
   pass.monitor = monitor(0);
   pass.in = &fields_.light[0];
   pass.time = time;
-  pass.gas = gas ? &fields_.gas[0] : nullptr;
+  pass.gas = domain_.problem.gas.evolve != Evolve::none ? &fields_.gas[0] : nullptr;
   light->measure(pass);
 }
 

@@ -35,7 +35,7 @@ class Stepper {
     bool last;  // stage of the last substep
   };
 
-  Monitor monitor(double weight) const { return {report_, stamp_, weight}; }
+  Monitor monitor(double weight) const { return {report_, stamp_, weight, stage_share_}; }
   Pass<GasSystem> gas_pass(double time, double weight, double duration) const;
   void predict_drift(double time, double size, double duration);
   std::vector<Weighted> move_gas(const Stage& stage, const Moment& moment);
@@ -51,6 +51,7 @@ class Stepper {
   Report* report_;
   StagePlan plan_;
   Count stamp_ = 0;
+  double stage_share_ = 1;
 };
 
 }  // namespace lantern

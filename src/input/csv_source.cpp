@@ -112,6 +112,7 @@ class Layout {
     }
     require_no_other_coordinate(pairs);
     source->extent = extent_;
+    source->table_points = rows;
     source->contents = fmt::format("{} rows, {}", rows, span_text("values", values_));
     return source;
   }

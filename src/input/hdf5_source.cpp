@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <numeric>
 
 #include "input/file_sources.hpp"
 #include "input/hdf5.hpp"
@@ -163,6 +164,7 @@ class Hdf5Source final : public FileSource {
     if (angles.size() > 1) require_radians({angles.front(), angles.back()}, options.file);
     file.check_unit(field_.name, field_);
     variation.set(axis_r).set(axis_z).set(axis_theta, angles.size() > 1);
+    table_points = std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
     for (const int axis : {axis_r, axis_z, axis_theta}) {
       if (variation[axis])
         extent += (extent.empty() ? "" : ", ") + span_text(axis_names[axis], coordinates_[axis].reach);

@@ -60,6 +60,9 @@ OpacityTable opacity_table(Columns columns, bool cgs, bool log10, const std::str
   take_logarithms(table.log_temperature, 1, log10, "a temperature in " + file);
   take_logarithms(table.log_planck, cgs ? 0.1 : 1, log10, "a Planck mean in " + file);
   take_logarithms(table.log_rosseland, cgs ? 0.1 : 1, log10, "a Rosseland mean in " + file);
+  table.has_two_means =
+      !std::ranges::equal(table.log_planck, table.log_rosseland,
+                          [](double planck, double rosseland) { return planck < rosseland + 0.01; });
   return table;
 }
 

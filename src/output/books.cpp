@@ -11,15 +11,11 @@
 namespace lantern {
 namespace {
 
-constexpr std::array entry_names{"negative_energy", "flux_limited",     "newton_failed",    "gas_repairs",
-                                 "energy_gained",   "energy_lost",      "floor_energy",     "floor_mass",
-                                 "initial_energy",  "adiabatic_energy", "initial_potential"};
-constexpr double appreciable = 1e-4;
-
-int integration_runs(const Layout& layout) {
-  const std::int64_t rows = layout.box().cells() / layout.cells[axis_z];
-  return static_cast<int>(std::clamp<std::int64_t>(rows / 32, 1, 32768 / layout.cells[axis_z] + 1));
-}
+constexpr std::array entry_names{"negative_energy", "flux_limited",     "newton_failed",     "gas_repairs",
+                                 "energy_gained",   "energy_lost",      "floor_energy",      "floor_mass",
+                                 "initial_energy",  "adiabatic_energy", "initial_potential", "repair_energy"};
+/// The shares of the energy or mass that floors may make, and of the energy that repairs may move.
+constexpr double most_made = 1e-4, most_moved = 0.1;
 
 }  // namespace
 
@@ -57,11 +53,12 @@ Books::News Books::check(Clock& clock) {
   device.wait();
 
   const Timed timed(domain_.reduction_seconds);
-  const double floors = std::abs(seen.floor_energy) + std::abs(seen.floor_mass);
+  const double repairs = seen.repair_energy + seen.floor_mass;
   const double own_failure = seen.failed_at != 0 ? static_cast<double>(seen.failed_at)
                              : domain_.trouble   ? huge
                                                  : 2 * huge;
-  std::array agreed{seen.peak_rate, -own_failure, std::exchange(floors_seen_, floors) == floors ? 0.0 : 1.0,
+  std::array agreed{seen.peak_rate, -own_failure,
+                    std::exchange(repairs_seen_, repairs) == repairs ? 0.0 : 1.0,
                     static_cast<double>(seen.hypersonic)};
   domain_.world.max(agreed);
   if (-agreed[1] > huge) return {agreed[0], agreed[2] != 0, agreed[3] != 0};
@@ -100,18 +97,21 @@ std::string Books::describe_failure(const Report& report, const Clock& clock) co
                      state, report.fault == Fault::unsolved ? report.residual : NAN);
 }
 
-void Books::check_floors(const Clock& clock) {
+void Books::check_repairs(const Clock& clock) {
   const Entries now = entries_now();
   const auto sums = integrals();
-  const double energy_share =
-      now[floor_energy] / std::max({total_energy(sums), now[initial_energy], std::abs(now[lost])});
-  const double mass_share = now[floor_mass] / (sums[Integrate::mass] + tiny);
-  if (std::max(energy_share, mass_share) <= appreciable) return;
+  const double scale = std::max({total_energy(sums), now[initial_energy], std::abs(now[lost])});
+  const double made = std::abs(now[floor_energy]) / scale, moved = now[repair_energy] / scale;
+  const double mass_made = now[floor_mass] / (sums[Integrate::mass] + tiny);
+  if (std::max(made, mass_made) <= most_made && moved <= most_moved) return;
+  const std::string what =
+      moved > most_moved
+          ? fmt::format("repairs of negative states have moved {:.2g} of the energy", moved)
+          : fmt::format("floors on negative states have made {:.2g} of the energy and {:.2g} of the mass",
+                        made, mass_made);
   throw numerics_error(
-      fmt::format("step {} (t = {:.6g} s): floors on negative states have made {:.2g} of the energy and "
-                  "{:.2g} of the mass; "
-                  "use time.scheme: pd-ars, or a smaller time.cfl",
-                  clock.step, clock.time, energy_share, mass_share));
+      fmt::format("step {} (t = {:.6g} s): {}; use time.scheme: pd-ars, or a smaller time.cfl", clock.step,
+                  clock.time, what));
 }
 
 Books::Entries Books::entries_now() {
@@ -125,6 +125,7 @@ Books::Entries Books::entries_now() {
   if (stepper_->gas) now[lost] += stepper_->gas->sides.energy_lost();
   now[floor_energy] = report.floor_energy;
   now[floor_mass] = report.floor_mass;
+  now[repair_energy] = report.repair_energy;
   const Timed timed(domain_.reduction_seconds);
   domain_.world.sum(now);
   for (int entry = 0; entry < entries; ++entry) now[entry] += carried_[entry];
@@ -189,15 +190,23 @@ Readings Books::ledger() {
   const Entries now = entries_now();
   Readings result;
   for (int entry = 0; entry < entries; ++entry) result.emplace_back(entry_names[entry], now[entry]);
+  if (domain_.problem.radiation) result.emplace_back("speed_factor", domain_.problem.radiation->speed_factor);
   return result;
 }
 
 void Books::restore(const Readings& ledger) {
   for (int entry = 0; entry <= initial_energy; ++entry) carried_[entry] = reading(ledger, entry_names[entry]);
   // Format 1 first booked gravity's work as a gain, so the potential then counts from here.
-  carried_[adiabatic] = reading_or(ledger, entry_names[adiabatic], 0);
+  for (const Entry entry : {adiabatic, repair_energy})
+    carried_[entry] = reading_or(ledger, entry_names[entry], 0);
   carried_[initial_potential] =
       reading_or(ledger, entry_names[initial_potential], booked_potential(integrals()));
+  // The light that a run goes on with stands for less energy if it is now slowed less.
+  if (const auto& radiation = domain_.problem.radiation) {
+    const double before = reading_or(ledger, "speed_factor", radiation->speed_factor);
+    carried_[initial_energy] +=
+        integrals()[Integrate::light_energy] * (1 / radiation->speed_factor - 1 / before);
+  }
 }
 
 }  // namespace lantern

@@ -12,7 +12,7 @@ class Books {
   /// What the ranks agree on after some steps.
   struct News {
     double gas_rate;
-    bool floors_grew, hypersonic;
+    bool repairs_grew, hypersonic;
   };
 
   explicit Books(Domain& domain);
@@ -23,8 +23,8 @@ class Books {
   /// Waits for the device. If a rank has raised the stop flag, winds the clock back to then and throws on
   /// all.
   News check(Clock& clock);
-  /// Throws if floors have made an appreciable part of the energy or mass.
-  void check_floors(const Clock& clock);
+  /// Throws if floors and repairs have made or moved an appreciable part of the energy or mass.
+  void check_repairs(const Clock& clock);
 
   /// The boundary flux must be up to date.
   Totals totals(double time);
@@ -40,6 +40,7 @@ class Books {
     initial_energy,
     adiabatic,
     initial_potential,
+    repair_energy,
     entries
   };
   using Entries = std::array<double, entries>;
@@ -56,7 +57,7 @@ class Books {
   Buffer<Report> report_, seen_;
   Buffer<double> partial_sums_;
   Entries carried_{};  // from before a restart
-  double floors_seen_ = 0;
+  double repairs_seen_ = 0;
 };
 
 /// "cell (r 3, z 4, theta 0) at r = ...", from local indices.

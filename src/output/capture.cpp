@@ -199,7 +199,7 @@ double Capture::emission_out_of_range() const {
   const std::vector<OutputField> list = output_fields(problem);
   const Metric metric(problem.grid, domain_.box, domain_.layout);
   const Geometry geometry = metric.on_host();
-  double outside = 0, total = 0;
+  double emitted = 0, absorbed = 0, emitted_outside = 0, absorbed_outside = 0;
   each_slab(domain_.box, [&](const Box& part) {
     const HostStorage storage(centres_of(problem.grid, part));
     const Opacities laws = opacities_of(*problem.radiation, storage);
@@ -208,21 +208,28 @@ double Capture::emission_out_of_range() const {
     const std::vector<double> temperature = values(list[0], local);
     const std::vector<double> density =
         list[1].name == "density" ? values(list[1], local) : std::vector(temperature.size(), 1.0);
-#pragma omp parallel for reduction(+ : outside, total)
+    const std::vector<double> heating = values({"", "", Quantity::heating, 0, 0, problem.groups()}, local);
+#pragma omp parallel for reduction(+ : emitted, absorbed, emitted_outside, absorbed_outside)
     for (std::int64_t i = 0; i < local.cells(); ++i) {
       Cell cell = cell_of({}, local, i);
       cell.at = i;
       const CellOpacity<Cell> medium(laws, cell, density[i]);
-      double emitted = 0;
-      for (int group = 0; group < problem.groups(); ++group) {
-        emitted += geometry.volume(cell) * GroupOptics(medium, group, temperature[i], nullptr, {}).emission;
-      }
-      total += emitted;
-      if (!within_range(law.model, law.mixture(cell), law.table, density[i], temperature[i]))
-        outside += emitted;
+      double emission = 0;
+      for (int group = 0; group < problem.groups(); ++group)
+        emission += geometry.volume(cell) * GroupOptics(medium, group, temperature[i], nullptr, {}).emission;
+      const double absorption = std::max(emission + geometry.volume(cell) * heating[i] / light_speed, 0.0);
+      emitted += emission;
+      absorbed += absorption;
+      if (within_range(law.model, law.mixture(cell), law.table, density[i], temperature[i])) continue;
+      emitted_outside += emission;
+      absorbed_outside += absorption;
     }
   });
-  return domain_.world.sum(outside) / (domain_.world.sum(total) + tiny);
+  const auto share = [&](double part, double all) {
+    return domain_.world.sum(part) / (domain_.world.sum(all) + tiny);
+  };
+  const double of_emission = share(emitted_outside, emitted);
+  return std::max(of_emission, share(absorbed_outside, absorbed));
 }
 
 RayScene Capture::ray_scene(double time) const {
@@ -256,8 +263,8 @@ RayScene Capture::ray_scene(double time) const {
           if (outside[amount] > 0)
             own.reduced_flux[face] = {outside[along_r], outside[along_z], outside[along_theta]};
           if (is_upper(side)) outside.scale_vector(-1);
-          power = lantern::wall_flux(Light{MomentClosure::m1()}, outside, along_r + int{normal_axis(side)},
-                                     {1, 0}, 0, 0)[amount];
+          const int normal = along_r + int{normal_axis(side)};
+          power = outside[amount] * half_range_flux(MomentClosure::m1(), outside, normal)[amount];
         } else {
           own.emissivity[face] = given.wall.emissivity;
         }

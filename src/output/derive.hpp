@@ -1,6 +1,9 @@
 // What users ask about, from the stored state.
 #pragma once
 
+#include <algorithm>
+
+#include "state/survey.hpp"
 #include "state/view.hpp"
 #include "transport/rays/cell.hpp"
 
@@ -64,7 +67,56 @@ struct FillRayCells : StateView {
   }
 };
 
-/// Integrals over runs of (theta, r) rows, one for each z. The host adds them up.
+/// Sums are taken over runs of (theta, r) rows, one for each z, and the host adds them up.
+inline int integration_runs(const Layout& layout) {
+  const std::int64_t rows = layout.box().cells() / layout.cells[axis_z];
+  return static_cast<int>(std::clamp<std::int64_t>(rows / 32, 1, 32768 / layout.cells[axis_z] + 1));
+}
+
+template <class Visit>
+LANTERN_INLINE void each_cell_of_run(const Layout& layout, int runs, std::int64_t index, const Visit& visit) {
+  const Triple& cells = layout.cells;
+  const std::int64_t run = index / cells[axis_z], rows = std::int64_t{cells[axis_r]} * cells[axis_theta];
+  for (std::int64_t row = rows * run / runs; row < rows * (run + 1) / runs; ++row) {
+    visit(Cell::in(layout, static_cast<int>(row % cells[axis_r]), static_cast<int>(index % cells[axis_z]),
+                   static_cast<int>(row / cells[axis_r])));
+  }
+}
+
+/// What a reduced speed of light is judged by.
+struct SurveyState : StateView {
+  int runs;
+  Survey* out;  // (run, z)
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    Survey survey;
+    each_cell_of_run(geometry.layout, runs, index, [&](const Cell& cell) LANTERN_INLINE_LAMBDA {
+      const double volume = geometry.volume(cell);
+      double light_energy = 0, per_metre = 0;
+      for (int group = 0; group < groups; ++group) {
+        const double held = light_at(cell, group)[amount];
+        const Rates exchange = rates(cell, group);
+        light_energy += held;
+        per_metre += held * extinction(cell, group);
+        survey.sums[Survey::exchange] +=
+            volume * light_speed * magnitude(exchange.absorption * held - exchange.emission);
+      }
+      survey.sums[Survey::volume] += volume;
+      survey.sums[Survey::light] += volume * light_energy;
+      survey.sums[Survey::extinction] += volume * per_metre / light_energy;
+      survey.raise(Survey::cell_depth, per_metre / light_energy / geometry.crossing_rate(cell));
+      if (gas == nullptr) return;
+      const State<double, 5> state = gas_at(cell);
+      survey.sums[Survey::heat] += volume * state[energy];
+      survey.sums[Survey::glow] +=
+          volume * larger(light_energy, radiation_constant * square(square(temperature(cell))));
+      survey.raise(Survey::speed, std::sqrt(dot(state, state)) +
+                                      gas_system.physics.sound_speed(state[amount], state[energy], 0.0));
+    });
+    out[index] = survey;
+  }
+};
+
 struct Integrate : StateView {
   enum Sum : int { mass, gas_energy, light_energy, angular_momentum, potential_energy, sums };
 
@@ -72,13 +124,8 @@ struct Integrate : StateView {
   double* out;  // (run, z, sum)
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Triple& cells = geometry.layout.cells;
-    const std::int64_t run = index / cells[axis_z], rows = std::int64_t{cells[axis_r]} * cells[axis_theta];
     double total[sums] = {};
-    for (std::int64_t row = rows * run / runs; row < rows * (run + 1) / runs; ++row) {
-      const Cell cell =
-          Cell::in(geometry.layout, static_cast<int>(row % cells[axis_r]),
-                   static_cast<int>(index % cells[axis_z]), static_cast<int>(row / cells[axis_r]));
+    each_cell_of_run(geometry.layout, runs, index, [&](const Cell& cell) LANTERN_INLINE_LAMBDA {
       const double volume = geometry.volume(cell), moment = volume / geometry.inverse_radius(cell);
       if (gas != nullptr) {
         const State<double, 5> held = Gas::conserved(gas_at(cell));
@@ -93,7 +140,7 @@ struct Integrate : StateView {
         total[light_energy] += volume * held[amount];
         total[angular_momentum] += moment * held[along_theta] * (light_system.slowdown / light_speed);
       }
-    }
+    });
     for (int n = 0; n < sums; ++n) out[index * sums + n] = total[n];
   }
 };

@@ -9,6 +9,7 @@
 #include "output/history.hpp"
 #include "output/identity.hpp"
 #include "output/names.hpp"
+#include "output/slow_light.hpp"
 
 namespace lantern {
 namespace {
@@ -90,7 +91,7 @@ void Folder::inspect_for_resume() {
   last_job_finished_ = says_finished(read_text(path_ / names::summary));
   const Settings now = requests_of(problem_);
   if (last_job_) {
-    require_same_case(problem_, record_.identity, last_job_->identity);
+    require_same_case(problem_, record_.identity, last_job_->identity, !last_job_finished_);
     finished_ = last_job_finished_ && now == last_job_->requests;
     if (finished_) return;
   }
@@ -110,7 +111,7 @@ void Folder::inspect_for_resume() {
     if (!fs::exists(path_ / name)) continue;
     checkpoint_ = path_ / name;
     RestartRecord stored = read_restart_record(checkpoint_);
-    require_same_case(problem_, record_.identity, stored.identity);
+    require_same_case(problem_, record_.identity, stored.identity, stopped_by_slow_light(stored.ledger));
     record_.series = std::move(stored.series);
     record_.ledger = std::move(stored.ledger);
     return;

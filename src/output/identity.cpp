@@ -109,8 +109,13 @@ void require_one_case(const Case& problem, const World& world) {
   }
 }
 
-void require_same_case(const Case& problem, const Identity& now, const Identity& before) {
-  std::string changes = describe_changes(problem, now.settings, before.settings);
+void require_same_case(const Case& problem, const Identity& now, const Identity& before,
+                       bool any_light_speed) {
+  Settings settings = now.settings;
+  for (const char* key : {"radiation.speed_factor", "radiation.accept_speed_factor"}) {
+    if (any_light_speed && before.settings.contains(key)) settings[key] = before.settings.at(key);
+  }
+  std::string changes = describe_changes(problem, settings, before.settings);
   for (std::size_t i = 0; i < now.inputs.size(); ++i) {
     if (i >= before.inputs.size() || now.inputs[i] != before.inputs[i]) {
       changes += fmt::format("\n  {}: not the file that the run began with", problem.inputs[i + 1].string());

@@ -21,6 +21,7 @@ std::string describe_changes(const Case& problem, const Settings& now, const Set
 void require_one_case(const Case& problem, const World& world);
 
 /// Throws an input error that names each difference. `now` is the identity of `problem`.
-void require_same_case(const Case& problem, const Identity& now, const Identity& before);
+void require_same_case(const Case& problem, const Identity& now, const Identity& before,
+                       bool any_light_speed);
 
 }  // namespace lantern

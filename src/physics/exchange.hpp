@@ -22,6 +22,17 @@ struct ExchangeSettings {
   bool heats, moves, effective;
   double tolerance;
   int iterations;
+  double thin_density = 0;  // 0 where the opacity falls with the density
+
+  /// An opacity that does not fall with density leaves the light pushing on nothing once the gas has gone,
+  /// and the last of it would be driven without bound. So gas that is thinner than `thin_density`, and light
+  /// enough to be driven to a tenth of the light's speed, takes only this share of the force.
+  template <class Real>
+  LANTERN_INLINE Real force_share(const Real& density, const Real& light_energy) const {
+    if (!any(density < thin_density)) return 1.0;
+    const Real inertia = smaller(square(10 * slowdown / light_speed) * light_energy, thin_density);
+    return select(density < inertia, square(density * reciprocal(inertia)), 1.0);
+  }
 };
 
 /// `Medium` gives absorption(group, temperature) as a Band, and scattering(temperature).
@@ -73,6 +84,9 @@ class Exchange {
     solved = !open && balanced_;
     if (settings.heats) conserve_energy();
   }
+
+  /// The share of a little more heat that the gas would not have radiated away.
+  LANTERN_INLINE Real heat_kept() const { return smaller(capacity_ * temperature_ * response_, 1.0); }
 
  private:
   LANTERN_INLINE bool is_effective() const { return groups == 1 && settings_.effective; }
@@ -215,7 +229,11 @@ class Exchange {
   /// Solves for the velocity and every group's flux together, and returns the gain in kinetic energy.
   LANTERN_INLINE Real find_velocity() {
     using Vector = State<Real, 4>;
-    const Real mobility = settings_.slowdown * (1 / (light_speed * light_speed)) * reciprocal(start_[amount]);
+    Real light_before = 0.0;
+    for (int g = 0; g < groups; ++g) light_before = light_before + group[g].before[amount];
+    const Real felt = settings_.force_share(start_[amount], light_before);
+    const Real mobility =
+        settings_.slowdown * (1 / (light_speed * light_speed)) * felt * reciprocal(start_[amount]);
     Vector beta{{0.0, start_[along_r], start_[along_z], start_[along_theta]}};
     beta.scale_vector(1 / light_speed);
 
@@ -268,7 +286,7 @@ class Exchange {
       comoving.scale_vector(term.kept);
       LANTERN_UNROLL
       for (int n = along_r; n <= along_theta; ++n) own.after[n] = comoving[n] + advected[n];
-      own.next_work = settings_.path * (2.0 * own.absorption - own.extinction) * dot(beta, comoving);
+      own.next_work = settings_.path * (2.0 * own.absorption - felt * own.extinction) * dot(beta, comoving);
     }
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) gas[n] = start_[n] + light_speed * change[n];
@@ -324,7 +342,7 @@ class Exchange {
     // -dlnE/dln k_E, less where the gas gives back what it absorbs, and -dlnG/dln k_F.
     const Real absorbed = 1.0 - own.kept;
     Real drain = absorbed;
-    if (settings_.heats) drain = drain * smaller(capacity_ * temperature_ * response_, 1.0);
+    if (settings_.heats) drain = drain * heat_kept();
     const Real drag =
         settings_.path * (own.extinction - scattering) * reciprocal(1.0 + settings_.path * own.extinction);
     const Real a11 = 1.0 + 0.25 * drain, a12 = 0.25 * drain * energy_slope;

@@ -9,8 +9,10 @@ enum class OpacityModel { field, power_law, flame, wsgg, table };
 inline constexpr int wsgg_groups = 5;
 
 /// How the light is divided into groups, each with moments of its own.
-enum class Spectrum { grey, grey_gases };
-constexpr int group_count(Spectrum spectrum) { return spectrum == Spectrum::grey_gases ? wsgg_groups : 1; }
+enum class Spectrum { grey, picket_fence, grey_gases };
+constexpr int group_count(Spectrum spectrum) {
+  return spectrum == Spectrum::grey_gases ? wsgg_groups : spectrum == Spectrum::picket_fence ? 2 : 1;
+}
 
 /// Pressure in Pa, mole fractions, and the soot volume fraction.
 struct Mixture {
@@ -24,6 +26,7 @@ struct OpacityTableView {
   const double* log_planck;
   const double* log_rosseland;
   int densities, temperatures;
+  bool is_fenced = false;  // split into the two groups of a picket fence
 };
 
 /// One radiation group's coefficients at one state of the gas.

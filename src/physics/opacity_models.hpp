@@ -27,6 +27,8 @@ struct Range {
 LANTERN_INLINE Range flame_temperatures() { return {300, 2500}; }
 LANTERN_INLINE Range wsgg_temperatures() { return {500, 2400}; }
 LANTERN_INLINE Range wsgg_ratios() { return {0.01, 4}; }  // of H2O to CO2
+/// Both fits were made at 1 atm, and lines broaden with pressure.
+LANTERN_INLINE Range fitted_pressures() { return {atmosphere / 3, 3 * atmosphere}; }
 
 /// Coefficients in ascending order.
 template <int terms, class Coefficient = double>
@@ -210,34 +212,52 @@ LANTERN_INLINE Band<double> wsgg_band(const Mixture& mixture, double temperature
   return GreyGases<double>(mixture.pressure, mixture.h2o, mixture.co2, mixture.soot)(group, temperature);
 }
 
+/// One grey equation whose Planck mean is above its Rosseland mean can outshine a black body. Two grey groups
+/// cannot (Chandrasekhar's picket fence), and with half of the spectrum each and coefficients of
+/// k_P (1 +- sqrt(1 - k_R/k_P)) they have both means. Group 0 is the clear one.
+LANTERN_INLINE Band<double> picket_band(const Band<double>& means, double rosseland_slope, int group) {
+  const double ratio = means.rosseland / means.planck;
+  if (!(ratio < 1)) return {means.planck, means.rosseland, 0.5, means.planck_slope, 0};
+  const double contrast = std::sqrt(1 - ratio), ratio_slope = rosseland_slope - means.planck_slope;
+  // The slope is infinite where the means meet, and only guides Newton's method.
+  const double slope = -0.5 * ratio * ratio_slope / (larger(contrast, 1e-3) * (1 + contrast));
+  const double opacity = group == 0 ? means.rosseland / (1 + contrast) : means.planck * (1 + contrast);
+  return {opacity, opacity, 0.5, group == 0 ? rosseland_slope - slope : means.planck_slope + slope, 0};
+}
+
 /// Bilinear in the logarithms.
-LANTERN_INLINE Band<double> table_band(const OpacityTableView& table, double density, double temperature) {
+LANTERN_INLINE Band<double> table_band(const OpacityTableView& table, double density, double temperature,
+                                       int group = 0) {
   using namespace opacity_fits;
   const Place row = locate(table.log_density, table.densities, std::log(density));
   const Place column = locate(table.log_temperature, table.temperatures, std::log(temperature));
   const int thin = row.low * table.temperatures, dense = row.high * table.temperatures;
-  const auto at = [&](const double* values, int node) {
-    return blend(values[thin + node], values[dense + node], row.weight);
+  struct Mean {
+    double value, slope;
   };
-  const double cool = at(table.log_planck, column.low), hot = at(table.log_planck, column.high);
-  const double rosseland =
-      blend(at(table.log_rosseland, column.low), at(table.log_rosseland, column.high), column.weight);
-  return {density * std::exp(blend(cool, hot, column.weight)), density * std::exp(rosseland), 1,
-          (hot - cool) * column.rate, 0};
+  const auto mean = [&](const double* values) {
+    const double cool = blend(values[thin + column.low], values[dense + column.low], row.weight);
+    const double hot = blend(values[thin + column.high], values[dense + column.high], row.weight);
+    return Mean{density * std::exp(blend(cool, hot, column.weight)), (hot - cool) * column.rate};
+  };
+  const Mean planck = mean(table.log_planck), rosseland = mean(table.log_rosseland);
+  const Band<double> means{planck.value, rosseland.value, 1, planck.slope, 0};
+  return table.is_fenced ? picket_band(means, rosseland.slope, group) : means;
 }
 
-/// False where a model's value comes from the end of its range. Soot and empty gas need no fit.
+/// False where a model's value comes from the end of its range, or is scaled far in pressure. Soot and empty
+/// gas need no fit.
 LANTERN_INLINE bool within_range(OpacityModel model, const Mixture& mixture, const OpacityTableView& table,
                                  double density, double temperature) {
   using namespace opacity_fits;
   if (model == OpacityModel::flame) {
     return mixture.h2o + mixture.co2 + mixture.co + mixture.ch4 == 0 ||
-           flame_temperatures().holds(temperature);
+           (flame_temperatures().holds(temperature) && fitted_pressures().holds(mixture.pressure));
   }
   if (model == OpacityModel::wsgg) {
     if (mixture.h2o + mixture.co2 == 0) return true;
-    return wsgg_temperatures().holds(temperature) && mixture.co2 > 0 &&
-           wsgg_ratios().holds(mixture.h2o / mixture.co2);
+    return wsgg_temperatures().holds(temperature) && fitted_pressures().holds(mixture.pressure) &&
+           mixture.co2 > 0 && wsgg_ratios().holds(mixture.h2o / mixture.co2);
   }
   return model != OpacityModel::table || (on_axis(table.log_density, table.densities, density) &&
                                           on_axis(table.log_temperature, table.temperatures, temperature));

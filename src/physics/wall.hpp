@@ -26,38 +26,53 @@ struct Skin {
   }
 };
 
-/// The flux into a wall whose outward normal is `normal`'s positive direction. `carried` is the F/c that gas
-/// takes through an opening, which no resistance holds back.
-LANTERN_INLINE State<double, 4> wall_flux(const Light& light, const State<double, 4>& face, int normal,
-                                          const Wall& wall, double resistance, double carried) {
-  auto flux = State<double, 4>::zero();
-  const double held = face[amount] + resistance * carried;
-  if (!light.closure.is_m1()) {
-    // Marshak's condition, met by the one characteristic that reaches the wall.
-    const double conductance = wall.emissivity / (2 * (2 - wall.emissivity));
-    const double impedance = std::sqrt(3.0) + resistance;
-    const double arriving = held + std::sqrt(3.0) * face[amount] * face[normal];
-    flux[amount] = conductance * (arriving - wall.black_body) / (1 + conductance * impedance);
-    flux[normal] = (arriving - impedance * flux[amount]) / 3;
-    return flux;
-  }
-
-  // M1's intensity is isotropic in a frame moving at `beta`; these are its moments over the outgoing half.
-  const double f_squared = dot(face, face);
-  State<double, 4> beta = face;
-  beta.scale_vector(light.closure.tensor(face).beamed / std::sqrt(larger(f_squared, 1)));
+/// The fluxes of energy and momentum that primitive light carries towards `normal`'s positive side alone, per
+/// unit of its energy. M1's intensity is isotropic in a frame that moves at `beta`.
+LANTERN_INLINE State<double, 4> half_range_flux(const MomentClosure& closure, const State<double, 4>& light,
+                                                int normal) {
+  State<double, 4> beta = light;
+  beta.scale_vector(closure.tensor(light).beamed / std::sqrt(larger(dot(light, light), 1)));
   const double beta_squared = dot(beta, beta);
   const double across = std::sqrt(larger(1 - beta_squared, 0) + square(beta[normal]) + tiny);
   const double toward = beta[normal] / across;
   const double common = across * (1 + toward) * square(1 + toward) / (3 + beta_squared);
-  const double outgoing = 0.25 * common * (3 - toward), pushing = 0.5 * common * across;
+  State<double, 4> flux = beta;
+  flux[amount] = closure.is_m1() ? 0.25 * common * (3 - toward) : 0.25 + 0.5 * light[normal];
+  flux.scale_vector(flux[amount]);
+  flux[normal] = 0.5 * common * across;
+  return flux;
+}
 
-  flux[amount] = wall.emissivity * (outgoing * held - 0.25 * wall.black_body) /
-                 (1 + wall.emissivity * outgoing * resistance);
-  const double at_wall = held - resistance * flux[amount];
-  const double radiosity = outgoing * at_wall - flux[amount];
-  for (int n = along_r; n <= along_theta; ++n) flux[n] = outgoing * at_wall * beta[n];
-  flux[normal] = pushing * at_wall + radiosity * (2.0 / 3);
+/// The flux into a wall whose outward normal is `normal`'s positive direction. `carried` is the F/c that gas
+/// takes through an opening, which no resistance holds back. The primitive light `beyond` shines in as well.
+LANTERN_INLINE State<double, 4> wall_flux(const Light& light, const State<double, 4>& face, int normal,
+                                          const Wall& wall, double resistance, double carried,
+                                          State<double, 4> beyond = State<double, 4>::zero()) {
+  auto flux = State<double, 4>::zero(), entering = flux;
+  if (beyond[amount] != 0) {
+    beyond[normal] = -beyond[normal];
+    entering.add(beyond[amount], half_range_flux(light.closure, beyond, normal));
+  }
+  const double held = face[amount] + resistance * carried;
+  if (!light.closure.is_m1()) {
+    // Marshak's condition, met by the one characteristic that reaches the wall.
+    const double per_emissivity = 0.5 / (2 - wall.emissivity), impedance = std::sqrt(3.0) + resistance;
+    const double arriving = held + std::sqrt(3.0) * face[amount] * face[normal];
+    flux[amount] = per_emissivity * (wall.emissivity * (arriving - wall.black_body) - 4 * entering[amount]) /
+                   (1 + per_emissivity * wall.emissivity * impedance);
+    flux[normal] = (arriving - impedance * flux[amount]) / 3;
+    return flux;
+  }
+
+  const State<double, 4> leaving = half_range_flux(light.closure, face, normal);
+  const double net =
+      (wall.emissivity * (leaving[amount] * held - 0.25 * wall.black_body) - entering[amount]) /
+      (1 + wall.emissivity * leaving[amount] * resistance);
+  flux.add(held - resistance * net, leaving);
+  flux.add(-1.0, entering);
+  const double radiosity = flux[amount] - net;
+  flux[normal] += 2 * entering[normal] + radiosity * (2.0 / 3);
+  flux[amount] = net;
   return flux;
 }
 

@@ -60,6 +60,8 @@ std::vector<double> Field::sample(const Lattice& points, std::span<const char> u
   return values;
 }
 
+std::size_t Field::table_points() const { return source_ ? source_->table_points : 0; }
+
 bool Field::varies_along(int axis) const { return source_ && source_->variation[axis]; }
 
 std::vector<char> claim(const std::optional<Field>& where, const Lattice& points, std::vector<char>& free) {

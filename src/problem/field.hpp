@@ -54,6 +54,8 @@ class Field {
   std::optional<double> constant() const { return source_ ? std::nullopt : std::optional(value_); }
   bool is_zero() const { return constant() == 0.0; }
   bool varies_along(int axis) const;
+  /// The number of values in its file, or 0 if it has none.
+  std::size_t table_points() const;
   bool depends_on_time() const { return varies_along(with_time); }
 
  private:
@@ -76,6 +78,7 @@ class Field::Source {
   virtual std::string explain_gap(const Lattice& point) const = 0;
 
   Variation variation;
+  std::size_t table_points = 0;
   Range range;
   std::string label;  // "file:line: key"
 

@@ -23,6 +23,7 @@ enum class BoundaryType { wall, reflect, periodic, open, fixed };
 /// The owner of an OpacityTableView's arrays.
 struct OpacityTable {
   std::vector<double> log_density, log_temperature, log_planck, log_rosseland;
+  bool has_two_means = false;  // Planck's is somewhere above Rosseland's, by more than the table's rounding
 };
 
 struct Opacity {
@@ -31,6 +32,11 @@ struct Opacity {
   double coefficient{}, density_exponent{}, temperature_exponent{};  // power_law
   Field pressure, h2o, co2, co, ch4, soot;                           // flame and wsgg
   OpacityTable table;
+
+  Spectrum spectrum() const {
+    if (model == OpacityModel::wsgg) return Spectrum::grey_gases;
+    return table.has_two_means ? Spectrum::picket_fence : Spectrum::grey;
+  }
 };
 
 struct GasSettings {
@@ -142,10 +148,7 @@ struct Problem {
   /// Whether a side has any patch that neither mirrors the light nor wraps it round.
   bool light_crosses(Side side) const;
 
-  Spectrum spectrum() const {
-    return radiation && radiation->absorption.model == OpacityModel::wsgg ? Spectrum::grey_gases
-                                                                          : Spectrum::grey;
-  }
+  Spectrum spectrum() const { return radiation ? radiation->absorption.spectrum() : Spectrum::grey; }
   int groups() const { return radiation ? group_count(spectrum()) : 0; }
 };
 

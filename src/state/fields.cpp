@@ -7,7 +7,7 @@ namespace {
 
 /// The components of each array that a case needs.
 struct Sizes {
-  int light_registers, gas_registers, drift, free_path, absorption, emission, source;
+  int light_registers, gas_registers, drift, free_path, absorption, emission, source, heating;
 
   Sizes(const Problem& problem, int registers) {
     const int groups = problem.groups();
@@ -20,6 +20,7 @@ struct Sizes {
     absorption = given ? groups : 0;
     emission = linear ? groups : 0;
     source = groups > 0 && !problem.radiation->source.is_zero() ? groups : 0;
+    heating = problem.gas.heating.constant() ? 0 : 1;
   }
 };
 
@@ -36,11 +37,10 @@ double device_bytes(const Problem& problem, const Box& box, int registers) {
   const Sizes sizes(problem, registers);
   int components = sizes.light_registers * Light::count * problem.groups() +
                    sizes.gas_registers * Gas::count + sizes.drift + sizes.free_path + sizes.absorption +
-                   sizes.emission + sizes.source;
+                   sizes.emission + sizes.source + sizes.heating;
   Storage counter;
   counter.field = [&](const Field& /*field*/) { return ++components, nullptr; };
   counter.list = [](const std::vector<double>& /*values*/) { return nullptr; };
-  gas_system_of(problem, counter);
   if (problem.radiation && !exchange_is_linear(problem)) opacities_of(*problem.radiation, counter);
   // The sides' tables and the filter's chunk means add a few percent.
   return 1.04 * sizeof(double) * components * static_cast<double>(layout_of(problem, box).size) +
@@ -58,12 +58,16 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
   absorption = domain.array(sizes.absorption);
   emission = domain.array(sizes.emission);
   source = domain.array(sizes.source);
+  heating = domain.array(sizes.heating);
 
   survey = survey_initial_state(problem, domain.box, [&](const InitialSlab& slab) { take(slab); });
-  gas_system = gas_system_of(problem, device_storage());
+  gas_system = gas_system_of(problem, heating[0]);
   gas_system.gravity = gravity_.view();
   if (problem.radiation && !exchange_is_linear(problem))
     opacities = opacities_of(*problem.radiation, device_storage());
+  const bool warms = problem.radiation && problem.gas.evolve != Evolve::none && !problem.time.steady;
+  if (warms && (opacities.absorption.follows_temperature() || opacities.scattering.follows_temperature()))
+    varying_ = {domain.device, std::vector<VaryingOpacity>{{opacities, gas_system.physics.specific_heat}}};
   domain.device.wait();
   domain.staging = {};
 }
@@ -76,6 +80,7 @@ void Fields::take(const InitialSlab& slab) {
   domain_.upload(slab.absorption, slab.box, absorption[0]);
   domain_.upload(slab.emission, slab.box, emission[0]);
   domain_.upload(slab.source, slab.box, source[0]);
+  domain_.upload(slab.heating, slab.box, heating[0]);
 
   const GasSettings& settings = domain_.problem.gas;
   if (!gas.empty() && state.empty()) {
@@ -127,7 +132,7 @@ std::vector<LightSystem> Fields::light_systems(double path) const {
   std::vector<LightSystem> systems;
   for (int group = 0; group < problem.groups(); ++group) {
     systems.push_back({light_of(problem), 1 / problem.radiation->speed_factor, free_path[group],
-                       absorption[group], emission[group], source[group], path});
+                       absorption[group], emission[group], source[group], path, varying_.data(), group});
   }
   return systems;
 }

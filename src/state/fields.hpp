@@ -27,9 +27,10 @@ class Fields {
   /// By register. Gas of given temperature has none, or one that is only read.
   std::vector<Array> light, gas;
   Array drift;  // what its fluxes alone would do to the gas over a step of several substeps
-  Array free_path, absorption, emission, source;
+  Array free_path, absorption, emission, source, heating;
   GasSystem gas_system{};
   Opacities opacities{};
+  double thin_density = 0;  // see ExchangeSettings
 
   Survey survey;
   /// Of gas that does not evolve, dense on the host. Density and pressure are empty if the case gives
@@ -42,6 +43,7 @@ class Fields {
 
   Domain& domain_;
   Gravity gravity_;
+  Buffer<VaryingOpacity> varying_;
   std::deque<Array> coefficients_;
   std::deque<Buffer<double>> lists_;
 };

@@ -50,7 +50,8 @@ struct GasSystem {
   /// The inverse of the cell's largest stable step. Trapped light stiffens the gas.
   template <class Site, class Real>
   LANTERN_INLINE Real signal_rate(const Geometry& geometry, const Site& cell, const State<Real, 5>& state,
-                                  const Real& light_energy, const Real& light_per_metre) const {
+                                  const Real& light_energy, const Real& light_per_metre,
+                                  const Real& heat_kept = 1.0) const {
     const Real inverse_dz = geometry.axial_area(cell), crossings = geometry.crossing_rate(cell);
     const Real stiffness = (4.0 / 9) * trapped(geometry, cell, light_energy, light_per_metre);
     Real rate = physics.sound_speed(state[amount], state[energy], stiffness) * crossings +
@@ -59,7 +60,7 @@ struct GasSystem {
                 magnitude(state[along_theta]) * geometry.turn_rate(cell);
     if (!driven) return rate;
     // Gas at rest must not outrun the step by what it gains during it, nor be cooled past zero.
-    const Real power = heating(cell);
+    const Real power = heat_kept * heating(cell);
     const Real cubed =
         8 * physics.gamma * (physics.gamma - 1) * power * square(crossings) * reciprocal(state[amount]);
     const auto heated = cubed > rate * square(rate);
@@ -80,8 +81,9 @@ struct GasSystem {
   template <class Site, class Real>
   LANTERN_INLINE void measure(const Geometry& geometry, const Monitor& monitor, const Site& cell,
                               const State<Real, 5>& state, const Real& light_energy,
-                              const Real& light_per_metre, Tally<Real>& tally) const {
-    const Real rate = signal_rate(geometry, cell, state, light_energy, light_per_metre);
+                              const Real& light_per_metre, Tally<Real>& tally,
+                              const Real& heat_kept = 1.0) const {
+    const Real rate = signal_rate(geometry, cell, state, light_energy, light_per_metre, heat_kept);
     tally.peak = larger(select(cell.valid(), rate, 0.0), tally.peak);
     if (!is_hypersonic &&
         any(cell.valid() && outruns_its_heat(geometry, cell, state, light_energy, light_per_metre)))
@@ -118,8 +120,8 @@ struct GasSystem {
     const Real volume = geometry.volume(cell);
     Monitor::book(&monitor.report->floor_mass, cell, finite && !slowed,
                   (repaired[amount] - held[amount]) * volume);
-    Monitor::book(&monitor.report->floor_energy, cell, finite && !slowed,
-                  (least_energy - held[energy]) * volume);
+    monitor.book_repair(cell, finite && slowed && !sound, state[energy] * volume);
+    monitor.book_floor(cell, finite && !slowed, (least_energy - held[energy]) * volume);
     state.replace(finite && !sound, repaired);
     return state;
   }

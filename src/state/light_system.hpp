@@ -10,6 +10,8 @@
 
 namespace lantern {
 
+struct VaryingOpacity;
+
 /// One radiation group.
 struct LightSystem {
   using Physics = Light;
@@ -21,12 +23,14 @@ struct LightSystem {
   using EmissionSlot = Own<Light::count + 1>;
 
   Light physics;
-  double slowdown;           // c over the reduced light speed
-  const double* free_path;   // 1/(k_F + k_s)
-  const double* absorption;  // k_E, where the gas temperature is given; else null
-  const double* emission;    // k_P a T^4, where that needs no iteration either; else null
-  const double* source;      // over c; may be null
-  double path;               // how far light goes in the implicit step
+  double slowdown;                // c over the reduced light speed
+  const double* free_path;        // 1/(k_F + k_s)
+  const double* absorption;       // k_E, where the gas temperature is given; else null
+  const double* emission;         // k_P a T^4, where that needs no iteration either; else null
+  const double* source;           // over c; may be null
+  double path;                    // how far light goes in the implicit step
+  const VaryingOpacity* varying;  // on the device; null unless the gas's temperature evolves, and changes it
+  int group;
 
   /// At the cell's lower face.
   template <int axis, class Site>
@@ -70,6 +74,7 @@ struct LightSystem {
     const auto overdrawn = held[amount] < 0.0 && depth > 1.0;
     if (any(overdrawn)) {
       monitor.count(negative_energy, cell, overdrawn);
+      monitor.book_repair(cell, overdrawn, slowdown * held[amount] * geometry.volume(cell));
       held[amount] = select(overdrawn, 0.0, held[amount]);
     }
     held.scale_vector(mean_path * reciprocal(mean_path + path));
@@ -83,8 +88,7 @@ struct LightSystem {
                                  const Real& light_energy) const {
     const auto negative = light_energy < -least_light;
     monitor.count(negative_energy, cell, negative);
-    Monitor::book(&monitor.report->floor_energy, cell, negative,
-                  -slowdown * light_energy * geometry.volume(cell));
+    monitor.book_floor(cell, negative, -slowdown * light_energy * geometry.volume(cell));
   }
 
   /// The primitive state, with E > 0 and |F| <= cE.

@@ -17,6 +17,12 @@ struct OpacityLaw {
   LANTERN_INLINE bool is_fitted() const {
     return model != OpacityModel::field && model != OpacityModel::power_law;
   }
+  bool follows_temperature() const { return is_fitted() || of_temperature.exponent() != 0; }
+  /// Whether gas of no density would still be opaque.
+  bool outlasts_density() const {
+    if (is_fitted()) return model != OpacityModel::table;
+    return of_density.exponent() < 1 && (value.values != nullptr || value.uniform != 0);
+  }
   LANTERN_INLINE Mixture mixture(const Cell& cell) const {
     return {pressure(cell), h2o(cell), co2(cell), co(cell), ch4(cell), soot(cell)};
   }
@@ -24,13 +30,19 @@ struct OpacityLaw {
 
 LANTERN_OUTLINE Band<double> fitted_band(const OpacityLaw& law, Cell cell, int group, double density,
                                          double temperature) {
-  if (law.model == OpacityModel::table) return table_band(law.table, density, temperature);
+  if (law.model == OpacityModel::table) return table_band(law.table, density, temperature, group);
   if (law.model == OpacityModel::flame) return flame_band(law.mixture(cell), temperature);
   return wsgg_band(law.mixture(cell), temperature, group);
 }
 
 struct Opacities {
   OpacityLaw absorption, scattering;
+};
+
+/// What it takes to find the opacity of evolving gas at other temperatures than its own.
+struct VaryingOpacity {
+  Opacities laws;
+  double specific_heat;
 };
 
 /// A cell's opacities as functions of its temperature alone. Without `fitted`, only for fields and power

@@ -16,6 +16,7 @@ struct Report {
   double peak_rate;  // the inverse of the gas's largest stable step
   Count hypersonic;  // set once any gas is
   double floor_energy, floor_mass;
+  double repair_energy;  // what floors and repairs have moved or made, whatever its sign
   Count counts[counter_count];
 
   Fault fault;
@@ -30,8 +31,9 @@ struct Report {
 
 struct Monitor {
   Report* report;
-  Count stamp;    // counts stages, from 1
-  double weight;  // turns this launch's tallied sum into joules
+  Count stamp;       // counts stages, from 1
+  double weight;     // turns this launch's tallied sum into joules
+  double share = 1;  // what a change to this stage's state counts for in the step's result
 
   /// The stage that fails runs to its end, and later ones leave its state alone.
   LANTERN_INLINE bool stopped() const {
@@ -56,6 +58,17 @@ struct Monitor {
   template <class Site, class Mask, class Real>
   LANTERN_INLINE static void book(double* total, const Site& cell, const Mask& mask, const Real& value) {
     cell.each_lane(mask, [&](const Cell& /*one*/, int index) { atomic_add(total, lane(value, index)); });
+  }
+
+  /// Joules that a repair has put where the equations would not have.
+  template <class Site, class Mask, class Real>
+  LANTERN_INLINE void book_repair(const Site& cell, const Mask& mask, const Real& joules) const {
+    book(&report->repair_energy, cell, mask, magnitude(share * joules));
+  }
+  template <class Site, class Mask, class Real>
+  LANTERN_INLINE void book_floor(const Site& cell, const Mask& mask, const Real& joules) const {
+    book(&report->floor_energy, cell, mask, share * joules);
+    book_repair(cell, mask, joules);
   }
 
   template <class Site, class Mask, class Real>

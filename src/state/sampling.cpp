@@ -9,9 +9,6 @@
 namespace lantern {
 namespace {
 
-/// Gas at 0 K holds this much heat, in J/m^3, so that it has a sound speed.
-constexpr double least_heat = 1e-100;
-
 OpacityLaw law_of(const Opacity& opacity, const Storage& storage) {
   OpacityLaw law{};
   law.model = opacity.model;
@@ -60,17 +57,19 @@ Gas gas_of(const Problem& problem) {
   return {problem.gas.gamma, gas_constant / problem.gas.molar_mass / (problem.gas.gamma - 1)};
 }
 
-GasSystem gas_system_of(const Problem& problem, const Storage& storage) {
+GasSystem gas_system_of(const Problem& problem, const double* heating) {
   const GasSettings& gas = problem.gas;
   GasSystem system{};
   system.physics = gas_of(problem);
   system.driven = !gas.heating.is_zero();
-  system.heating = storage.coefficient(gas.heating);
+  system.heating = {heating, gas.heating.constant().value_or(0)};
   return system;
 }
 
 Opacities opacities_of(const RadiationSettings& radiation, const Storage& storage) {
-  return {law_of(radiation.absorption, storage), law_of(radiation.scattering, storage)};
+  Opacities laws{law_of(radiation.absorption, storage), law_of(radiation.scattering, storage)};
+  laws.absorption.table.is_fenced = radiation.absorption.spectrum() == Spectrum::picket_fence;
+  return laws;
 }
 
 bool exchange_is_linear(const Problem& problem) {
@@ -124,8 +123,8 @@ GasSample::GasSample(const Problem& problem, const StateFields& fields, const La
 std::vector<double> group_shares(const Problem& problem, const Lattice& points,
                                  const std::vector<double>& temperature) {
   const std::size_t size = points.size();
-  std::vector<double> shares(problem.groups() * size, 1.0);
-  if (problem.spectrum() == Spectrum::grey) return shares;
+  std::vector<double> shares(problem.groups() * size, 1.0 / problem.groups());
+  if (problem.spectrum() != Spectrum::grey_gases) return shares;
   const HostStorage storage(points);
   const OpacityLaw law = law_of(problem.radiation->absorption, storage);
 #pragma omp parallel for if (size > 4096)
@@ -137,21 +136,15 @@ std::vector<double> group_shares(const Problem& problem, const Lattice& points,
   return shares;
 }
 
-std::vector<double> sample_light(const Problem& problem, const StateFields& fields, const std::string& key,
-                                 const GasSample& gas, const Lattice& points, const Lattice& gas_points,
-                                 std::span<const char> used) {
+std::vector<double> sample_whole_light(const Problem& problem, const StateFields& fields,
+                                       const std::string& key, const GasSample& gas, const Lattice& points,
+                                       std::span<const char> used) {
   const std::size_t size = points.size();
-  std::vector<double> light(Light::count * problem.groups() * size);
-  std::vector<double> colour = gas.temperature;
-  if (fields.radiation_temperature) colour = fields.radiation_temperature->sample(points, used);
-  if (fields.radiation_energy) {
-    colour = fields.radiation_energy->sample(points, used);
-    for (std::size_t i = 0; i < size; ++i) light[i] = std::max(colour[i], least_light);
-    if (problem.groups() > 1) std::ranges::transform(colour, colour.begin(), radiation_temperature<double>);
-  } else {
-    for (std::size_t i = 0; i < size; ++i)
-      light[i] = std::max(radiation_constant * square(square(colour[i])), least_light);
-  }
+  std::vector<double> light(Light::count * size);
+  const auto& field = fields.radiation_energy ? fields.radiation_energy : fields.radiation_temperature;
+  const std::vector<double> given = field ? field->sample(points, used) : gas.temperature;
+  for (std::size_t i = 0; i < size; ++i)
+    light[i] = std::max(fields.radiation_energy ? given[i] : black_body(given[i]), least_light);
 
   // A steady state of the Eddington closure may pass the bound, and must serve as the next solve's guess.
   const double most_flux = light_of(problem).is_linear && key == "initial" ? huge : 1.001;
@@ -184,9 +177,17 @@ std::vector<double> sample_light(const Problem& problem, const StateFields& fiel
     }
     for (int n = along_r; f > 1 && f <= 1.001 && n <= along_theta; ++n) light[n * size + i] /= f;
   }
+  return light;
+}
 
+std::vector<double> share_among_groups(const Problem& problem, std::vector<double> light,
+                                       const Lattice& points) {
   if (problem.groups() == 1) return light;
-  const std::vector<double> shares = group_shares(problem, gas_points, colour);
+  const std::size_t size = points.size();
+  std::vector<double> colour(size);
+  for (std::size_t i = 0; i < size; ++i) colour[i] = radiation_temperature(light[i]);
+  const std::vector<double> shares = group_shares(problem, points, colour);
+  light.resize(problem.groups() * light.size());
 #pragma omp parallel for if (size > 4096)
   for (std::size_t i = 0; i < size; ++i) {
     const Cell cell{0, 0, 0, static_cast<std::int64_t>(i)};

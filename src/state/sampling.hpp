@@ -11,6 +11,12 @@
 
 namespace lantern {
 
+/// Gas at 0 K holds this much heat, in J/m^3, so that it has a sound speed.
+inline constexpr double least_heat = 1e-100;
+
+/// Its light's energy per volume.
+inline double black_body(double temperature) { return radiation_constant * square(square(temperature)); }
+
 /// Gives kernels' structs their arrays, on the host or on a device.
 struct Storage {
   std::function<const double*(const Field&)> field;
@@ -26,7 +32,8 @@ struct Storage {
 Reconstruction reconstruction_of(const Problem& problem);
 Light light_of(const Problem& problem);
 Gas gas_of(const Problem& problem);
-GasSystem gas_system_of(const Problem& problem, const Storage& storage);
+/// `heating` is null where that is uniform.
+GasSystem gas_system_of(const Problem& problem, const double* heating);
 Opacities opacities_of(const RadiationSettings& radiation, const Storage& storage);
 
 /// Whether light meets gas of given temperature and grey opacity, so that the update can do the implicit
@@ -62,9 +69,18 @@ struct GasSample {
 std::vector<double> group_shares(const Problem& problem, const Lattice& points,
                                  const std::vector<double>& temperature);
 
-/// The primitive state of each group in turn. `gas_points` is where the gas that divides it into groups is.
-std::vector<double> sample_light(const Problem& problem, const StateFields& fields, const std::string& key,
-                                 const GasSample& gas, const Lattice& points, const Lattice& gas_points,
-                                 std::span<const char> used = {});
+/// The primitive state of all groups together.
+std::vector<double> sample_whole_light(const Problem& problem, const StateFields& fields,
+                                       const std::string& key, const GasSample& gas, const Lattice& points,
+                                       std::span<const char> used = {});
+/// That of each group in turn, as a black body of the same energy has them in the gas at `points`.
+std::vector<double> share_among_groups(const Problem& problem, std::vector<double> light,
+                                       const Lattice& points);
+/// Both in one. `gas_points` is where the gas that divides it into groups is.
+inline std::vector<double> sample_light(const Problem& problem, const StateFields& fields,
+                                        const std::string& key, const GasSample& gas, const Lattice& points,
+                                        const Lattice& gas_points, std::span<const char> used) {
+  return share_among_groups(problem, sample_whole_light(problem, fields, key, gas, points, used), gas_points);
+}
 
 }  // namespace lantern

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "state/sampling.hpp"
+#include "state/shared_faces.hpp"
 
 namespace lantern {
 namespace {
@@ -116,8 +117,7 @@ void sample_wall(const Problem& problem, const Condition& condition, const SideS
   const std::vector<double> shares = group_shares(problem, side.beside(), temperature);
   for (std::size_t first = 0; first < faces.size(); first += side.faces()) {
     side.each_face([&](std::size_t face, const Cell& /*cell*/) {
-      const double black_body =
-          shares[first + face] * (radiation_constant * square(square(temperature[face])));
+      const double black_body = shares[first + face] * lantern::black_body(temperature[face]);
       faces[first + face] = {.rule = is_wall ? FaceRule::wall : FaceRule::opening,
                              .wall = {emissivity[face], black_body}};
     });
@@ -177,12 +177,14 @@ std::vector<LightFace> light_faces(const Problem& problem, const Box& box, Side 
       for (std::int64_t first = 0; first < std::ssize(faces); first += count) {
         sampler.each_face([&](std::size_t face, const Cell& cell) {
           faces[first + face].rule = FaceRule::fixed;
+          faces[first + face].wall.emissivity = 1;
           faces[first + face].outside[depth] =
               load_state<Light::count>(cell, &light[Light::count * first], count);
         });
       }
     }
   }
+  average_unresolved_faces(problem, box, side, time, faces);
   return faces;
 }
 

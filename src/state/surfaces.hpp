@@ -10,10 +10,11 @@ namespace lantern {
 
 enum class FaceRule { mirror, wall, opening, fixed };
 
-/// What one group of light meets at a face.
+/// What one group of light meets at a face. Where patches share one, it holds their means over its area: a
+/// fixed face then has a wall too, whose emissivity counts the fixed part as black, and `outside` is diluted.
 struct LightFace {
   FaceRule rule = FaceRule::mirror;
-  Wall wall{};  // of a wall, or of an opening's black surroundings
+  Wall wall{};  // or an opening's surroundings; cold and black on a fixed side
   State<double, Light::count>
       outside[2]{};  // primitive, in the two ghost cells of a fixed side; the inner first
 };
