@@ -72,7 +72,7 @@ void Anderson::remember(Pair difference) {
 std::vector<double> Anderson::projections(const double* step) {
   std::vector<const double*> steps;
   for (const Pair& pair : basis_) steps.push_back(pair.step.data());
-  return vectors_.dots(step, steps);
+  return vectors_.projections(step, steps);
 }
 
 }  // namespace lantern

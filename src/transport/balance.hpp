@@ -165,32 +165,36 @@ struct OpaqueBalance : Balance {
 /// Diffusion through the whole domain, which is how the iteration's slow errors behave. In opaque cells it is
 /// exact.
 struct MakeDiffusion : GroupView {
-  const double* sink;
+  const double* sink;  // may be null
+  /// If not null, this group's share of a grey problem, which is added to the matrix.
+  const double* share;
   double* matrix;  // the conductances by axis, and then the sink
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
-    const std::int64_t cells = mesh.layout.box().cells();
     const Kind kind = medium.kind_of(cell);
+    double row[4] = {};
     for (int axis = 0; axis < 3; ++axis) {
-      matrix[axis * cells + index] = 0;
       if (!mesh.moves[axis] || kind == Kind::solid) continue;
       const Cell other = mesh.beyond(cell, 2 * axis);
       const Kind beyond = medium.kind_of(other);
       if (beyond == Kind::solid) continue;
       const double depth = depth_towards(cell, axis, beyond) + depth_towards(other, axis, kind);
-      matrix[axis * cells + index] = mesh.area(cell, 2 * axis) / (3 * depth);
+      row[axis] = mesh.area(cell, 2 * axis) / (3 * depth);
     }
 
-    double lost = kind == Kind::solid ? 0 : mesh.volume(cell) * sink[index];
+    if (kind != Kind::solid && sink != nullptr) row[3] = mesh.volume(cell) * sink[index];
     const SurfaceSet own_walls = wall_sets[index];
     for (int face = 0; face < cell_faces; ++face) {
       if (!own_walls.has(face)) continue;
       const double kept =
           walls[own_walls.slot(face)].emissivity * (1 - wall_light[own_walls.slot(face)].returned);
-      lost += 0.25 * mesh.area(cell, face) * in_series(kept, surface_resistance(cell, face / 2));
+      row[3] += 0.25 * mesh.area(cell, face) * in_series(kept, surface_resistance(cell, face / 2));
     }
-    matrix[3 * cells + index] = lost;
+    for (int n = 0; n < 4; ++n) {
+      double& entry = matrix[n * mesh.layout.box().cells() + index];
+      entry = share != nullptr ? entry + share[index] * row[n] : row[n];
+    }
   }
 
  private:
@@ -199,6 +203,17 @@ struct MakeDiffusion : GroupView {
     if (medium.kind_of(cell) == Kind::clear)
       return half_depth(cell, axis) + 0.5 * mesh.width(cell, axis) / mesh.chord;
     return beyond == Kind::clear ? skin_depth(cell, axis) : half_depth(cell, axis);
+  }
+};
+
+/// Adds what a group's step hands on to the other groups, by way of the gas.
+struct AddHandedOn {
+  Mesh mesh;
+  const double *sink, *energy_step;
+  double* power;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    power[index] += mesh.volume(mesh.cell(index)) * sink[index] * energy_step[index];
   }
 };
 

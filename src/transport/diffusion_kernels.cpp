@@ -5,6 +5,7 @@
 namespace lantern {
 
 LANTERN_INDEX_KERNEL(LinearCombination);
+LANTERN_INDEX_KERNEL(Project);
 LANTERN_INDEX_KERNEL(LongSum);
 LANTERN_INDEX_KERNEL(multigrid::Residual);
 LANTERN_INDEX_KERNEL(multigrid::FactorRings);

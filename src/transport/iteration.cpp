@@ -58,6 +58,11 @@ Iteration::Iteration(Domain& domain, const Fields& fields, const Options& option
     for (Buffer<double>* each : {&sink_, &energy_}) *each = zeros<double>(device, group_count() * cells_);
     for (Buffer<double>* each : {&misfit_, &missing_, &unbalanced_, &traffic_}) *each = by_cell_.zeros();
     flux_ = zeros<double>(device, 3 * group_count() * cells_);
+    if (options.equilibrium && group_count() > 1) {
+      spectrum_ = zeros<double>(device, group_count() * cells_);
+      grey_ = by_cell_.zeros();
+      grey_diffusion_.emplace(domain, dense_);
+    }
     wall_power_ = by_wall_.zeros();
     brightest_ = Buffer<double>(device, 1);
   });
@@ -139,9 +144,23 @@ void Iteration::weigh(Weigh::Quantity quantity, int first_group, int last_group,
              cells_);
 }
 
+double Iteration::supply() {
+  weigh(Weigh::emission, 0, group_count(), missing_.data());
+  const std::vector<WallLight> light = enclosure.wall_light.download();
+  std::vector<double> powers;
+  for (std::size_t n = 0; n < light.size(); ++n) {
+    const WallFace& wall = enclosure.walls[n % enclosure.walls.size()];
+    powers.push_back(0.25 * enclosure.area(wall) * (wall.emissivity * light[n].black_body + light[n].sent));
+  }
+  return by_cell_.sum(missing_.data()) +
+         Vectors(domain_, std::ssize(powers)).sum(Buffer<double>(domain_.device, powers).data());
+}
+
 void Iteration::find_coefficients(bool keeps_temperature) {
-  each_index(domain_.device, FindCoefficients{all_groups(), keeps_temperature, sink_.data(), misfit_.data()},
-             cells_);
+  each_index(
+      domain_.device,
+      FindCoefficients{all_groups(), keeps_temperature, sink_.data(), spectrum_.data(), misfit_.data()},
+      cells_);
   for (int group = 0; group < group_count(); ++group) {
     enclosure.exchange(medium(group).values, Medium::kind + 1);
     if (opacity_changes(domain_.problem)) groups_[group].matrix_is_current = false;
@@ -238,7 +257,7 @@ void Iteration::list_surfaces() {
 
 void Iteration::set_directions(const DirectionCount& wanted) {
   const Directions chosen(domain_.problem.grid, enclosure.symmetry, wanted);
-  sweep_.emplace(domain_, chosen, enclosure.mirrored);
+  sweep_.emplace(domain_, chosen, options_.only_diffusion ? std::array<bool, 4>{} : enclosure.mirrored);
   std::vector<double> ranges;
   for (int theta = domain_.box.begin[axis_theta]; theta <= domain_.box.end[axis_theta]; ++theta) {
     for (const Axis axis : {axis_r, axis_theta}) {
@@ -256,7 +275,12 @@ void Iteration::lay_out_unknowns(std::int64_t kept) {
   Device& device = domain_.device;
   const std::int64_t size = kept + group_count() * sweep_->lagged_size();
   // A short vector can afford a long memory, which light that bounces many times needs.
-  const bool is_long = follows_light_ && group_count() * domain_.problem.grid.box().cells() > 1 << 20;
+  const Triple cells = domain_.problem.grid.box().end;
+  double unknowns = follows_light_ ? 1.0 * cells[axis_r] * cells[axis_z] : 0;
+  for (const Side side : all_sides)
+    unknowns +=
+        enclosure.mirrored[side] && sweep_->lags() ? cells[tangent_axis(side)] * directions().crossings() : 0;
+  const bool is_long = unknowns * cells[axis_theta] * group_count() > 1 << 20;
   anderson_.emplace(domain_, size, is_long ? short_memory : long_memory);
   domain_.world.together([&] {
     const Buffer<double> before = std::exchange(unknowns_, zeros<double>(device, size));
@@ -276,6 +300,17 @@ void Iteration::lay_out_unknowns(std::int64_t kept) {
           each_index(device, AddToMirror{faces, swept(group).energy, own.surfaces.sets.data(), store}, count);
         });
   }
+}
+
+bool Iteration::settle_mirrors() {
+  if (!sweep_->lags() || !has_clear_) return false;
+  for (int group = 0; group < group_count(); ++group) {
+    if (!groups_[group].has_clear) continue;
+    sweep_group(group, false);
+    const std::int64_t first = groups_[group].first_lagged;
+    Vectors(domain_, sweep_->lagged_size()).combine(unknowns_.data() + first, {{1, step_.data() + first}});
+  }
+  return true;
 }
 
 void Iteration::copy_energy(bool into_unknowns) {
@@ -312,6 +347,7 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
     balance_group(group);
     correct_group(group);
   }
+  if (grey_diffusion_) correct_together();
 
   each_index(domain_.device,
              WallPower{enclosure.mesh, enclosure.device_walls.data(), enclosure.wall_light.data(),
@@ -405,11 +441,40 @@ void Iteration::correct_group(int group) {
   // The shares of groups in equilibrium change with the temperature, as do walls that find their own.
   if (!std::exchange(own.matrix_is_current, true)) {
     const double* matrix = matrix_.data();
-    each_index(device, MakeDiffusion{view(group), sink_.data() + group * cells_, matrix_.data()}, cells_);
+    each_index(device, MakeDiffusion{view(group), sink_.data() + group * cells_, nullptr, matrix_.data()},
+               cells_);
     own.diffusion->set({{matrix, matrix + cells_, matrix + 2 * cells_}, matrix + 3 * cells_});
   }
   own.diffusion->solve(missing_.data(), missing_.data(),
                        own.has_opaque ? opaque_tolerance : diffusion_tolerance);
+  add_correction(group);
+}
+
+/// Gas in equilibrium passes light from group to group, and only their sum is conserved. So the slowest error
+/// diffuses with one spectrum (the two-grid method of Adams and Morel 1993).
+void Iteration::correct_together() {
+  Device& device = domain_.device;
+  matrix_.zero();
+  grey_.zero();
+  for (int group = 0; group < group_count(); ++group) {
+    const std::int64_t first = group * cells_;
+    each_index(device, MakeDiffusion{view(group), nullptr, spectrum_.data() + first, matrix_.data()}, cells_);
+    each_index(device, AddHandedOn{enclosure.mesh, sink_.data() + first, step_.data() + first, grey_.data()},
+               cells_);
+  }
+  const double* matrix = matrix_.data();
+  grey_diffusion_->set({{matrix, matrix + cells_, matrix + 2 * cells_}, matrix + 3 * cells_});
+  grey_diffusion_->solve(grey_.data(), grey_.data(), diffusion_tolerance);
+  for (int group = 0; group < group_count(); ++group) {
+    by_cell_.combine(missing_.data(), {{1, grey_.data()}}, spectrum_.data() + group * cells_);
+    add_correction(group);
+  }
+}
+
+/// From `missing_`.
+void Iteration::add_correction(int group) {
+  Device& device = domain_.device;
+  const Group& own = groups_[group];
   double* energy_step = follows_light_ ? step_.data() + group * cells_ : nullptr;
   each_index(device, AddCorrection{view(group), missing_.data(), energy_step, step_.data() + own.first_sent},
              cells_);
@@ -432,6 +497,8 @@ void Iteration::rescale(const std::vector<double>& factors) {
     scale(own.first_sent, own.surfaces.slots);
     scale(own.first_lagged, sweep_->lagged_size());
   }
+  if (factors[0] == 0)
+    each_index(domain_.device, Fill{kelvin_.data(), coldest}, static_cast<std::int64_t>(kelvin_.size()));
   forget();
 }
 

@@ -43,6 +43,9 @@ class Iteration {
   void set_directions(const DirectionCount& wanted);
   const Directions& directions() const { return sweep_->directions; }
 
+  /// Sweeps only to bring the light at mirrors into step with the rest, which new directions leave isotropic.
+  /// False if there are none.
+  bool settle_mirrors();
   /// Sweeps from the present unknowns, and finds the next step.
   Residual evaluate(bool with_flux);
   /// Takes that step, accelerated.
@@ -56,6 +59,9 @@ class Iteration {
 
   /// Sweeps in an evaluation, as a mean over the groups.
   double passes() const;
+  /// The power over c that walls, beams, sources and gas of given temperature put in.
+  double supply();
+
   bool sweeps() const { return has_clear_; }
   bool is_linear() const { return exchange_is_linear(domain_.problem); }
 
@@ -95,6 +101,8 @@ class Iteration {
   void sweep_group(int group, bool with_flux);
   void balance_group(int group);
   void correct_group(int group);
+  void correct_together();
+  void add_correction(int group);
 
   Domain& domain_;
   const Fields& fields_;
@@ -111,6 +119,8 @@ class Iteration {
   Buffer<double> swept_cells_, missing_, unbalanced_, traffic_, matrix_, brightest_;
   Buffer<Count> moments_, arrived_;
   Buffer<double> unknowns_, step_, weights_, entering_;
+  Buffer<double> spectrum_, grey_;  // for several groups in equilibrium, as is the next
+  std::optional<Diffusion> grey_diffusion_;
   std::optional<Anderson> anderson_;
   double net_ = 0;
 };

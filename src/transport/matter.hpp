@@ -2,8 +2,8 @@
 // Medium.
 #pragma once
 
-#include "state/view.hpp"
 #include "transport/cells.hpp"
+#include "transport/equilibrium.hpp"
 
 namespace lantern::ordinates {
 
@@ -52,9 +52,15 @@ struct LoadState : AllGroups {
 };
 
 struct FindCoefficients : AllGroups {
+  /// An iterate's E may overshoot to nothing, and an opacity taken there would throw the next one far off. So
+  /// the temperature keeps at least this share each time.
+  static constexpr double least_kept = 0.5;
+
   bool keeps_temperature;
-  double* sink;    // see Balance
-  double* misfit;  // by cell: the heating over c that no temperature can radiate, times the volume
+  double* sink;  // see Balance
+  /// By group and cell: how the slowest error in E is shared. Null unless several groups are in equilibrium.
+  double* spectrum;
+  double* misfit;  // by cell: the power over c by which the gas is out of balance
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
@@ -72,16 +78,6 @@ struct FindCoefficients : AllGroups {
   }
 
  private:
-  /// The gas in a cell, and the light round it.
-  struct Bath {
-    CellOpacity<Cell> opacity;
-    State<double, 4> light[most_groups];
-    double heating;  // over c
-  };
-
-  LANTERN_INLINE GroupOptics optics(const Bath& bath, int group, double at) const {
-    return {bath.opacity, group, at, effective ? &light_system.physics : nullptr, bath.light[group]};
-  }
   LANTERN_INLINE double source(const Cell& cell, int group) const {
     return light_system.source != nullptr ? cell.load(light_system.source, group, mesh.layout.size) : 0;
   }
@@ -113,23 +109,26 @@ struct FindCoefficients : AllGroups {
   }
 
   LANTERN_INLINE void follow_light(const Cell& cell, std::int64_t index) const {
-    Bath bath{{opacities, cell, cell.load(gas)}, {}, gas_system.heating(cell) / light_speed};
+    Bath bath(*this, cell);
     for (int group = 0; group < groups; ++group)
       bath.light[group] = whole_light(cell, index, group, medium(group)(Medium::energy, cell));
     if (kelvin == nullptr) {
       for (int group = 0; group < groups; ++group) {
-        const GroupOptics own = optics(bath, group, temperature(cell));
+        const GroupOptics own = bath.optics(group, temperature(cell));
         put_given(cell, index, group, own.absorption, own.extinction, own.emission);
       }
       return;
     }
 
-    if (!keeps_temperature && !find_equilibrium(bath, kelvin[index]))
+    const double least_kelvin = least_kept * kelvin[index];
+    if (!keeps_temperature && !bath.find_equilibrium(kelvin[index]))
       misfit[index] = magnitude(bath.heating) * mesh.volume(cell);
+    const bool held_back = kelvin[index] < least_kelvin;
+    if (held_back) kelvin[index] = least_kelvin;
     // The gas emits what it absorbs and its heating, exactly; the temperature only says in which groups.
     double absorption[most_groups], total[most_groups], emission[most_groups], absorbed = 0, emitted = 0;
     for (int group = 0; group < groups; ++group) {
-      const GroupOptics own = optics(bath, group, kelvin[index]);
+      const GroupOptics own = bath.optics(group, kelvin[index]);
       absorption[group] = own.absorption;
       total[group] = bounded(own.extinction, groups == 1 ? 0 : own.absorption);
       emitted += emission[group] = own.emission;
@@ -144,39 +143,15 @@ struct FindCoefficients : AllGroups {
       put(cell, group, total[group], 0, fixed + (groups == 1 ? 0 : share * (absorbed + bath.heating) - own),
           fixed);
     }
-  }
+    if (held_back) misfit[index] += emitted * mesh.volume(cell);
+    if (spectrum == nullptr) return;
 
-  /// Moves `at` to the temperature at which the gas would settle from there, by the secant method on
-  /// logarithms. It walks the way that the gas would, so that it finds the nearest stable one. False if there
-  /// is none.
-  LANTERN_INLINE bool find_equilibrium(const Bath& bath, double& at) const {
-    constexpr double hottest = 1e15, settled = 1e-14;
-    double low = 0, high = huge, now = at, last = 0, last_excess = 0, stride = 1;
-    for (int iteration = 0; iteration < 100 && now >= coldest && now < hottest; ++iteration) {
-      double spent = larger(-bath.heating, 0.0), gained = larger(bath.heating, 0.0);
-      for (int group = 0; group < groups; ++group) {
-        const GroupOptics own = optics(bath, group, now);
-        spent += own.emission;
-        gained += own.absorption * bath.light[group][amount];
-      }
-      const double excess = logarithm(smaller((spent + tiny) / (gained + tiny), huge) + tiny);
-      (excess < 0 ? low : high) = now;
-      if (magnitude(excess) < settled || high - low < settled * high) {
-        at = now;
-        return true;
-      }
-      const double slope = iteration == 0 ? 4 : (excess - last_excess) / logarithm(now / last);
-      const double step = slope > 0 ? -excess / slope : excess < 0 ? stride : -stride;
-      last = now;
-      last_excess = excess;
-      now *= exponential(larger(smaller(step, 0.25 * stride), -0.25 * stride));
-      stride *= 1.5;
-      const bool bracketed = low > 0 && high < huge;
-      if (bracketed && (!(now > low && now < high) || (iteration > 12 && iteration % 2 == 0)))
-        now = root(low * high);
-      if (now == last) now *= excess < 0 ? 1 + 1e-15 : 1 - 1e-15;
-    }
-    return false;
+    // A group holds what the gas gives it for as long as it takes to be absorbed or to escape.
+    double held = tiny;
+    for (int group = 0; group < groups; ++group)
+      held += emission[group] /= absorption[group] + 1 / mesh.chord;
+    for (int group = 0; group < groups; ++group)
+      spectrum[group * cells() + index] = emitted > 0 ? emission[group] / held : 1.0 / groups;
   }
 };
 
@@ -189,8 +164,6 @@ struct StoreState : AllGroups {
     const Cell cell = mesh.cell(index);
     const std::int64_t size = mesh.layout.size;
     const bool solid = medium(0).kind_of(cell) == Kind::solid;
-    if (heat != nullptr && !solid)
-      cell.store(heat, gas_system.physics.specific_heat * cell.load(gas) * kelvin[index]);
     for (int group = 0; group < groups; ++group) {
       const State<double, 4> own = whole_light(cell, index, group, swept_energy[group * cells() + index]);
       store_state(cell, new_light + group * Light::count * size, size, own);
@@ -198,12 +171,19 @@ struct StoreState : AllGroups {
         cell.store(free_path, 1 / medium(group)(Medium::extinction, cell), group, size);
       if (absorption != nullptr) cell.store(absorption, medium(group)(Medium::loss, cell), group, size);
     }
+    if (heat == nullptr || solid) return;
+    // Gas that is too thin to matter to the light may still have been held back.
+    Bath bath(*this, cell);
+    for (int group = 0; group < groups; ++group) bath.light[group] = light_at(cell, group);
+    double settled = kelvin[index];
+    bath.find_equilibrium(settled);
+    cell.store(heat, gas_system.physics.specific_heat * cell.load(gas) * settled);
   }
 };
 
 /// One quantity times the volume, by cell, summed over a range of groups.
 struct Weigh : AllGroups {
-  enum Quantity : int { energy, heating, supply, absorption, heat };
+  enum Quantity : int { energy, heating, supply, emission, absorption, heat };
 
   Quantity quantity;
   int first_group, last_group;
@@ -213,12 +193,15 @@ struct Weigh : AllGroups {
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
     double sum = quantity == heat ? gas_system.physics.specific_heat * cell.load(gas) * kelvin[index] : 0;
+    if (quantity == emission && kelvin != nullptr && groups > 1)
+      sum = magnitude(gas_system.heating(cell)) / light_speed;
     for (int group = first_group; group < last_group; ++group) {
       const Medium own = medium(group);
       const double light = swept_energy[group * cells() + index];
       if (quantity == energy) sum += light + direct_moment(cell, group, 0);
       if (quantity == heating) sum += own(Medium::loss, cell) * light - own(Medium::gain, cell);
       if (quantity == supply) sum += own(Medium::gain, cell);
+      if (quantity == emission) sum += magnitude(own(Medium::emission, cell));
       if (quantity == absorption) sum += sink[group * cells() + index];
     }
     out[index] = medium(0).kind_of(cell) == Kind::solid ? 0 : sum * mesh.volume(cell);

@@ -20,8 +20,14 @@ constexpr double error_per_change = 1.0 / 3;
 constexpr double rough_tolerance = 2e-4;
 /// Iterations that may pass without halving the imbalance.
 constexpr int patience = 60;
+/// Above this imbalance, the acceleration of a problem that is not linear starts afresh every few steps.
+constexpr double far_imbalance = 0.3;
+constexpr int far_memory = 5;
 /// After this many, cells keep their kind, in case they would change back and forth for ever.
 constexpr int most_reclassifications = 30;
+/// If the sources are this small a share of the first guess's power, the answer is darkness,
+/// which no relative measure would ever reach.
+constexpr double dark_share = 1e-50;
 
 struct DirectionRange {
   DirectionCount first, most;
@@ -78,7 +84,13 @@ SteadyProgress Transport::solve(const Listener& carry_on) {
 void Transport::use_directions(const DirectionCount& count) {
   iteration_.set_directions(count);
   if (iteration_.sweeps()) progress_.directions = iteration_.directions().count();
+  if (progress_.evaluations > 0) settle_mirrors();
   evaluate(false);
+}
+
+void Transport::settle_mirrors() {
+  for (int n = 0; n < 2 && iteration_.settle_mirrors(); ++n)
+    crossings_ += iteration_.passes() * iteration_.directions().crossings();
 }
 
 /// Doubles the polar angles or the azimuths, whichever last made more difference.
@@ -88,6 +100,10 @@ bool Transport::choose_directions() {
   const std::optional<DirectionCount>& given = problem.radiation->directions;
   double tolerance = std::max(rough_tolerance, problem.solver.steady_tolerance);
   use_directions(given ? DirectionCount{(given->polar + 1) / 2, (given->azimuth + 1) / 2} : range.first);
+  if (!iteration_.enclosure.is_closed && iteration_.supply() < dark_share * residual_.power) {
+    iteration_.rescale(std::vector(groups_, 0.0));
+    evaluate(false);
+  }
   if (!has_way_out() || !converge(tolerance, false)) return false;
   if (!iteration_.sweeps()) return true;
   // The last set takes about as many sweeps as the first.
@@ -145,7 +161,7 @@ void Transport::evaluate(bool with_flux) {
 
 bool Transport::converge(double tolerance, bool is_final) {
   double best = huge, rate = 1;
-  int since_best = 0, reclassifications = 0;
+  int since_best = 0, far_steps = 0, reclassifications = 0;
   while (true) {
     const double imbalance = progress_.imbalance;
     const bool is_balanced = imbalance <= tolerance;
@@ -153,6 +169,7 @@ bool Transport::converge(double tolerance, bool is_final) {
         iteration_.reclassify(is_balanced && !is_final && reclassifications < most_reclassifications / 2)) {
       ++reclassifications;
       best = huge;
+      settle_mirrors();
       evaluate(false);
       continue;
     }
@@ -167,7 +184,8 @@ bool Transport::converge(double tolerance, bool is_final) {
     }
     if (!may_go_on()) return false;
     // A history from far away misleads where the problem is not linear.
-    if (since_best == patience / 3 && !iteration_.is_linear()) iteration_.forget();
+    const bool is_far = imbalance > far_imbalance && ++far_steps % far_memory == 0;
+    if ((is_far || since_best == patience / 3) && opacity_changes(domain_.problem)) iteration_.forget();
     iteration_.advance();
     evaluate(is_final && imbalance * rate < 3 * tolerance);
     rate = progress_.imbalance / imbalance;
@@ -268,11 +286,7 @@ bool Transport::keep_sealed_energy() {
     if (own_energy_[group] >= 0 && energy > 0) factors[group] = own_energy_[group] / energy;
   }
   if (options_.equilibrium && light > 0) {
-    // The temperature's factor. Newton's method falls steadily to it from above.
-    const double heat = total(Weigh::heat, 0, 0);
-    double x = std::min(std::pow(shared_energy_ / light, 0.25), shared_energy_ / heat);
-    for (int n = 0; n < 10; ++n)
-      x -= (light * square(x * x) + heat * x - shared_energy_) / (4 * light * x * x * x + heat);
+    const double x = warming_to_hold(shared_energy_, light, total(Weigh::heat, 0, 0));
     for (int group = 0; group < groups_; ++group) {
       if (own_energy_[group] < 0) factors[group] = square(x * x);
     }

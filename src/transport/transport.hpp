@@ -39,6 +39,7 @@ class Transport {
     WallFluxes walls;
   };
 
+  void settle_mirrors();
   void use_directions(const DirectionCount& count);
   bool choose_directions();
   /// False if it stopped short. The last sweep finds the flux if `is_final`.

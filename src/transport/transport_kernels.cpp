@@ -27,6 +27,7 @@ LANTERN_INDEX_KERNEL(ordinates::ReadSums);
 LANTERN_INDEX_KERNEL(ordinates::ClearBalance);
 LANTERN_INDEX_KERNEL(ordinates::OpaqueBalance);
 LANTERN_INDEX_KERNEL(ordinates::MakeDiffusion);
+LANTERN_INDEX_KERNEL(ordinates::AddHandedOn);
 LANTERN_INDEX_KERNEL(ordinates::AddCorrection);
 LANTERN_INDEX_KERNEL(ordinates::WallPower);
 LANTERN_INDEX_KERNEL(ordinates::LargestMagnitude);

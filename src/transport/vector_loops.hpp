@@ -10,11 +10,18 @@ namespace lantern {
 
 /// One item's share of a flat vector. A CPU thread takes neighbours; on a GPU, neighbouring threads do.
 struct Runs {
+  static constexpr int cpu_length = 512;
+#ifdef __CUDA_ARCH__
+  static constexpr int longest_held = 1;  // of a run that a kernel keeps to itself
+#else
+  static constexpr int longest_held = cpu_length;
+#endif
+
   std::int64_t size, items, length;
   bool interleaved;
 
   static Runs of(const Device& device, std::int64_t size, std::int64_t gpu_length) {
-    const std::int64_t length = device.is_gpu() ? gpu_length : 512;
+    const std::int64_t length = device.is_gpu() ? gpu_length : cpu_length;
     return {size, (size + length - 1) / length, length, device.is_gpu()};
   }
   LANTERN_INLINE std::int64_t begin(std::int64_t item) const { return interleaved ? item : item * length; }
@@ -24,21 +31,53 @@ struct Runs {
   }
 };
 
-struct LinearCombination {
-  static constexpr int most_terms = 8;
+/// A few vectors for one launch.
+inline constexpr int most_vectors = 16;
 
+/// It goes through a run once for each term, so that a CPU can use its lanes.
+struct LinearCombination {
   Runs runs;
   double* to;
   const double* weights;
   int terms;
-  double factors[most_terms];
-  const double* vectors[most_terms];
+  double factors[most_vectors];
+  const double* vectors[most_vectors];
 
   LANTERN_INLINE void operator()(std::int64_t item) const {
-    for (std::int64_t i = runs.begin(item), end = runs.end(item); i < end; i += runs.step()) {
-      double total = 0;
-      for (int n = 0; n < terms; ++n) total += factors[n] * vectors[n][i];
-      to[i] = weights != nullptr ? weights[i] * total : total;
+    const std::int64_t first = runs.begin(item);
+    const int count = runs.interleaved ? 1 : static_cast<int>(runs.end(item) - first);
+    double total[Runs::longest_held];
+    for (int i = 0; i < count; ++i) total[i] = 0;
+    for (int n = 0; n < terms; ++n) {
+      const double factor = factors[n], *vector = vectors[n] + first;
+#ifndef __CUDACC__
+#pragma omp simd
+#endif
+      for (int i = 0; i < count; ++i) total[i] += factor * vector[i];
+    }
+    for (int i = 0; i < count; ++i)
+      to[first + i] = weights != nullptr ? weights[first + i] * total[i] : total[i];
+  }
+};
+
+/// Adds up products in whole multiples of 1/`scale`.
+struct Project {
+  Runs runs;
+  const double* a;
+  double scale;
+  int count;
+  const double* vectors[most_vectors];
+  Count* sums;
+
+  LANTERN_INLINE void operator()(std::int64_t item) const {
+    const std::int64_t begin = runs.begin(item), end = runs.end(item), step = runs.step();
+    for (int n = 0; n < count; ++n) {
+      const double* b = vectors[n];
+      Count sum = 0;
+      LANTERN_UNROLL
+      for (std::int64_t i = begin; i < end; i += step)
+        sum += static_cast<Count>(static_cast<long long>(scale * a[i] * b[i]));
+      atomic_add(sums + n, sum);
     }
   }
 };

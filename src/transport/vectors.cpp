@@ -1,5 +1,6 @@
 #include "transport/vectors.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/stopwatch.hpp"
@@ -35,6 +36,11 @@ double rounded(Digits digits) {
   return negative ? -total : total;
 }
 
+/// Enough threads to fill a GPU, and few enough that their atomic additions cost little.
+Runs summing_runs(const Device& device, std::int64_t size) {
+  return Runs::of(device, size, 16 + size / 65536);
+}
+
 }  // namespace
 
 Buffer<double> Vectors::zeros() const {
@@ -50,7 +56,7 @@ void Vectors::combine(double* to, const std::vector<Term>& terms, const double* 
     kernel.vectors[kernel.terms++] = term.vector;
   };
   for (const Term& term : terms) {
-    if (kernel.terms == LinearCombination::most_terms) {
+    if (kernel.terms == most_vectors) {
       each_index(domain_.device, kernel, kernel.runs.items);
       kernel.terms = 0;
       add({1, to});
@@ -61,32 +67,52 @@ void Vectors::combine(double* to, const std::vector<Term>& terms, const double* 
   each_index(domain_.device, kernel, kernel.runs.items);
 }
 
-std::vector<double> Vectors::reduce(const double* a, const std::vector<const double*>& others,
-                                    bool magnitudes) {
-  if (others.empty()) return {};
-  if (digits_.size() < others.size() * LongSum::slots)
-    digits_ = Buffer<Count>(domain_.device, 2 * others.size() * LongSum::slots);
+Count* Vectors::cleared(std::size_t count) {
+  if (digits_.size() < count) digits_ = Buffer<Count>(domain_.device, count);
   digits_.zero();
-  // Enough threads to fill a GPU, and few enough that their atomic additions cost little.
-  const Runs runs = Runs::of(domain_.device, size_, 16 + size_ / 65536);
-  for (std::size_t n = 0; n < others.size(); ++n) {
-    each_index(domain_.device, LongSum{runs, a, others[n], magnitudes, digits_.data() + n * LongSum::slots},
-               runs.items);
-  }
+  return digits_.data();
+}
 
-  const std::vector<Count> own = digits_.download();
-  std::vector<std::uint64_t> digits(own.begin(), own.end());
-  const auto number = [&](std::size_t n) {
-    return Digits(digits).subspan(n * LongSum::slots, LongSum::slots);
-  };
-  for (std::size_t n = 0; n < others.size(); ++n) carry(number(n));
-  {
-    const Timed timed(domain_.reduction_seconds);
-    domain_.world.sum(Digits(digits).first(others.size() * LongSum::slots));
+std::vector<std::uint64_t> Vectors::downloaded(std::size_t count) const {
+  const std::vector<Count> all = digits_.download();
+  return {all.begin(), all.begin() + static_cast<std::ptrdiff_t>(count)};
+}
+
+void Vectors::sum_over_ranks(std::span<std::uint64_t> values) const {
+  const Timed timed(domain_.reduction_seconds);
+  domain_.world.sum(values);
+}
+
+double Vectors::reduce(const double* a, const double* b, bool magnitudes) {
+  const Runs runs = summing_runs(domain_.device, size_);
+  each_index(domain_.device, LongSum{runs, a, b, magnitudes, cleared(LongSum::slots)}, runs.items);
+  std::vector<std::uint64_t> digits = downloaded(LongSum::slots);
+  carry(digits);
+  sum_over_ranks(digits);
+  return rounded(digits);
+}
+
+std::vector<double> Vectors::projections(const double* a, const std::vector<const double*>& units) {
+  if (units.empty()) return {};
+  const double length = std::sqrt(dot(a, a));
+  std::vector<double> products(units.size(), length);
+  if (!(length > 0 && length < INFINITY)) return products;
+  Project kernel{summing_runs(domain_.device, size_),
+                 a,
+                 std::ldexp(1, 61 - std::ilogb(length)),
+                 0,
+                 {},
+                 cleared(units.size())};
+  for (std::size_t first = 0; first < units.size(); first += most_vectors, kernel.sums += kernel.count) {
+    kernel.count = static_cast<int>(std::min<std::size_t>(units.size() - first, most_vectors));
+    std::copy_n(&units[first], kernel.count, kernel.vectors);
+    each_index(domain_.device, kernel, kernel.runs.items);
   }
-  std::vector<double> sums(others.size());
-  for (std::size_t n = 0; n < others.size(); ++n) sums[n] = rounded(number(n));
-  return sums;
+  std::vector<std::uint64_t> sums = downloaded(units.size());
+  sum_over_ranks(sums);
+  for (std::size_t n = 0; n < units.size(); ++n)
+    products[n] = static_cast<double>(static_cast<std::int64_t>(sums[n])) / kernel.scale;
+  return products;
 }
 
 }  // namespace lantern

@@ -27,16 +27,17 @@ class Vectors {
   /// to = the sum of the terms, times `weights` if given. `to` may be the first term's vector.
   void combine(double* to, const std::vector<Term>& terms, const double* weights = nullptr) const;
 
-  double sum(const double* a) { return reduce(a, {nullptr}, false).front(); }
-  double sum_of_magnitudes(const double* a) { return reduce(a, {nullptr}, true).front(); }
-  double dot(const double* a, const double* b) { return reduce(a, {b}, false).front(); }
-  /// With one message for all.
-  std::vector<double> dots(const double* a, const std::vector<const double*>& others) {
-    return reduce(a, others, false);
-  }
+  double sum(const double* a) { return reduce(a, nullptr, false); }
+  double sum_of_magnitudes(const double* a) { return reduce(a, nullptr, true); }
+  double dot(const double* a, const double* b) { return reduce(a, b, false); }
+  /// Products with vectors of unit length. That bounds their terms, which makes them several times as quick.
+  std::vector<double> projections(const double* a, const std::vector<const double*>& units);
 
  private:
-  std::vector<double> reduce(const double* a, const std::vector<const double*>& others, bool magnitudes);
+  double reduce(const double* a, const double* b, bool magnitudes);
+  Count* cleared(std::size_t count);
+  std::vector<std::uint64_t> downloaded(std::size_t count) const;
+  void sum_over_ranks(std::span<std::uint64_t> values) const;
 
   Domain& domain_;
   std::int64_t size_;

@@ -267,3 +267,29 @@ def test_marching_with_ten_times_the_work_has_not_got_as_far(lantern, rings):
 
     assert imbalance(solved) < 1e-8
     assert imbalance(marched) > 1e-2
+
+
+@pytest.mark.parametrize("closure", ["transport", "eddington"])
+def test_thick_groups_in_equilibrium_converge_together(lantern, closure):
+    steam = STEAM | {"pressure": 3e6}
+    result = solve(lantern, heated(steady(can(8, 8, side=wall(500)), 900, closure, absorption=steam), 1e4))
+    assert result.summary["radiated_power"] == pytest.approx(1e4 * 2.5 * np.pi, rel=1e-7)
+    assert result.summary["evaluations"] <= 50
+
+
+@pytest.mark.parametrize("outside", [0, 10])
+def test_gas_with_no_heat_cools_to_its_walls(lantern, outside):
+    """The first steps overshoot to negative E, where this opacity would be infinite."""
+    law = {"model": "power_law", "coefficient": 3e3, "temperature_exponent": -1}
+    case = heated(steady(can(6, 7, side=wall(outside)), "1000 + 2000*r", "transport", absorption=law), 0)
+    assert solve(lantern, case).last["temperature"] == pytest.approx(outside, rel=1e-5, abs=1e-9)
+
+
+def test_gas_too_thin_to_matter_still_finds_its_temperature(lantern):
+    case = heated(steady(can(4, 4, side=wall(100)), 1e5, "transport", absorption=1e-30), 0)
+    assert solve(lantern, case).last["temperature"] == pytest.approx(100, rel=1e-6)
+
+
+def test_a_stalled_m1_solve_names_transport(lantern):
+    result = lantern.run(steady(tube(200, z_min=wall(1500), z_max=wall(500))), status=3)
+    assert "radiation.closure: transport" in result.stderr

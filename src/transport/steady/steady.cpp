@@ -233,11 +233,7 @@ class Solver {
       if (own_energy_[group] == 0) light += slowdown * held;
     }
     if (gas_.in_equilibrium && light > 0 && shared > 0) {
-      // The temperature's factor. Newton's method falls steadily to it from above.
-      const double heat = integral(gas_.heat());
-      double x = std::min(std::pow(shared / light, 0.25), shared / heat);
-      for (int n = 0; n < 10; ++n)
-        x -= (light * square(x * x) + heat * x - shared) / (4 * light * x * x * x + heat);
+      const double x = warming_to_hold(shared, light, integral(gas_.heat()));
       for (int group = 0; group < groups_; ++group) {
         if (own_energy_[group] == 0) factors_[group] = square(x * x);
       }
@@ -303,6 +299,15 @@ SteadyProgress find_steady_state(Domain& domain, Fields& fields, ExplicitStage<L
     if (std::isnan(progress.imbalance) && !progress.stalled) solver.start_afresh();
     clock.step = earlier + progress.evaluations;
     if (!progress.converged && !carry_on(progress)) break;
+  }
+  if (progress.stalled) {
+    progress.cause =
+        "it has stopped falling. The m1 closure may have no steady state where light from several sides "
+        "meets: use "
+        "radiation.closure: transport. Otherwise raise the tolerance, or check that the heat has a way out";
+  } else if (!progress.converged) {
+    progress.cause =
+        "use radiation.closure: transport, which is quicker and exact, or raise solver.steady_evaluations";
   }
   solver.finish();
   clock.step = earlier + progress.evaluations;

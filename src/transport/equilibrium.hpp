@@ -1,0 +1,69 @@
+// Gas in radiative equilibrium, for every steady solver.
+#pragma once
+
+#include "state/view.hpp"
+
+namespace lantern {
+
+/// The gas in a cell, and the light round it.
+struct Bath {
+  CellOpacity<Cell> opacity;
+  const Light* effective;  // null unless the means follow the light
+  int groups;
+  double heating;                            // over c
+  State<double, 4> light[wsgg_groups] = {};  // primitive, for the caller to fill
+
+  LANTERN_INLINE Bath(const StateView& view, const Cell& cell)
+      : opacity(view.opacities, cell, cell.load(view.gas)),
+        effective(view.effective ? &view.light_system.physics : nullptr),
+        groups(view.groups),
+        heating(view.gas_system.heating(cell) / light_speed) {}
+
+  LANTERN_INLINE GroupOptics optics(int group, double kelvin) const {
+    return {opacity, group, kelvin, effective, light[group]};
+  }
+
+  /// Moves `kelvin` to the temperature at which the gas would settle from there, by the secant method on
+  /// logarithms. It walks the way that the gas would, so that it finds the nearest stable one. False if there
+  /// is none.
+  LANTERN_INLINE bool find_equilibrium(double& kelvin) const {
+    constexpr double hottest = 1e15, settled = 1e-14;
+    double low = 0, high = huge, now = kelvin, last = 0, last_excess = 0, stride = 0.25;
+    for (int iteration = 0; iteration < 100 && now >= coldest && now < hottest; ++iteration) {
+      double spent = larger(-heating, 0.0), gained = larger(heating, 0.0);
+      for (int group = 0; group < groups; ++group) {
+        const GroupOptics own = optics(group, now);
+        spent += own.emission;
+        gained += own.absorption * light[group][amount];
+      }
+      const double excess = logarithm(smaller((spent + tiny) / (gained + tiny), huge) + tiny);
+      (excess < 0 ? low : high) = now;
+      if (magnitude(excess) < settled || high - low < settled * high) {
+        kelvin = now;
+        return true;
+      }
+      const double slope = iteration == 0 ? 4 : (excess - last_excess) / logarithm(now / last);
+      const double step = slope > 0 ? -excess / slope : excess < 0 ? stride : -stride;
+      last = now;
+      last_excess = excess;
+      now *= exponential(larger(smaller(step, stride), -stride));
+      stride *= 1.5;
+      const bool bracketed = low > 0 && high < huge;
+      if (bracketed && (!(now > low && now < high) || (iteration > 12 && iteration % 2 == 0)))
+        now = root(low * high);
+      if (now == last) now *= excess < 0 ? 1 + 1e-15 : 1 - 1e-15;
+    }
+    return false;
+  }
+};
+
+/// The factor on a sealed box's temperature that makes its `light` and `heat` add up to `total`.
+inline double warming_to_hold(double total, double light, double heat) {
+  // Newton's method falls steadily to it from above.
+  double x = std::min(std::pow(total / light, 0.25), total / heat);
+  for (int n = 0; n < 10; ++n)
+    x -= (light * square(x * x) + heat * x - total) / (4 * light * x * x * x + heat);
+  return x;
+}
+
+}  // namespace lantern
