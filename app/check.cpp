@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "commands.hpp"
 #include "report.hpp"
@@ -73,10 +74,18 @@ Output:     {}{})",
                      output_text(problem, plan, steps), files_text(problem));
 }
 
+std::string faces_text(const Arguments& arguments) {
+  const auto faces = load_case(arguments.case_file, arguments.overrides, Extent::grid).grid.faces;
+  return nlohmann::json{{"r", faces[axis_r]}, {"z", faces[axis_z]}, {"theta", faces[axis_theta]}}.dump();
+}
+
 }  // namespace
 
 Status check(const Arguments& arguments, const World& world) {
-  world.on_root([&] { say(world, plan_text(arguments, arguments.ranks.value_or(world.size()))); });
+  world.on_root([&] {
+    say(world, arguments.faces ? faces_text(arguments)
+                               : plan_text(arguments, arguments.ranks.value_or(world.size())));
+  });
   return Status::finished;
 }
 

@@ -26,6 +26,7 @@ struct Arguments {
 
   // check
   std::optional<int> ranks;
+  bool faces = false;
 
   // bench
   std::string physics = "radiation";

@@ -89,6 +89,7 @@ void define_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("[D-]HH:MM:SS");
 
   check->add_option("--ranks", arguments.ranks, "Plan for this many ranks")->check(CLI::Range(1, 1 << 20));
+  check->add_flag("--faces", arguments.faces, "Read only the grid, and print its faces as JSON");
 
   bench->add_option("--physics", arguments.physics, "Default radiation")
       ->check(CLI::IsMember({"radiation", "gas", "coupled", "transport"}));

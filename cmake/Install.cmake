@@ -14,7 +14,7 @@ install(FILES README.md environment.yml DESTINATION ${share})
 # Relative links, so that the archive works wherever it is unpacked.
 file(RELATIVE_PATH launcher ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/lantern/scripts/tool.sh)
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/links)
-foreach(tool plot sweep scaling benchmark)
+foreach(tool plot sweep scaling benchmark cfd)
   file(CREATE_LINK ${launcher} ${CMAKE_BINARY_DIR}/links/lantern-${tool} SYMBOLIC)
   install(FILES ${CMAKE_BINARY_DIR}/links/lantern-${tool} TYPE BIN)
 endforeach()

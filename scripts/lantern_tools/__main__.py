@@ -5,7 +5,7 @@ import sys
 
 from .errors import UsageError
 
-TOOLS = ("run", "plot", "sweep", "scaling", "benchmark")
+TOOLS = ("run", "plot", "sweep", "scaling", "benchmark", "cfd")
 
 
 def main(arguments: list[str]) -> int:

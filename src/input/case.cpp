@@ -86,7 +86,8 @@ Error all_mistakes(std::vector<std::pair<int, std::string>> mistakes) {
   return input_error(message);
 }
 
-Case read_case(const std::string& yaml, Reading reading, const std::vector<std::string>& overrides) {
+Case read_case(const std::string& yaml, Reading reading, const std::vector<std::string>& overrides,
+               Extent extent) {
   const YAML::Node root = parse_document(yaml, reading.file);
   if (!root.IsMap()) {
     throw input_error(reading.file +
@@ -104,13 +105,15 @@ Case read_case(const std::string& yaml, Reading reading, const std::vector<std::
   Section top(reading, root, "", schema::top);
   read_constants(top);
   read_grid(top);
-  const Physics physics = read_physics(top);
-  read_boundaries(top, physics);
-  read_time(top, physics);
-  read_solver(top);
-  read_output(top, physics);
-  read_parallel(top);
-  if (reading.mistakes.empty()) check_added_constants(reading, root, file_constants);
+  if (extent == Extent::whole) {
+    const Physics physics = read_physics(top);
+    read_boundaries(top, physics);
+    read_time(top, physics);
+    read_solver(top);
+    read_output(top, physics);
+    read_parallel(top);
+    if (reading.mistakes.empty()) check_added_constants(reading, root, file_constants);
+  }
   if (!reading.mistakes.empty()) throw all_mistakes(std::move(reading.mistakes));
   reading.result.resolved = emit_document(root);
   return std::move(reading.result);
@@ -119,18 +122,18 @@ Case read_case(const std::string& yaml, Reading reading, const std::vector<std::
 }  // namespace
 }  // namespace input
 
-Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
+Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides, Extent extent) {
   input::Reading reading{file.string(), file.parent_path()};
   reading.result.name = file.stem().string();
   reading.result.inputs = {file};
   return input::read_case(input::read_text(file, input::limits::case_mebibytes), std::move(reading),
-                          overrides);
+                          overrides, extent);
 }
 
 Case parse_case(const std::string& yaml, const std::string& name, const std::vector<std::string>& overrides) {
   input::Reading reading{name, {}};
   reading.result.name = name;
-  return input::read_case(yaml, std::move(reading), overrides);
+  return input::read_case(yaml, std::move(reading), overrides, Extent::whole);
 }
 
 }  // namespace lantern

@@ -16,8 +16,12 @@ struct Case : Problem {
   std::vector<std::pair<std::string, std::function<std::string()>>> file_fields;
 };
 
+/// How much of a case to read. Its grid may be wanted before the files that it names exist.
+enum class Extent { whole, grid };
+
 /// Reads and validates a case; `overrides` are KEY=VALUE. One input error lists everything that is wrong.
-Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
+Case load_case(const std::filesystem::path& file, const std::vector<std::string>& overrides = {},
+               Extent extent = Extent::whole);
 Case parse_case(const std::string& yaml, const std::string& name,
                 const std::vector<std::string>& overrides = {});
 
