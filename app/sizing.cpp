@@ -9,6 +9,7 @@
 
 #include "output/capture.hpp"
 #include "report.hpp"
+#include "state/orbit.hpp"
 
 namespace lantern {
 namespace {
@@ -23,6 +24,12 @@ std::string longest_axis_key(const Grid& grid) {
 
 Decomposition choose_split(const Case& problem, int ranks) {
   const Grid& grid = problem.grid;
+  // Orbital advection would send whole rings to and fro.
+  if (Triple whole = problem.parallel.ranks;
+      ranks > 1 && whole[axis_theta] == 0 && !Orbit(problem).speeds.empty()) {
+    whole[axis_theta] = 1;
+    if (const auto split = Decomposition::choose(grid, ranks, whole)) return *split;
+  }
   if (const auto split = Decomposition::choose(grid, ranks, problem.parallel.ranks)) return *split;
   const std::string rule =
       fmt::format("{} cannot be split over {}, with at least {} cells each along a split axis",

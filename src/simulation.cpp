@@ -129,7 +129,7 @@ double bytes_per_rank(const Problem& problem, const Decomposition& split) {
   double steady = problem.time.steady && !solves_by_transport(problem) ? steady_components(problem) : 0;
   if (solves_by_transport(problem) || problem.output.rays > 0)
     steady = std::max(steady, transport_components(problem));
-  return device_bytes(problem, box, registers_of(problem)) +
+  return device_bytes(problem, box, registers_of(problem)) + gas_terms_bytes(problem, split, box) +
          steady * sizeof(double) * static_cast<double>(layout_of(problem, box).size);
 }
 

@@ -81,6 +81,9 @@ TABLE = "radiation.absorption={model: table, file: table.csv, units: si}"
 STEADY = "time.end=steady"
 FORMULA = "1200 + 200*exp(-((x - 0.3)^2 + y^2)/0.1)*sin(3*z) + 50*bessel_j(1, 4*r)*cos(theta)"
 
+STAR = "{gm: 1e4, softening: 1}"
+PLANET = "{gm: 100, r: 0.5, z: 1, angular_velocity: 100, softening: 0.1}"
+
 FEATURES = [
     Feature("plain"),
     Feature("eddington", ["radiation.closure=eddington"]),
@@ -98,6 +101,12 @@ FEATURES = [
     Feature("heating-table", [*HEATS, TABLE], write_input=write_table_input),
     Feature("heating-wsgg", [*HEATS, WSGG], work=5),
     Feature("gas", physics="gas"),
+    Feature("gas-gravity", [f"gas.gravity.masses=[{STAR}]"], "gas"),
+    Feature("gas-planet", [f"gas.gravity.masses=[{STAR}, {PLANET}]"], "gas"),
+    Feature("gas-orbital", ["time.orbital_advection=true"], "gas"),
+    Feature("gas-viscosity", ["gas.viscosity=1e-3", "gas.conductivity=1"], "gas"),
+    Feature("gas-cooling", ["gas.cooling={temperature: 1200 + 100*z, time: 1e-3}"], "gas"),
+    Feature("gas-damping", ["gas.damping=1e3*max(r - 0.8, 0)"], "gas"),
     Feature("coupled", physics="coupled", work=2),
     Feature("coupled-substeps", ["time.max_substeps=10"], physics="coupled", work=11),
     Feature("grid-stretched", ["grid.r.stretch=3", "grid.z.stretch=0.5"]),

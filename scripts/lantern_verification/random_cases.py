@@ -54,6 +54,8 @@ class RandomCase:
         self.case["initial"] = self.draw_state()
         self.case["boundaries"] = self.draw_sides()
         self.case["time"] = {"end": "steady"} if self.steady else self.draw_time()
+        if self.evolve == "flow" and self.chance(0.5):
+            self.add_gas_terms(self.case["gas"])
 
     def between(self, low: float, high: float) -> float:
         return low + (high - low) * self.random.random()
@@ -151,6 +153,31 @@ class RandomCase:
                 "z": self.between(-2, 2) * pull * self.twin.sign,
             }
         return gas
+
+    def add_gas_terms(self, gas: Case) -> None:
+        """Each is strong enough to matter, and too weak to set the step by itself."""
+        duration, diffusivity = self.steps * self.step, 0.3 / (self.step * self.crossings**2)
+        specific_heat = R_GAS / self.molar_mass / (self.gamma - 1)
+        if self.chance(0.4):
+            gas["viscosity"] = self.varied(diffusivity * self.spread(0.01, 1), 0.01, 1)
+        if self.chance(0.4):
+            gas["conductivity"] = self.varied(diffusivity * THINNEST * self.density * specific_heat, 0.01, 1)
+        if self.chance(0.4):
+            time = self.pick(0, self.varied(duration * self.spread(1e-4, 10), 0.1, 10))
+            gas["cooling"] = {"temperature": self.varied(self.temperature, 0.3, HOTTEST), "time": time}
+        if self.chance(0.3):
+            gas["damping"] = f"{self.spread(0.1, 1e3) / duration}*{self.shape()}"
+        if self.chance(0.4):
+            mass = {
+                "gm": self.between(0, 0.5) * self.sound**2 * self.size,
+                "r": self.between(0, 1.2) * self.radius * (self.angles > 1),
+                "z": self.between(0, 1) * self.size * self.twin.sign,
+                "theta": self.between(-pi, pi) * self.turn_sign,
+                "angular_velocity": self.pick(0, -1, 2) * self.sound / self.radius * self.turn_sign,
+                "softening": self.between(0.3, 1) * self.size,
+            }
+            gas.setdefault("gravity", {})["masses"] = [mass]
+        self.case["time"]["orbital_advection"] = self.pick("auto", True)
 
     def draw_absorption(self) -> Any:
         opacity = self.depth / self.size

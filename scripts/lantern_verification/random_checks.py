@@ -38,11 +38,15 @@ def check_books(drawn: RandomCase, output: Output, report: Report) -> None:
         "The program's own energy error", output.summary["energy_error"], 1e-7 if drawn.steady else 1e-11
     )
     gas, light = drawn.case["gas"], drawn.case.get("radiation", {})
-    if not drawn.closed:
+    if not drawn.closed or "damping" in gas:
         return
     mass = [integral(snapshot, snapshot["density"]) for snapshot in (output.first, output.last)]
     report.check("Change in mass", abs(mass[1] / mass[0] - 1), 1e-12)
-    if drawn.evolve == "flow" and not {"heating", "gravity"} & gas.keys() and "source" not in light:
+    if (
+        drawn.evolve == "flow"
+        and not {"heating", "gravity", "cooling"} & gas.keys()
+        and "source" not in light
+    ):
         first, last = (conserved(each, drawn.gamma, drawn.factor) for each in (output.first, output.last))
         report.check("Change in energy", abs(last["energy"] / first["energy"] - 1), 1e-11)
 

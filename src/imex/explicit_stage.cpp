@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "imex/linear_update.hpp"
+#include "imex/orbital_update.hpp"
 #include "state/sampling.hpp"
 
 namespace lantern {
@@ -141,7 +142,9 @@ void ExplicitStage<System>::update(const Pass<System>& pass, const Box& box) con
          {box.with(axis_r, box.begin[axis_r], cut), box.with(axis_r, cut, box.end[axis_r])}) {
       if constexpr (std::is_same_v<System, GasSystem>) {
         if (kernel.system.is_balanced) {
-          launch(domain_.device, BalancedUpdate{kernel, pass.drifted}, part);
+          const BalancedUpdate balanced{kernel, pass.drifted};
+          kernel.system.orbit ? launch(domain_.device, OrbitalUpdate{balanced}, part)
+                              : launch(domain_.device, balanced, part);
           continue;
         }
       }

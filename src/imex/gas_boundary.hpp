@@ -145,9 +145,10 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
     if (face.has_surroundings)
       outside = meet_surroundings<normal>(system.physics, inside, far, face, beyond.face_error(kernel, at));
   }
-  if (!is_shut && system.measures) {
+  if (!is_shut && (system.measures || system.measures_sides)) {
     Tally<double> tally;
-    system.measure(kernel.geometry, kernel.monitor, at.cell, outside, 0.0, 0.0, tally);
+    system.measure(kernel.geometry, kernel.monitor, at.cell, system.less_orbit(at.cell, outside), 0.0, 0.0,
+                   tally);
     kernel.monitor.commit(tally, 0);
   }
   GasFlux flux = system.physics.flux<normal, Gas::long_flux_count>(inside, outside);

@@ -20,14 +20,17 @@ Stepper::Stepper(Domain& domain, Fields& fields, Report* report)
     : domain_(domain), fields_(fields), report_(report), plan_(plan_stages(domain.problem)) {
   if (domain.problem.radiation) light.emplace(domain, &fields.free_path, opacity_changes(domain.problem));
   if (domain.problem.gas.evolve == Evolve::flow) gas.emplace(domain, nullptr, false);
+  if (gas) terms.emplace(domain, fields, plan_, report);
 }
 
 void Stepper::take(std::int64_t step, double time, double size, int substeps) {
   const std::vector<Stage>& stages = plan_.stages;
   const bool evolves = domain_.problem.gas.evolve != Evolve::none;
   stamp_ = step * stamps_per_step + 1;
+  if (terms) terms->begin_step(time, size, substeps, monitor(1));
   if (substeps > 1) predict_drift(time, size, size * (1 - correction_share(substeps)));
   for (int substep = 0; substep < substeps; ++substep) {
+    if (terms) terms->begin_substep(time + size * substep / substeps, size / substeps, substep, substeps);
     for (const Stage& stage : stages) {
       if ((stamp_ + 1) % stamps_per_step != 0) ++stamp_;
       stage_share_ = stage.implicit != 0 ? stage.implicit_share : stage.flux_share / stage.flux;
@@ -38,11 +41,13 @@ void Stepper::take(std::int64_t step, double time, double size, int substeps) {
       const auto gas_base =
           evolves ? move_gas(stage, moment) : std::vector<Weighted>{{&fields_.gas[0], 1, false}};
       if (light) couple(stage, moment, gas_base);
+      if (terms) terms->end_stage(stage, moment.size, monitor(1));
     }
     const int result = stages.back().out;
     if (light) std::swap(fields_.light[0], fields_.light[result]);
     if (evolves) std::swap(fields_.gas[0], fields_.gas[result]);
   }
+  if (terms) terms->end_step(size, substeps, monitor(1));
 }
 
 /// The weight of the late flux divergence, in the rule that integrates it and the first over the step.
@@ -65,6 +70,7 @@ void Stepper::predict_drift(double time, double size, double duration) {
   pass.in = &fields_.gas[0];
   pass.base = {{pass.in, 1, false}};
   pass.out = &fields_.drift;
+  terms->add_to(pass, gas->sides);
   gas->apply(pass);
   // The axis filter works on states, so the change is taken only now.
   pass.base = {{pass.out, 1, true}, {pass.in, -1, false}};
@@ -85,11 +91,13 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
     pass = gas_pass(time, weight, weight);
     pass.drifted = 1 - share;
   }
-  pass.systems[0].measures = moment.last;
+  pass.systems[0].measures = moment.last && !terms->measures();
+  pass.systems[0].measures_sides = moment.last;
   pass.in = &fields_.gas[stage.from];
   pass.base = base;
   pass.out = &fields_.gas[stage.star];
   pass.completes = !light;
+  terms->add_to(pass, gas->sides);
   gas->apply(pass);
   return {{pass.out, 1, true}};
 }
@@ -154,7 +162,7 @@ void Stepper::couple(const Stage& stage, const Moment& moment, const std::vector
   const double factor = domain_.problem.radiation->speed_factor;
   CoupleArguments arguments =
       exchange(stage.implicit * factor * light_speed * moment.size, monitor(stage.implicit_share / factor));
-  arguments.gas.measures = gas && moment.last;
+  arguments.gas.measures = gas && moment.last && !terms->measures();
   arguments.gas_base = blend_of(gas_base);
   if (arguments.settings.heats) {
     if (!gas && fields_.gas_system.driven) arguments.heating_time = stage.flux * moment.size;

@@ -5,6 +5,7 @@
 
 #include "imex/couple.hpp"
 #include "imex/explicit_stage.hpp"
+#include "imex/gas_terms.hpp"
 #include "imex/tableau.hpp"
 #include "state/fields.hpp"
 
@@ -26,6 +27,7 @@ class Stepper {
 
   std::optional<ExplicitStage<LightSystem>> light;
   std::optional<ExplicitStage<GasSystem>> gas;
+  std::optional<GasTerms> terms;  // with `gas`
 
  private:
   /// Where a stage stands in its step.

@@ -173,7 +173,9 @@ void read_gas(Section& section, const Place& place, Physics& physics) {
     gas.gravity_r = read_flow_field(*gravity, "r", place, physics);
     gas.gravity_z = read_flow_field(*gravity, "z", place, physics);
     gas.potential = read_flow_field(*gravity, "potential", place, physics);
+    read_masses(*gravity, physics);
   }
+  read_gas_terms(section, place, physics);
   gas.heating = read_field(section, "heating", place).value_or(0);
   if (physics.evolve == Evolve::none && !gas.heating.is_zero()) {
     section.fail("heating", "the temperature is fixed; set gas.evolve: temperature, or use radiation.source");

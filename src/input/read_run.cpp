@@ -89,6 +89,8 @@ void read_time(Section& top, const Physics& physics) {
   time.scheme = static_cast<Scheme>(section->choice("scheme").value_or(0));
   time.step = section->number("step");
   time.cfl = (time.step ? parse_number(section->key("cfl").fallback) : section->number("cfl")).value_or(0);
+  if (const int choice = section->choice("orbital_advection").value_or(0); choice > 0)
+    time.orbital_advection = choice == 1;
   time.max_substeps = section->integer("max_substeps").value_or(0);
 }
 

@@ -37,6 +37,9 @@ Field read_flow_field(Section& section, std::string_view name, const Place& plac
 enum class Needs { nothing, light, temperature, everything };
 StateFields read_state(Section& section, const Place& place, const Physics& physics, Needs needs);
 
+void read_masses(Section& gravity, const Physics& physics);
+void read_gas_terms(Section& section, const Place& place, const Physics& physics);
+
 void read_grid(Section& top);
 Physics read_physics(Section& top);
 void read_boundaries(Section& top, const Physics& physics);

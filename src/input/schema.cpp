@@ -60,17 +60,34 @@ constexpr Block grid{"grid", "", {
   nested("z", required, line, "Axial cells"),
   nested("theta", "{}", circle, "Azimuthal cells")}};
 
+constexpr Block mass{"gas.gravity.masses", "Point masses on circular orbits about the axis. They do not feel the gas.", {
+  {"gm", number, required, "m^3/s^2", "G times the mass", non_negative},
+  {"r", number, "0", "m", "Radius of the orbit", non_negative},
+  {"z", number, "", "m", "Height; 0 if left out, or the middle of a grid with one layer"},
+  {"theta", number, "0", "rad", "Angle at time 0", angle},
+  {"angular_velocity", number, "0", "rad/s", "Positive towards larger theta"},
+  {"softening", number, "0", "m", "The potential is -GM/sqrt(d^2 + softening^2)", non_negative}}};
+
+constexpr Block cooling{"gas.cooling", "Needs `evolve: flow`.", {
+  {"temperature", field, required, "K", "That the gas relaxes to", positive},
+  {"time", field, required, "s", "In which the difference falls by e; 0 is locally isothermal", non_negative}}};
+
 constexpr Block gravity{"gas.gravity", "Needs `evolve: flow`.", {
   {"r", field, "0", "m/s^2", "Outward acceleration"},
   {"z", field, "0", "m/s^2", "Acceleration along the axis"},
-  {"potential", field, "", "J/kg", "May vary in theta; the accelerations add to it"}}};
+  {"potential", field, "", "J/kg", "May vary in theta; the accelerations add to it"},
+  nested("masses", "", mass, "Stars and planets, which add to both", list)}};
 
 constexpr Block gas{"gas", "", {
   one_of("evolve", "none", "none temperature flow", "Keep the given temperature, heat and cool at rest, or move"),
   {"gamma", number, "1.4", "", "Ratio of specific heats", {.low = 1, .excludes_low = true}},
   {"molar_mass", number, "0.02897", "kg/mol", "Of the ideal gas", positive},
   nested("gravity", "", gravity, "Accelerations, or a potential"),
-  {"heating", field, "0", "W/m^3", "Put into the gas; needs a gas that evolves"}}};
+  {"heating", field, "0", "W/m^3", "Put into the gas; needs a gas that evolves"},
+  {"viscosity", field, "", "m^2/s", "Kinematic; needs `evolve: flow`", non_negative},
+  {"conductivity", field, "", "W/(m K)", "Thermal; needs `evolve: flow`", non_negative},
+  nested("cooling", "", cooling, "Relaxation to a given temperature"),
+  {"damping", field, "", "1/s", "Relaxes density and velocity to the initial state; needs `evolve: flow`", non_negative}}};
 
 constexpr Block directions{"radiation.directions", "Over the whole sphere. Either may be rounded up to fit the grid.", {
   {"polar", count, required, "", "Angles from the axis", {.low = 2, .high = 4096}},
@@ -98,6 +115,7 @@ constexpr Block time{"time", "Give exactly one of `end` and `steps`, and at most
   one_of("scheme", "pd-ars", "pd-ars imex-euler ars222 ars443 ssp2-332", "IMEX tableau"),
   {"cfl", number, "0.8", "", "Share of the largest stable step", share},
   {"step", number, "", "s", "A fixed step", positive},
+  one_of("orbital_advection", "auto", "auto true false", "Take the mean swirl out of the limit on the step"),
   {"max_substeps", count, "10", "", "Most radiation steps per gas step", some}}};
 
 constexpr Block solver{"solver", "", {

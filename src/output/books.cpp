@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::array entry_names{"negative_energy", "flux_limited",     "newton_failed",     "gas_repairs",
                                  "energy_gained",   "energy_lost",      "floor_energy",      "floor_mass",
-                                 "initial_energy",  "adiabatic_energy", "initial_potential", "repair_energy"};
+                                 "initial_energy",  "adiabatic_energy", "initial_potential", "repair_energy",
+                                 "cooling_energy",  "damping_energy",   "damping_mass"};
 /// The shares of the energy or mass that floors may make, and of the energy that repairs may move.
 constexpr double most_made = 1e-4, most_moved = 0.1;
 
@@ -119,8 +120,14 @@ Books::Entries Books::entries_now() {
   Entries now{};
   for (int counter = 0; counter < counter_count; ++counter)
     now[counter] = static_cast<double>(report.counts[counter]);
-  now[gained] = std::accumulate(std::begin(report.gained), std::end(report.gained), 0.0);
-  now[adiabatic] = std::accumulate(std::begin(report.adiabatic), std::end(report.adiabatic), 0.0);
+  const auto total = [](const auto& slots) {
+    return std::accumulate(std::begin(slots), std::end(slots), 0.0);
+  };
+  now[gained] = total(report.gained);
+  now[adiabatic] = total(report.adiabatic);
+  now[cooled] = total(report.cooled);
+  now[damped] = total(report.damped);
+  now[damped_mass] = total(report.damped_mass);
   if (stepper_->light) now[lost] += light_speed * stepper_->light->sides.energy_lost();
   if (stepper_->gas) now[lost] += stepper_->gas->sides.energy_lost();
   now[floor_energy] = report.floor_energy;
@@ -170,12 +177,23 @@ Totals Books::totals(double time) {
   result.gas_energy = given ? initial[Survey::heat] : sums[Integrate::gas_energy];
   result.potential_energy = sums[Integrate::potential_energy];
   result.adiabatic_energy = now[adiabatic];
+  const GasSettings& gas = domain_.problem.gas;
+  if (!gas.masses.empty()) {
+    const Masses::Pull pull = stepper_->terms->masses.weigh(fields_->gas[0][0], time);
+    result.potential_energy += pull.potential_energy;
+    for (std::size_t n = 0; n < pull.torques.size(); ++n)
+      result.gas_terms.emplace_back(fmt::format("{}.torque", n), pull.torques[n]);
+  }
+  if (gas.cooling) result.gas_terms.emplace_back(entry_names[cooled], now[cooled]);
+  for (const Entry entry : {damped, damped_mass})
+    if (!gas.damping.is_zero()) result.gas_terms.emplace_back(entry_names[entry], now[entry]);
   result.radiation_energy = sums[Integrate::light_energy];
   result.angular_momentum = sums[Integrate::angular_momentum];
   if (stepper_->light)
     result.radiated_power = domain_.world.sum(light_speed * stepper_->light->sides.power());
 
-  const double held = total_energy(sums), supplied = now[gained] + initial[Survey::power] * time;
+  const double held = total_energy(sums),
+               supplied = now[gained] + now[cooled] + now[damped] + initial[Survey::power] * time;
   const double fall = now[initial_potential] - booked_potential(sums),
                made = now[floor_energy] + now[adiabatic];
   result.energy_error = std::abs(held - now[initial_energy] - fall - supplied + now[lost] - made) /
@@ -197,7 +215,7 @@ Readings Books::ledger() {
 void Books::restore(const Readings& ledger) {
   for (int entry = 0; entry <= initial_energy; ++entry) carried_[entry] = reading(ledger, entry_names[entry]);
   // Format 1 first booked gravity's work as a gain, so the potential then counts from here.
-  for (const Entry entry : {adiabatic, repair_energy})
+  for (const Entry entry : {adiabatic, repair_energy, cooled, damped, damped_mass})
     carried_[entry] = reading_or(ledger, entry_names[entry], 0);
   carried_[initial_potential] =
       reading_or(ledger, entry_names[initial_potential], booked_potential(integrals()));

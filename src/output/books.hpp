@@ -41,6 +41,9 @@ class Books {
     adiabatic,
     initial_potential,
     repair_energy,
+    cooled,
+    damped,
+    damped_mass,
     entries
   };
   using Entries = std::array<double, entries>;

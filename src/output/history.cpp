@@ -61,6 +61,7 @@ void History::add(const Clock& clock, const Totals& totals, const Readings& prob
   columns.insert(columns.end(), totals.counters.begin(), totals.counters.end());
   columns.emplace_back("potential_energy", totals.potential_energy);
   columns.emplace_back("adiabatic_energy", totals.adiabatic_energy);
+  columns.insert(columns.end(), totals.gas_terms.begin(), totals.gas_terms.end());
 
   std::string header = "step", row = std::to_string(clock.step);
   for (const auto& [name, value] : columns) {

@@ -1,6 +1,7 @@
 // What is to be solved, as plain values. Defaults live in the case file's schema, not here.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <filesystem>
@@ -39,12 +40,30 @@ struct Opacity {
   }
 };
 
+struct PointMass {
+  double gm{}, r{}, z{}, theta{}, angular_velocity{}, softening{};
+
+  bool moves() const { return r > 0 && angular_velocity != 0; }
+};
+
+struct Cooling {
+  Field temperature, time;
+};
+
 struct GasSettings {
   Evolve evolve{};
   double gamma{}, molar_mass{};
   Field gravity_r, gravity_z, potential, heating;
+  std::vector<PointMass> masses;
+  Field viscosity, conductivity, damping;
+  std::optional<Cooling> cooling;
 
-  bool has_gravity() const { return !(gravity_r.is_zero() && gravity_z.is_zero() && potential.is_zero()); }
+  bool has_gravity() const {
+    return !(gravity_r.is_zero() && gravity_z.is_zero() && potential.is_zero() && masses.empty());
+  }
+  bool has_moving_mass() const { return std::ranges::any_of(masses, &PointMass::moves); }
+  bool diffuses() const { return !(viscosity.is_zero() && conductivity.is_zero()); }
+  bool relaxes() const { return cooling || !damping.is_zero(); }
 };
 
 /// Over the whole sphere.
@@ -90,6 +109,7 @@ struct TimeSettings {
   double cfl{};
   std::optional<double> step;
   int max_substeps{};
+  std::optional<bool> orbital_advection;  // empty to choose
 };
 
 struct SolverSettings {

@@ -23,6 +23,8 @@ struct GasSystem {
   bool is_hypersonic;                  // somewhere, now or earlier, so that it uses dual energy too
   double least_density, least_energy;  // the last resort
   bool measures;                       // the signal rate, for the next step
+  bool measures_sides;                 // even if the cells are left to a later kernel
+  const double* orbit;                 // by ring, the speed that orbital advection takes out; or null
 
   template <int axis, class Site, class Values>
   LANTERN_INLINE Values riemann(const Geometry& /*geometry*/, const Site& /*cell*/, const Values& left,
@@ -38,6 +40,12 @@ struct GasSystem {
   void list(Reads& /*reads*/) const {}
   template <class Site>
   LANTERN_INLINE void prefetch(const Site& /*cell*/) const {}
+
+  template <class Site, class Values>
+  LANTERN_INLINE Values less_orbit(const Site& cell, Values state) const {
+    if (orbit != nullptr) state[along_theta] = state[along_theta] - cell.radial(orbit);
+    return state;
+  }
 
   /// The light that a cell holds on to. `light_per_metre` is its energy times the extinction.
   template <class Site, class Real>
@@ -85,6 +93,13 @@ struct GasSystem {
                               const Real& heat_kept = 1.0) const {
     const Real rate = signal_rate(geometry, cell, state, light_energy, light_per_metre, heat_kept);
     tally.peak = larger(select(cell.valid(), rate, 0.0), tally.peak);
+    watch_for_hypersonic(geometry, monitor, cell, state, light_energy, light_per_metre);
+  }
+
+  template <class Site, class Real>
+  LANTERN_INLINE void watch_for_hypersonic(const Geometry& geometry, const Monitor& monitor, const Site& cell,
+                                           const State<Real, 5>& state, const Real& light_energy,
+                                           const Real& light_per_metre) const {
     if (!is_hypersonic &&
         any(cell.valid() && outruns_its_heat(geometry, cell, state, light_energy, light_per_metre)))
       atomic_claim(&monitor.report->hypersonic, 1);

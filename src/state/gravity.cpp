@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "state/masses.hpp"
 #include "state/sampling.hpp"
 
 namespace lantern {
@@ -20,29 +21,45 @@ constexpr std::array<double, gauss_points> gauss_weights{0.0856622461895851725, 
 const Field& acceleration(const GasSettings& gas, int axis) {
   return axis == axis_r ? gas.gravity_r : gas.gravity_z;
 }
+/// Those that stand still, and perhaps the rest as they are at first.
+std::vector<PlacedMass> masses_of(const Problem& problem, bool with_moving) {
+  std::vector<PlacedMass> placed;
+  for (const PointMass& mass : problem.gas.masses) {
+    if (with_moving || !mass.moves()) std::ranges::copy(place(problem, mass, 0), std::back_inserter(placed));
+  }
+  return placed;
+}
+bool has_still_mass(const GasSettings& gas, bool off_axis) {
+  return std::ranges::any_of(
+      gas.masses, [&](const PointMass& mass) { return !mass.moves() && (mass.r > 0 || !off_axis); });
+}
 bool pulls(const GasSettings& gas, int axis) {
-  return gas.potential.varies_along(axis) || (axis != axis_theta && !acceleration(gas, axis).is_zero());
+  return has_still_mass(gas, axis == axis_theta) || gas.potential.varies_along(axis) ||
+         (axis != axis_theta && !acceleration(gas, axis).is_zero());
 }
 bool turns(const Problem& problem) {
   const GasSettings& gas = problem.gas;
   return problem.grid.cells(axis_theta) > 1 &&
-         (gas.potential.varies_along(axis_theta) || gas.gravity_r.varies_along(axis_theta) ||
+         (pulls(gas, axis_theta) || gas.gravity_r.varies_along(axis_theta) ||
           gas.gravity_z.varies_along(axis_theta));
 }
 
 /// Gravity over the whole (r, z) plane at one theta.
 class Plane {
  public:
-  Plane(const Problem& problem, int theta)
-      : problem_(problem), grid_(problem.grid), layers_(grid_.cells(axis_z)) {
+  Plane(const Problem& problem, int theta, bool with_moving = false)
+      : problem_(problem),
+        grid_(problem.grid),
+        layers_(grid_.cells(axis_z)),
+        masses_(masses_of(problem, with_moving)) {
     const int angles = grid_.cells(axis_theta), own = (theta + angles) % angles,
               before = (own + angles - 1) % angles;
     centres_ = centres_of(grid_, grid_.box().with(axis_theta, own, own + 1));
-    potential = problem.gas.potential.sample(centres_);
+    potential = potential_at(centres_);
     for (const Axis axis : {axis_r, axis_z}) integrate(axis);
     Lattice behind = centres_;
     behind.theta = {grid_.centre(axis_theta, before)};
-    work_[axis_theta] = problem.gas.potential.sample(behind);
+    work_[axis_theta] = potential_at(behind);
     for (std::size_t i = 0; i < potential.size(); ++i) work_[axis_theta][i] -= potential[i];
   }
 
@@ -80,6 +97,18 @@ class Plane {
   std::vector<double> potential;
 
  private:
+  std::vector<double> potential_at(const Lattice& points, std::span<const char> used = {}) const {
+    std::vector<double> values = problem_.gas.potential.sample(points, used);
+    for (const PlacedMass& mass : masses_) {
+      // On the axis, every plane must round alike.
+      const double theta = mass.x == 0 && mass.y == 0 ? 0 : points.theta[0];
+      const Rotation angle{std::cos(theta), std::sin(theta)};
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] += mass.potential(points.r[i / points.z.size()], points.z[i % points.z.size()], angle);
+    }
+    return values;
+  }
+
   /// Over the intervals that end in cells -1 to n + 1.
   void integrate(Axis axis) {
     const int intervals = grid_.cells(axis) + 3;
@@ -98,9 +127,10 @@ class Plane {
     std::vector<double>& work = work_[axis];
     work.resize(points.size());
     const auto add = [&](const Field& field, double node, double weight, bool per_length) {
-      if (field.is_zero()) return;
+      if (field.is_zero() && (per_length || masses_.empty())) return;
       for (int n = 0; n < intervals; ++n) line[n] = node == 1 ? centre(n + 1) : centre(n) + node * length(n);
-      const std::vector<double> values = field.sample(points, inside);
+      const std::vector<double> values =
+          per_length ? field.sample(points, inside) : potential_at(points, inside);
       for (std::size_t i = 0; i < work.size(); ++i)
         work[i] += weight * values[i] * (per_length ? length(interval_of(i)) : 1);
     };
@@ -122,6 +152,7 @@ class Plane {
   const Problem& problem_;
   const Grid& grid_;
   int layers_;
+  std::vector<PlacedMass> masses_;
   Lattice centres_;
   std::array<std::vector<double>, 3> work_;
 };
@@ -138,19 +169,23 @@ constexpr int arrays = 4;
 
 }  // namespace
 
-double gravity_rate(const Problem& problem, const Box& box) {
+double gravity_rate(const Problem& problem, const Box& box, const std::vector<double>& orbit) {
   if (!problem.gas.has_gravity()) return 0;
   const Layout layout = layout_of(problem, box);
   const Metric metric(problem.grid, box, layout);
   const Geometry geometry = metric.on_host();
   double squared = 0;
-  for (int theta = 0; theta < storage_of(problem, box).cells[axis_theta]; ++theta) {
-    const Plane plane(problem, box.begin[axis_theta] + theta);
+  const int planes = turns(problem) || problem.gas.has_moving_mass() ? box.size(axis_theta) : 1;
+  for (int theta = 0; theta < planes; ++theta) {
+    const Plane plane(problem, box.begin[axis_theta] + theta, true);
     for (Cell cell{}; cell.r < box.size(axis_r); ++cell.r) {
       for (cell.z = 0; cell.z < box.size(axis_z); ++cell.z) {
         const int r = box.begin[axis_r] + cell.r, z = box.begin[axis_z] + cell.z;
+        const double swirl = orbit.empty() ? 0 : 2 * square(orbit[r]) * geometry.inverse_radius(cell);
         const double pull =
-            std::abs(plane.work(axis_r, r, z) + plane.work(axis_r, r + 1, z)) / geometry.width(cell, axis_r) +
+            std::abs((plane.work(axis_r, r, z) + plane.work(axis_r, r + 1, z)) /
+                         geometry.width(cell, axis_r) +
+                     swirl) +
             std::abs(plane.work(axis_z, r, z) + plane.work(axis_z, r, z + 1)) * geometry.axial_area(cell) +
             2 * std::abs(plane.work(axis_theta, r, z)) * geometry.turn_scalar * geometry.inverse_radius(cell);
         squared = std::max(squared, 0.5 * pull * geometry.crossing_rate(cell));
@@ -196,7 +231,7 @@ Gravity::Gravity(Domain& domain) {
   for (int axis = 0; axis < 3; ++axis)
     view_.work[axis] = pulls(problem.gas, axis) && domain.layout.active[axis] ? first(axis) : nullptr;
   view_.potential = first(3);
-  view_.shared_plane = turns(problem) ? 0 : domain.layout.stride[axis_theta];
+  view_.shared_plane = view_.shared_potential = turns(problem) ? 0 : domain.layout.stride[axis_theta];
 }
 
 }  // namespace lantern

@@ -7,7 +7,8 @@
 namespace lantern {
 
 /// The inverse of the longest step in which gas at rest in a global box could not outrun its cell.
-double gravity_rate(const Problem& problem, const Box& box);
+/// Under orbital advection it is at rest in the orbit, whose speed by ring holds up some of the pull.
+double gravity_rate(const Problem& problem, const Box& box, const std::vector<double>& orbit);
 /// On the device, for a box.
 double gravity_bytes(const Problem& problem, const Box& box);
 

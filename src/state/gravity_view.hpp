@@ -9,25 +9,26 @@ struct GravityView {
   /// By axis, the work on a unit mass from the centre of the cell below; null where there is none.
   const double* work[3] = {};
   const double* potential = nullptr;
-  /// The layout's theta stride where the arrays hold one plane for all; else 0.
-  std::int64_t shared_plane = 0;
+  /// The layout's theta stride where the work's arrays hold one plane for all, else 0; and the potential's.
+  std::int64_t shared_plane = 0, shared_potential = 0;
   /// Whether the work is the fall in `potential`. If not, it is booked as energy from outside.
   bool is_conservative = true;
 
   template <class Site>
   LANTERN_INLINE typename Site::Real work_into(const Layout& layout, const Site& cell, int axis) const {
-    return load(work[axis], layout, cell);
+    return load(work[axis], shared_plane, layout, cell);
   }
-  LANTERN_INLINE double potential_at(const Layout& layout, const Cell& cell) const {
-    return load(potential, layout, cell);
+  template <class Site>
+  LANTERN_INLINE typename Site::Real potential_at(const Layout& layout, const Site& cell) const {
+    return load(potential, shared_potential, layout, cell);
   }
 
  private:
   template <class Site>
-  LANTERN_INLINE typename Site::Real load(const double* values, const Layout& layout,
-                                          const Site& cell) const {
+  LANTERN_INLINE static typename Site::Real load(const double* values, std::int64_t plane,
+                                                 const Layout& layout, const Site& cell) {
     if (values == nullptr) return 0.0;
-    return cell.located(layout).load(values - cell.theta * shared_plane);
+    return cell.located(layout).load(values - cell.theta * plane);
   }
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "state/gas_coefficients.hpp"
 #include "state/gravity.hpp"
+#include "state/orbit.hpp"
 #include "state/surfaces.hpp"
 #include "state/unresolved.hpp"
 
@@ -57,7 +59,7 @@ void note_flow(Survey& survey, const GasSystem& gas, const State<double, 5>& sta
 }
 
 void survey_slab(const Problem& problem, const Geometry& geometry, const GasSystem& gas,
-                 const InitialSlab& slab, Survey& survey) {
+                 const GasCoefficients& coefficients, const InitialSlab& slab, Survey& survey) {
   const std::int64_t size = slab.box.cells(), columns = slab.box.size(axis_z);
   const int groups = problem.groups();
   const bool flows = problem.gas.evolve == Evolve::flow;
@@ -92,7 +94,7 @@ void survey_slab(const Problem& problem, const Geometry& geometry, const GasSyst
         if (flows && GasSystem::outruns_its_heat(geometry, cell, state, light_energy, per_metre))
           row.raise(Survey::hypersonic, 1);
         note_flow(row, gas, state,
-                  flows ? gas.signal_rate(geometry, cell, state, light_energy, per_metre) : 0);
+                  flows ? coefficients.step_rate(gas, geometry, cell, state, light_energy, per_metre) : 0);
       }
       own.merge(row);
     }
@@ -113,7 +115,8 @@ void survey_sides(const Problem& problem, const Box& box, const Geometry& geomet
     for (std::int64_t face = 0; face < cells.cells(); ++face) {
       if (faces[face].rule != FaceRule::fixed) continue;
       const State<double, 5>& state = faces[face].outside[0];
-      note_flow(survey, gas, state, gas.signal_rate(geometry, cell_of({}, cells, face), state, 0.0, 0.0));
+      const Cell cell = cell_of({}, cells, face);
+      note_flow(survey, gas, state, gas.signal_rate(geometry, cell, gas.less_orbit(cell, state), 0.0, 0.0));
     }
   }
 }
@@ -125,6 +128,8 @@ Survey survey_initial_state(const Problem& problem, const Box& box,
   const Metric metric(problem.grid, box, layout_of(problem, box));
   Survey survey;
   GasSystem gas{};
+  const Orbit orbit(problem);
+  const std::vector<double> speeds = orbit.speeds_in(box);
   const InitialSampler initial(problem);
   const Field lamps = problem.radiation ? problem.radiation->source : 0;
   const PowerSampler heating(problem.grid, problem.gas.heating), source(problem.grid, lamps);
@@ -140,14 +145,16 @@ Survey survey_initial_state(const Problem& problem, const Box& box,
         }
         if (!problem.gas.heating.constant()) slab.heating = heating(part);
         gas = gas_system_of(problem, slab.heating.empty() ? nullptr : slab.heating.data());
-        survey_slab(problem, metric.on_host(), gas, slab, survey);
+        gas.orbit = speeds.empty() ? nullptr : speeds.data();
+        const HostStorage terms(centres_of(problem.grid, part));
+        survey_slab(problem, metric.on_host(), gas, {problem.gas, terms}, slab, survey);
         if (take) take(slab);
       },
       problem.groups());
   survey_sides(problem, box, metric.on_host(), gas, survey);
-  survey.raise(Survey::gravity_rate, gravity_rate(problem, box));
+  survey.raise(Survey::gravity_rate, std::max(gravity_rate(problem, box, orbit.speeds), orbit.rate));
   survey.raise(Survey::signal_rate, survey.peaks[Survey::gravity_rate]);
-  if (problem.gas.has_gravity()) survey.raise(Survey::needs_balance, 1);
+  if (problem.gas.has_gravity() || !speeds.empty()) survey.raise(Survey::needs_balance, 1);
   if (!(survey.sums[Survey::mass] < huge)) {
     throw input_error(problem.locate("initial") +
                       ": a pressure at 0 K means infinite density; give the density instead");

@@ -27,6 +27,8 @@ struct Report {
 
   double gained[slots * slot_spacing];     // energy from outside, spread over cache lines to ease the atomics
   double adiabatic[slots * slot_spacing];  // what keeping cold gas on its adiabat has added to the total
+  double cooled[slots * slot_spacing], damped[slots * slot_spacing],
+      damped_mass[slots * slot_spacing];  // gains
 };
 
 struct Monitor {

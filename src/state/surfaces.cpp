@@ -155,6 +155,11 @@ std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side
         faces[face].outside[depth] = load_state<Gas::count>(cell, gas.state.data(), std::ssize(faces));
       });
     }
+    if (condition.type != BoundaryType::fixed || !problem.gas.diffuses()) continue;
+    const GasSample gas(problem, condition.outside, sampler.points(0), sampler.used());
+    sampler.each_face([&](std::size_t face, const Cell& cell) {
+      faces[face].surface = load_state<Gas::count>(cell, gas.state.data(), std::ssize(faces));
+    });
   }
   return faces;
 }

@@ -25,6 +25,7 @@ struct GasFace {
   double venting_speed = 0;       // outwards, of the initial gas once it is at the surroundings' pressure
   double relaxation = 0;          // the share of a wave's excess pressure that an opening takes away
   State<double, 5> outside[2]{};  // as for light; the first is also an opening's surroundings
+  State<double, 5> surface{};     // on a fixed face itself, for viscosity and conduction
 };
 
 /// Whether a global box touches a side that is neither the axis nor periodic.

@@ -1,0 +1,148 @@
+// The shift is split symmetrically round each substep (Strang), so the gas meets everything that does not
+// turn with it, light included, where it is in the middle of that. Damping is split round the whole step.
+#include "imex/gas_terms.hpp"
+
+#include <algorithm>
+
+#include "backend/box_copy.hpp"
+
+namespace lantern {
+
+double gas_terms_bytes(const Problem& problem, const Decomposition& split, const Box& box) {
+  const GasSettings& gas = problem.gas;
+  int components = 0;
+  Storage counter;
+  counter.field = [&](const Field& /*field*/) { return ++components, nullptr; };
+  const GasCoefficients coefficients(gas, counter);
+  if (coefficients.diffuses) components += Gas::count;
+  if (coefficients.cools) components += static_cast<int>(plan_stages(problem).stages.size());
+  if (!gas.damping.is_zero()) components += energy;
+  if (gas.has_moving_mass()) components += 3;
+  // Whole rings before and after the shift, and the messages both ways.
+  if (split.ranks()[axis_theta] > 1 && !Orbit(problem).speeds.empty()) components += 6 * Gas::count;
+  return sizeof(double) * components * static_cast<double>(layout_of(problem, box).size);
+}
+
+GasTerms::GasTerms(Domain& domain, Fields& fields, const StagePlan& plan, Report* report)
+    : masses(domain, fields.gas_system.gravity),
+      domain_(domain),
+      fields_(fields),
+      plan_(plan),
+      report_(report) {
+  const GasSettings& gas = domain.problem.gas;
+  fields.gas_system.gravity = masses.view();
+  Storage storage;
+  storage.field = [this](const Field& field) { return store(field); };
+  coefficients_ = {gas, storage};
+  if (const Orbit orbit(domain.problem); !orbit.speeds.empty()) {
+    orbit_.emplace(domain, orbit, report);
+    speeds_ = {domain.device, orbit.speeds_in(domain.box)};
+    fields.gas_system.orbit = speeds_.data();
+  }
+  if (gas.diffuses()) viscosity_.emplace(domain, coefficients_);
+  if (gas.cooling) cooled_ = domain.array(static_cast<int>(plan.stages.size()));
+  if (gas.damping.is_zero()) return;
+  const Layout& layout = domain.layout;
+  initial_ = domain.array(energy);
+  copy_boxes(domain.device,
+             {{View::of(fields.gas[0][0], layout), View::of(initial_[0], layout), layout.cells, energy}});
+}
+
+/// With one layer of ghosts, which repeat the cells beside a side.
+const double* GasTerms::store(const Field& field) {
+  const Problem& problem = domain_.problem;
+  const auto centres = [&](Axis axis, const Box& box) {
+    const int cells = problem.grid.cells(axis);
+    std::vector<double> line;
+    for (int i = box.begin[axis]; i < box.end[axis]; ++i)
+      line.push_back(problem.grid.centre(
+          axis, problem.periodic(axis) ? (i + cells) % cells : std::clamp(i, 0, cells - 1)));
+    return line;
+  };
+  Box grown = domain_.box;
+  for (int axis = 0; axis < 3; ++axis)
+    if (domain_.layout.active[axis]) grown = grown.with(axis, grown.begin[axis] - 1, grown.end[axis] + 1);
+  double* values = stored_.emplace_back(domain_.array(1))[0];
+  each_slab(grown, [&](const Box& part) {
+    domain_.upload(field.sample({centres(axis_r, part), centres(axis_z, part), centres(axis_theta, part)}),
+                   part.relative_to(domain_.box), values);
+  });
+  domain_.device.wait();
+  domain_.staging = {};
+  return values;
+}
+
+void GasTerms::begin_step(double time, double size, int substeps, const Monitor& monitor) {
+  damp(0.5 * size, monitor);
+  if (substeps > 1) masses.move(time);
+}
+
+void GasTerms::begin_substep(double start, double size, int substep, int substeps) {
+  if (orbit_) shift(substep == 0 ? 0.5 * size : size, substeps > 1);
+  // Earlier substeps feel gravity through the drift.
+  if (substep + 1 == substeps) masses.move(start + 0.5 * size);
+}
+
+void GasTerms::shift(double duration, bool with_drift) {
+  orbit_->shift_state(fields_.gas[0], fields_.gas[1], duration, fields_.gas_system.is_hypersonic);
+  if (with_drift) orbit_->shift_change(fields_.drift, fields_.gas[1], duration);
+}
+
+Cool GasTerms::cooling(double* state, double elapsed, const Monitor& monitor) const {
+  Cool kernel{};
+  kernel.geometry = domain_.geometry;
+  kernel.monitor = {monitor, report_->cooled, nullptr};
+  kernel.temperature = coefficients_.cooling_temperature;
+  kernel.time = coefficients_.cooling_time;
+  kernel.specific_heat = fields_.gas_system.physics.specific_heat;
+  kernel.elapsed = elapsed;
+  kernel.state = state;
+  return kernel;
+}
+
+void GasTerms::end_stage(const Stage& stage, double size, const Monitor& monitor) {
+  if (!domain_.problem.gas.cooling) return;
+  const std::vector<Stage>& stages = plan_.stages;
+  const int index = static_cast<int>(&stage - stages.data()), last = static_cast<int>(stages.size()) - 1;
+  Cool kernel =
+      cooling(fields_.gas[stage.out][0], size * (index < last ? stages[index + 1].time : 1), monitor);
+  kernel.first_excess = cooled_[last];
+  if (index == 0) kernel.start = fields_.gas[0][0];
+  if (index < last) kernel.cooled = cooled_[index];
+
+  // An explicit state holds only the cooling of those that it was blended from.
+  std::vector<double> weights(plan_.registers);
+  for (const Stage::Term& term : stage.terms) weights[term.source] += term.weight;
+  for (int earlier = index - 1; earlier >= 0; --earlier) {
+    const Stage& source = stages[earlier];
+    if (weights[source.out] != 0) kernel.terms[kernel.size++] = {cooled_[earlier], weights[source.out]};
+    if (source.star == source.out) continue;
+    for (const Stage::Term& term : source.terms) weights[term.source] += weights[source.star] * term.weight;
+  }
+  launch(domain_.device, kernel, domain_.layout.box());
+}
+
+void GasTerms::damp(double duration, const Monitor& monitor) const {
+  if (domain_.problem.gas.damping.is_zero()) return;
+  launch(domain_.device,
+         Damp{.geometry = domain_.geometry,
+              .monitor = {monitor, report_->damped, report_->damped_mass},
+              .rate = coefficients_.damping,
+              .gravity = fields_.gas_system.gravity,
+              .duration = duration,
+              .state = fields_.gas[0][0],
+              .initial = initial_[0]},
+         domain_.layout.box());
+}
+
+void GasTerms::end_step(double size, int substeps, const Monitor& monitor) {
+  const GasSettings& gas = domain_.problem.gas;
+  const Box all = domain_.layout.box();
+  if (orbit_) shift(0.5 * size / substeps, false);
+  if (orbit_ && gas.cooling && gas.cooling->time.constant().value_or(0) == 0)
+    launch(domain_.device, cooling(fields_.gas[0][0], 0, monitor), all);
+  damp(0.5 * size, monitor);
+  if (measures()) launch(domain_.device, MeasureSignals{fields_.view(), monitor, coefficients_}, all);
+}
+
+}  // namespace lantern

@@ -1,0 +1,9 @@
+#include "backend/target.hpp"
+#include "state/mass_field.hpp"
+
+namespace lantern {
+
+LANTERN_BOX_KERNEL(AddMassWork);
+LANTERN_INDEX_KERNEL(WeighGas);
+
+}  // namespace lantern
