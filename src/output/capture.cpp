@@ -232,48 +232,4 @@ double Capture::emission_out_of_range() const {
   return std::max(of_emission, share(absorbed_outside, absorbed));
 }
 
-RayScene Capture::ray_scene(double time) const {
-  const Problem& problem = domain_.problem;
-  RayScene scene;
-  const bool equilibrium = problem.time.steady && problem.gas.evolve != Evolve::none && problem.groups() == 1;
-  scene.fill = [this, equilibrium](int group, RayCell* cells) {
-    each_index(domain_.device, FillRayCells{fields_.view(), group, equilibrium, cells}, domain_.box.cells());
-  };
-  for (const Side side : all_sides) {
-    const Box layer = cells_beside(problem.grid.box(), side).overlap(domain_.box);
-    if (layer.empty() || problem.boundaries[side].empty()) continue;
-    const std::size_t faces = layer.cells();
-    RaySide& own = scene.sides[side];
-    own.kind.assign(faces, problem.periodic(normal_axis(side)) ? FaceKind::periodic : FaceKind::mirror);
-    own.emissivity.assign(faces, 1);
-    own.reduced_flux.resize(faces);
-    own.emissive_power = own.net_flux = std::vector(problem.groups(), std::vector(faces, 0.0));
-    if (!problem.light_crosses(side)) continue;
-
-    const std::vector<LightFace> table = light_faces(problem, domain_.box, side, time);
-    for (int group = 0; group < problem.groups(); ++group) {
-      const std::vector<double> net = stepper_.light->sides.net_flux(side, group);
-      for (std::int64_t face = 0; face < layer.cells(); ++face) {
-        const LightFace& given = table[group * faces + face];
-        if (given.rule == FaceRule::mirror) continue;
-        own.kind[face] = FaceKind::surface;
-        double power = 0.25 * given.wall.black_body;
-        if (given.rule == FaceRule::fixed) {
-          auto outside = given.outside[0];
-          if (outside[amount] > 0)
-            own.reduced_flux[face] = {outside[along_r], outside[along_z], outside[along_theta]};
-          if (is_upper(side)) outside.scale_vector(-1);
-          const int normal = along_r + int{normal_axis(side)};
-          power = outside[amount] * half_range_flux(MomentClosure::m1(), outside, normal)[amount];
-        } else {
-          own.emissivity[face] = given.wall.emissivity;
-        }
-        own.emissive_power[group][face] = light_speed * power;
-        own.net_flux[group][face] = light_speed * net[face];
-      }
-    }
-  }
-  return scene;
-}
-
 }  // namespace lantern

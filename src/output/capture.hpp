@@ -4,7 +4,6 @@
 #include "imex/stepper.hpp"
 #include "output/derive.hpp"
 #include "output/results.hpp"
-#include "transport/rays/trace.hpp"
 #include "transport/transport.hpp"
 
 namespace lantern {
@@ -25,7 +24,6 @@ class Capture {
   /// Without `solved`, the net flux is the moments', and must be up to date.
   std::vector<OutputArray> snapshot(const std::optional<WallFluxes>& solved,
                                     const std::optional<WallFluxes>& traced);
-  RayScene ray_scene(double time) const;
 
   std::vector<OutputArray> state();
   void restore(const ArrayReader& read);

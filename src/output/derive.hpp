@@ -5,7 +5,6 @@
 
 #include "state/survey.hpp"
 #include "state/view.hpp"
-#include "transport/rays/cell.hpp"
 
 namespace lantern {
 
@@ -47,23 +46,6 @@ struct Derive : StateView {
     if (quantity == Quantity::signal_rate)
       return gas_system.signal_rate(geometry, cell, gas_at(cell), light_energy, sum);
     return quantity == Quantity::light_energy ? light_energy : sum;
-  }
-};
-
-/// One group over the rank's box, as rays see it.
-struct FillRayCells : StateView {
-  int group;
-  bool equilibrium;
-  RayCell* out;
-
-  LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = cell_of(geometry.layout, geometry.layout.box(), index);
-    const Rates exchange = rates(cell, group);
-    const double source =
-        light_system.source ? cell.load(light_system.source + group * geometry.layout.size) : 0;
-    out[index] = ray_cell({exchange.absorption, extinction(cell, group), exchange.emission + source,
-                           light_at(cell, group)[amount]},
-                          equilibrium);
   }
 };
 

@@ -5,7 +5,6 @@
 namespace lantern {
 
 LANTERN_INDEX_KERNEL(Derive);
-LANTERN_INDEX_KERNEL(FillRayCells);
 LANTERN_INDEX_KERNEL(Integrate);
 LANTERN_INDEX_KERNEL(SurveyState);
 

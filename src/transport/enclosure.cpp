@@ -180,7 +180,7 @@ void Enclosure::list_walls(const SideLight& sides) {
       walls.push_back({.cell = cell,
                        .face = face,
                        .solid = -1,
-                       .emissivity = light.rule == FaceRule::fixed ? 1 : light.wall.emissivity,
+                       .emissivity = light.wall.emissivity,
                        .temperature = 0,
                        .conductance = -1});
     }

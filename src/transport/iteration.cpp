@@ -34,7 +34,7 @@ void open_fixed_faces(SideLight& sides) {
     for (LightFace& face : sides[side]) {
       if (face.rule != FaceRule::fixed) continue;
       const double outwards = (is_upper(side) ? 1 : -1) * face.outside[0][along_r + int{normal_axis(side)}];
-      face.wall = {.emissivity = 1, .black_body = face.outside[0][amount] * (1 - 2 * outwards)};
+      face.wall.black_body += face.outside[0][amount] * (1 - 2 * outwards) / face.wall.emissivity;
     }
   }
 }

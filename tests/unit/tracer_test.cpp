@@ -1,10 +1,13 @@
 // Rays traced forwards from beams and compact sources, and backwards from radiometers.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "input/case.hpp"
 #include "state/sampling.hpp"
 #include "support.hpp"
+#include "transport/rays/aiming.hpp"
 #include "transport/rays/radiometers.hpp"
+#include "transport/rays/tracer.hpp"
 
 namespace lantern {
 namespace {
@@ -125,6 +128,55 @@ std::string hot_floor(const std::string& where) {
 }
 const double hot = stefan_boltzmann * std::pow(2000, 4);
 
+/// The integral of the source along a line, by short Cartesian steps between mirrors in r.
+double source_along(const Lit& can, const Vector& from, const Vector& direction) {
+  const Grid& grid = can.grid;
+  const std::vector<double> source = can.whole(can.gas[1]);
+  const double step = 5e-5, inner = grid.faces[axis_r].front(), outer = grid.faces[axis_r].back();
+  double x = from[axis_r], y = 0, dx = direction[axis_r], dy = direction[axis_theta], sum = 0;
+  for (double z = from[axis_z]; z > 0 && z < grid.faces[axis_z].back(); z += step * direction[axis_z]) {
+    x += step * dx;
+    y += step * dy;
+    const double r = std::sqrt(x * x + y * y), wall = std::clamp(r, inner, outer);
+    if (r != wall) {
+      const double outwards = (x * dx + y * dy) / r;
+      dx -= 2 * outwards * x / r;
+      dy -= 2 * outwards * y / r;
+      x *= 2 * wall / r - 1;
+      y *= 2 * wall / r - 1;
+    }
+    const Triple cell =
+        rays::point_at(grid, {std::sqrt(x * x + y * y), z, from[axis_theta] + std::atan2(y, x)}).cell;
+    sum += step * source[Layout::dense(grid.box().end).at(cell[0], cell[1], cell[2])];
+  }
+  return sum;
+}
+
+TEST(Tracer, RaysCrossTheCellsThatACartesianLineDoes) {
+  const double half = std::sqrt(0.5);
+  const std::vector<Vector> directions{{-0.8, 0.36, 0.48}, {0.48, -0.36, -0.8}, {-0.6, 0.48, -0.64},
+                                       {-half, half, 0},   {0, 1, 0},           {0, -0.6, 0.8}};
+  for (const std::string theta :
+       {"cells: 7", "cells: 2", "cells: 1", "max: pi/3, cells: 4", "max: pi/2, cells: 5"}) {
+    Overrides overrides{
+        "grid={r: {max: 1, cells: 5, stretch: 2}, z: {max: 2, cells: 6, stretch: 0.5}, theta: {" + theta +
+            "}}",
+        "radiation.source=c*(2 + sin(3*r + z))*(2 + r*sin(theta))", "boundaries.r_max={type: reflect}"};
+    if (theta.ends_with('5'))
+      overrides.insert(overrides.end(), {"grid.r.min=0.4", "boundaries.r_min={type: reflect}"});
+    Lit can(overrides);
+    rays::Tracer tracer(can.domain, can.gas[0], can.sides);
+    const Buffer<double> dark(*can.device, std::vector<double>(tracer.face_count())), outcome(*can.device, 1);
+    const Vector from{0.63, 0.9, 0.1};
+    for (const Vector& direction : directions) {
+      tracer.follow(rays::Gather{can.gas[1], can.gas[2], dark.data(), outcome.data()},
+                    std::vector{rays::Launch{rays::point_at(can.grid, from), direction, 1}});
+      EXPECT_NEAR(outcome.download()[0], source_along(can, from, direction), 2e-3)
+          << theta << ", " << direction[0];
+    }
+  }
+}
+
 TEST(Tracer, AHotSpotLightsEveryFaceByItsViewFactor) {
   for (const auto& [angles, limit] : {std::pair{1, 0.001}, std::pair{12, 0.006}}) {
     Lit can({hot_floor("r < 0.015625"), "grid.theta.cells=" + std::to_string(angles)});
@@ -240,12 +292,23 @@ TEST(Tracer, ALittleFluxNeedsNoBeam) {
   EXPECT_NEAR(can.sides[z_min][0].wall.black_body, 1.2, 1e-12);
 }
 
-TEST(Tracer, APatchsFormulaNeedHoldOnlyOnThePatch) {
-  Lit can(
-      {"boundaries.z_min=[{where: r < 0.105, type: fixed, radiation_energy: '(1 - (r/0.105)^2)/c', "
-       "radiation_flux_z: '1 - (r/0.105)^2'}, {type: open}]"});
-  ASSERT_TRUE(can.trace());
-  EXPECT_NEAR(can.flux(can.light->arriving, z_max)[0], 1 - 0.5 * square(0.015625 / 0.105), 1e-4);
+TEST(Tracer, APatchThatEndsWithinAFaceBringsItsOwnPower) {
+  for (const double radius : {0.105, 0.009}) {
+    const std::string profile = fmt::format("1 - (r/{})^2", radius);
+    Lit can(
+        {fmt::format("boundaries.z_min=[{{where: r < {}, type: fixed, radiation_energy: '2*({})/c', "
+                     "radiation_flux_z: '4/3*({})'}}, {{type: wall, temperature: 0, emissivity: 0.5}}]",
+                     radius, profile, profile)});
+    ASSERT_TRUE(can.trace());
+    double power = 0;
+    for (int i = 0; i < 32; ++i) {
+      const Wall& wall = can.sides[z_min][i].wall;
+      power += 0.25 * light_speed * (can.light->sent[z_min][i] + wall.emissivity * wall.black_body) *
+               can.grid.side_area(z_min, i);
+    }
+    // Half of the energy is in the beam, and the rest brings in 5/12 as much.
+    EXPECT_NEAR(power / (0.5 * pi * radius * radius), 17.0 / 12, 0.003) << radius;
+  }
 }
 
 TEST(Tracer, RadiometersReadViewFactors) {

@@ -11,12 +11,13 @@ namespace {
 /// An intensity that is linear in the direction's cosine stays positive up to |F| = cE / 3. Any more flux is
 /// carried by a parallel beam. The two together have the given E and F.
 struct Inflow {
+  double energy = 0;
   double diffuse = 0;  // the isotropic intensity that brings in the same flux as the linear part
   double beam = 0;     // its flux through the face, over c
   Vector direction{};
 
   Inflow() = default;
-  Inflow(double energy, const Vector& reduced_flux, Side side) {
+  Inflow(double outside, const Vector& reduced_flux, Side side) : energy(outside) {
     const double f = std::sqrt(dot(reduced_flux, reduced_flux)),
                  parallel = std::clamp(1.5 * f - 0.5, 0.0, 1.0);
     for (int n = 0; n < 3; ++n) direction[n] = reduced_flux[n] / (f + tiny);
@@ -49,10 +50,9 @@ class FixedSide {
     Lattice beside = centres_of(grid_, cells_beside(box, side_));
     tangent(beside).clear();
     for (const Strip& strip : strips) tangent(beside).push_back(grid_.centre(along_, strip.face));
-    Lattice centres = beside;
-    (along_ == axis_z ? centres.r : centres.z).assign(1, side_position(grid_, side_));
-    centres.time = time_;
-    Lattice points = centres;
+    Lattice points = beside;
+    (along_ == axis_z ? points.r : points.z).assign(1, side_position(grid_, side_));
+    points.time = time_;
     for (std::size_t n = 0; n < strips.size(); ++n)
       tangent(points)[n] = std::lerp(strips[n].from, strips[n].to, along);
     if (grid_.cells(axis_theta) > 1) {
@@ -64,12 +64,8 @@ class FixedSide {
     for (const Patch& patch : problem_.boundaries[side_]) {
       const bool is_last = &patch == &problem_.boundaries[side_].back();
       const std::optional<Field> where = is_last ? std::nullopt : patch.where;
-      const std::vector<char> claimed = claim(where, centres, free);
-      if (patch.light.type != BoundaryType::fixed) continue;
-      // A face belongs whole to the patch at its centre, whose formulas need hold only where `where` does.
-      std::vector<char> overhanging = claimed;
-      fill(patch, points, beside, claim(where, points, overhanging), inflows);
-      fill(patch, centres, beside, overhanging, inflows);
+      const std::vector<char> claimed = claim(where, points, free);
+      if (patch.light.type == BoundaryType::fixed) fill(patch, points, beside, claimed, inflows);
     }
     return inflows;
   }
@@ -147,6 +143,31 @@ class FixedSide {
   double time_;
 };
 
+/// The light at one point of a face, which stands for a share of its area.
+struct Sample {
+  Origin origin;
+  double share;
+  Inflow inflow;
+};
+
+/// Points may miss an edge, or a beam far narrower than the face. Such a face holds its exact mean, the same
+/// in both ghosts, and the points are scaled to that or, if they are far out, replaced by it.
+void keep_mean(const LightFace& face, Side side, std::vector<Sample>& samples) {
+  const State<double, Light::count>& mean = face.outside[0];
+  double sampled = tiny;
+  for (const Sample& sample : samples) sampled += sample.share * sample.inflow.energy;
+  const double ratio = mean[amount] / sampled;
+  if (mean[amount] != face.outside[1][amount] || std::abs(ratio - 1) < 0.002) return;
+  for (Sample& sample : samples) {
+    if (ratio > 0.5 && ratio < 2) {
+      sample.inflow.diffuse *= ratio;
+      sample.inflow.beam *= ratio;
+    } else {
+      sample.inflow = {mean[amount], {mean[along_r], mean[along_z], mean[along_theta]}, side};
+    }
+  }
+}
+
 bool has_flux(const Patch& patch) {
   return patch.light.type == BoundaryType::fixed &&
          std::ranges::any_of(patch.light.outside.radiation_flux,
@@ -174,32 +195,40 @@ void open_fixed_faces(const Domain& domain, Side side, int group, double time, s
   for (int i = layer.begin[along]; i < layer.end[along]; ++i)
     strips.push_back({i, grid.faces[along][i], grid.faces[along][i + 1]});
 
-  const std::vector<Inflow> at_centres = fixed.sample(strips, domain.box, 0.5, 0.5);
-  for (std::size_t i = 0; i < faces.size(); ++i) {
-    if (faces[i].rule == FaceRule::fixed)
-      faces[i] = {.rule = FaceRule::opening, .wall = {1, at_centres[i].diffuse}};
-  }
-  if (std::ranges::none_of(domain.problem.boundaries[side], has_flux)) return;
-
   // Each strip's rays lie on a lattice whose slope is near the golden section.
-  strips = fixed.refine(strips);
-  const int count = rays_per_strip(grid, side), slope = static_cast<int>(0.382 * count) | 1;
+  const bool has_beams = std::ranges::any_of(domain.problem.boundaries[side], has_flux);
+  if (has_beams) strips = fixed.refine(strips);
+  const int count = has_beams ? rays_per_strip(grid, side) : 1, slope = static_cast<int>(0.382 * count) | 1;
+  std::vector<std::vector<Sample>> by_face(faces.size());
   for (int point = 0; point < count; ++point) {
     const double share = (point + 0.5) / count, round = (point * slope % count + 0.5) / count;
     const std::vector<Inflow> inflows = fixed.sample(strips, domain.box, share, round);
     for (std::size_t i = 0; i < inflows.size(); ++i) {
-      if (inflows[i].beam == 0) continue;
       const Strip& strip = strips[i % strips.size()];
-      const int turn = static_cast<int>(i / strips.size());
+      const int turn = static_cast<int>(i / strips.size()),
+                face = turn * layer.size(along) + strip.face - layer.begin[along];
+      if (faces[face].rule != FaceRule::fixed) continue;
       Origin origin = fixed.origin(std::lerp(strip.from, strip.to, share));
       origin.cell = layer.begin;
       origin.cell[along] = strip.face;
       origin.cell[axis_theta] += turn;
       origin.angle = round * grid.angle_step();
-      const double power = inflows[i].beam * origin.r * grid.angle_step() * (strip.to - strip.from) / count;
-      launches.push_back({origin, inflows[i].direction, power});
-      sent[turn * layer.size(along) + strip.face - layer.begin[along]] +=
-          4 * power / grid.side_area(side, strip.face);
+      const double area = origin.r * grid.angle_step() * (strip.to - strip.from) / count;
+      by_face[face].push_back({origin, area / grid.side_area(side, strip.face), inflows[i]});
+    }
+  }
+
+  for (std::size_t face = 0; face < faces.size(); ++face) {
+    if (by_face[face].empty()) continue;
+    keep_mean(faces[face], side, by_face[face]);
+    Wall& wall = faces[face].wall;
+    faces[face].rule = FaceRule::opening;
+    for (const auto& [origin, share, inflow] : by_face[face]) {
+      wall.black_body += share * inflow.diffuse / wall.emissivity;
+      if (inflow.beam == 0) continue;
+      sent[face] += 4 * share * inflow.beam;
+      launches.push_back(
+          {origin, inflow.direction, share * inflow.beam * grid.side_area(side, origin.cell[along])});
     }
   }
 }

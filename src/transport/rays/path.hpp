@@ -12,7 +12,7 @@
 #include "base/portable.hpp"
 #include "grid/box.hpp"
 
-namespace lantern {
+namespace lantern::rays {
 
 /// Components along (r, z, theta).
 using Vector = std::array<double, 3>;
@@ -82,25 +82,12 @@ struct Path {
 
   /// Distance from the closest approach, seen along the axis; negative before it.
   LANTERN_INLINE double offset() const { return (length - closest) / secant_plane; }
-  LANTERN_INLINE double radius() const { return std::sqrt(impact * impact + offset() * offset()); }
 
   /// The line's direction, a distance further on.
   LANTERN_INLINE Vector direction_after(double distance) const {
     const double along = length + distance - closest, across = impact * secant_plane;
     const double scale = 1 / (std::sqrt(along * along + across * across + 1e-200) * secant_plane);
     return {along * scale, step[axis_z] / secant_z, step[axis_theta] * across * scale};
-  }
-
-  /// The present cell's width on one axis.
-  LANTERN_INLINE double width(const RayGrid& grid, int axis) const {
-    if (axis == axis_theta) return radius() * grid.angle_step;
-    return axis == axis_r ? grid.r_width(cell[axis_r]) : grid.z_width(cell[axis_z]);
-  }
-
-  /// The cosine between the line and one axis, unsigned.
-  LANTERN_INLINE double cosine(int axis) const {
-    if (axis == axis_z) return 1 / secant_z;
-    return (axis == axis_r ? std::abs(offset()) : impact) / (std::max(radius(), 1e-100) * secant_plane);
   }
 
   /// The line turns outwards in the cell whose inner face it misses.
@@ -131,4 +118,4 @@ struct Path {
   }
 };
 
-}  // namespace lantern
+}  // namespace lantern::rays
