@@ -150,14 +150,15 @@ struct Sample {
   Inflow inflow;
 };
 
-/// Points may miss an edge, or a beam far narrower than the face. Such a face holds its exact mean, the same
+/// Points may miss an edge, or a beam far narrower than the face. Such a face holds its true mean, the same
 /// in both ghosts, and the points are scaled to that or, if they are far out, replaced by it.
 void keep_mean(const LightFace& face, Side side, std::vector<Sample>& samples) {
+  constexpr double least_misfit = 0.02;  // the mean itself is good to 1%
   const State<double, Light::count>& mean = face.outside[0];
   double sampled = tiny;
   for (const Sample& sample : samples) sampled += sample.share * sample.inflow.energy;
   const double ratio = mean[amount] / sampled;
-  if (mean[amount] != face.outside[1][amount] || std::abs(ratio - 1) < 0.002) return;
+  if (mean[amount] != face.outside[1][amount] || std::abs(ratio - 1) < least_misfit) return;
   for (Sample& sample : samples) {
     if (ratio > 0.5 && ratio < 2) {
       sample.inflow.diffuse *= ratio;
