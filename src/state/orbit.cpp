@@ -108,7 +108,7 @@ class Sample {
       const Box cells = cells_beside(grid_.box(), side);
       Lattice faces = centres_of(grid_, cells);
       const std::vector<double>& line = grid_.faces[normal_axis(side)];
-      (normal_axis(side) == axis_r ? faces.r : faces.z) = {is_upper(side) ? line.back() : line.front()};
+      (normal_axis(side) == axis_r ? faces.r : faces.z)[0] = is_upper(side) ? line.back() : line.front();
       for (const Patch& patch : problem_.boundaries[side]) {
         const StateFields& outside = patch.gas.outside;
         const bool shut = std::ranges::all_of(problem_.boundaries[side], [](const Patch& other) {
