@@ -67,10 +67,21 @@ class Job {
       if (at_end(problem_.time, clock_)) break;
       if (clock_.step == row || clock_.time >= until) output_.history_row();
       if (clock_.time >= until) output_.snapshot();
+      if (clock_.step == row) judge_slow_light();
       if (!pacer.carry_on(clock_.step - from)) return false;
       if (pacer.progress_due()) say(world_, progress_text());
     }
+    judge_slow_light();
     return true;
+  }
+
+  /// The state is sound, so the run may go on from it with another factor.
+  void judge_slow_light() {
+    const std::optional<std::string> objection = simulation_.objection_to_slow_light();
+    if (!objection) return;
+    output_.checkpoint();
+    output_.flush();
+    throw numerics_error(*objection);
   }
 
   std::string progress_text() const {

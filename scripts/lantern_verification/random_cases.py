@@ -91,6 +91,9 @@ class RandomCase:
         self.crossings = 2 / np.diff(r).min() + 1 / np.diff(z).min() + around  # per metre, in the worst cell
         self.u, self.w = f"((r - {inner})/{radius - inner})", f"({self.twin.sign}*z/{height})"
         self.radius = radius
+        self.centres = {
+            name: ((f[1:] + f[:-1]) / 2 - f[0]) / (f[-1] - f[0]) for name, f in (("r", r), ("z", z))
+        }
         return {
             "r": {"faces": r.tolist()},
             "z": {"faces": sorted((self.twin.sign * z).tolist())},
@@ -208,12 +211,13 @@ class RandomCase:
         return {"model": "table", "file": str(self.table), "units": "si"}
 
     def draw_radiation(self) -> Case:
-        light = {"closure": self.pick("m1", "eddington"), "absorption": self.draw_absorption()}
+        closure = self.pick("m1", "eddington", *["transport"] * 2 * self.steady)
+        light = {"closure": closure, "absorption": self.draw_absorption()}
         if self.chance(0.3):
             light["scattering"] = self.varied(self.depth * self.spread(0.01, 3) / self.size, 0.01, 10)
         if self.chance(0.3):
             light["source"] = self.power()
-        if self.model in ("field", "power_law") and self.chance(0.15):
+        if self.model in ("field", "power_law") and self.chance(0.15) and closure != "transport":
             light["means"] = "effective"
         return light if self.steady else light | {"speed_factor": self.factor, "accept_speed_factor": True}
 
@@ -247,21 +251,24 @@ class RandomCase:
             condition["pressure"] = self.pressure * self.spread(0.3, 2)
         return condition
 
-    def draw_side(self, along: str, *kinds: str) -> Any:
+    def draw_side(self, axis: str, *kinds: str) -> Any:
+        along, centres = {"r": self.u, "z": self.w}[axis], self.centres[axis]
         rest = self.draw_condition(self.pick(*kinds))
-        if self.chance(0.75):
+        if self.chance(0.75) or len(centres) == 1:
             return rest
-        where = f"{along}{self.lopsided()} < {self.between(0.1, 0.7)}"
+        # Its edge winds through the faces, but leaves each patch some of their centres.
+        edge = f"{centres[0]} + {self.between(0.1, 0.9) * (centres[-1] - centres[0])}{self.lopsided()}"
+        where = f"{along} < {edge}"
         return [self.draw_condition(self.pick(*kinds)) | {"where": where}, rest]
 
     def draw_sides(self) -> Case:
         self.closed = not self.steady and self.chance(0.25)
         kinds = ("reflect",) if self.closed else ("wall", "wall", "open", "open", "reflect", "fixed")
         # A steady state needs a way out.
-        sides = {"r_max": self.draw_side(self.w, *(("wall", "open", "fixed") if self.steady else kinds))}
+        sides = {"r_max": self.draw_side("z", *(("wall", "open", "fixed") if self.steady else kinds))}
         if self.annular:
-            sides["r_min"] = self.draw_side(self.w, *kinds)
-        ends = [PERIODIC] * 2 if self.chance(0.15) else [self.draw_side(self.u, *kinds) for _ in range(2)]
+            sides["r_min"] = self.draw_side("z", *kinds)
+        ends = [PERIODIC] * 2 if self.chance(0.15) else [self.draw_side("r", *kinds) for _ in range(2)]
         return sides | dict(zip(("z_min", "z_max")[:: self.twin.sign], ends, strict=True))
 
     def draw_time(self) -> Case:

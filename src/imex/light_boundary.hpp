@@ -56,18 +56,25 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
   const Values own = working(system, at.own), deeper = working(system, at.deeper);
   const double width = kernel.geometry.width(at.cell, axis);
 
+  // Gas that is free to cool sends on what it absorbs, as a scatterer does.
+  const Skin skin(reciprocal(at.cell.load(system.free_path)),
+                  system.absorption ? at.cell.load(system.absorption) : 0, width);
+
   Values ghost = own, beyond = Values::zero();
   if (face.rule == FaceRule::mirror) {
     ghost[normal] = -own[normal];
-  } else if (face.rule == FaceRule::fixed) {
-    const auto given = [&](int depth) { return working(system, at.outwards(face.outside[depth])); };
-    ghost = given(0);
-    beyond = stored(system, reconstruct(own, ghost, given(1)).lower);
   } else {
     // A one-sided slope, held to what keeps E positive at the wall.
     ghost.scale(2.0);
     ghost.add(-1.0, deeper);
     ghost[amount] = larger(ghost[amount], -0.6 * magnitude(own[amount]));
+  }
+  if (face.rule == FaceRule::fixed) {
+    // Only clear gas runs on smoothly into the state outside.
+    const auto given = [&](int depth) { return working(system, at.outwards(face.outside[depth])); };
+    beyond = stored(system, reconstruct(own, given(0), given(1)).lower);
+    ghost.scale(skin.weight);
+    ghost.add(1 - skin.weight, given(0));
   }
   Values inside = reconstruct(deeper, own, ghost).upper;
   if (face.rule == FaceRule::mirror) {
@@ -78,9 +85,6 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
     return {stored(system, ghost), flux};
   }
 
-  // Gas that is free to cool sends on what it absorbs, as a scatterer does.
-  const Skin skin(reciprocal(at.cell.load(system.free_path)),
-                  system.absorption ? at.cell.load(system.absorption) : 0, width);
   const double weight = kernel.method.slope_weight == 0 ? 1 : skin.weight;
   inside.scale(1 - weight);
   inside.add(weight, own);

@@ -11,7 +11,7 @@ namespace {
 
 /// A Gaussian that falls by e in fewer than six cells passes this. Others lose under 0.3% of their integral.
 constexpr double tolerated_misfit = 0.01, tolerated_loss = 0.007;
-/// Ripples on a background are waves, whose order of convergence should not be disturbed.
+/// Smooth ripples on a background are waves, whose order of convergence should not be disturbed.
 constexpr double least_ripple = 1e-4;
 constexpr int branching = 4, deepest_level = 6;
 /// These bound the time of start-up: points in the search on a small grid, and cells or parts that are
@@ -68,7 +68,7 @@ CellMeans::CellMeans(Grid grid, Integrand integrand, bool quick)
   accuracy_ = quick ? 1e-4 : dimensions == 3 ? 2e-5 : 1e-6;
   if (is_resolved_ || has_table_) return;  // a table is not read beyond a rank's own cells
   survey();
-  is_resolved_ = probes_ > 1 && !quick && centres_keep_integrals();
+  is_resolved_ = tolerance_ >= 1 || (probes_ > 1 && !quick && centres_keep_integrals());
 }
 
 /// Learns the field's scales and how many cells are suspect, from a few cells that every rank picks alike.
@@ -114,7 +114,7 @@ void CellMeans::survey() {
     return cells * rough / picked;
   };
   // What is rough in very many cells is noise, or so large that the errors of its centres cancel.
-  while (suspects() > std::min(division_budget, std::max(0.5 * cells, 2000.0))) tolerance_ *= 10;
+  while (suspects() > std::min(division_budget, std::max(0.5 * cells, 500.0))) tolerance_ *= 10;
   effort_ = static_cast<std::size_t>(std::min(0.5 * division_budget / (suspects() + 1), 1000.0));
 }
 
@@ -184,9 +184,10 @@ CellMeans::Parts CellMeans::sample(const Faces& faces, std::span<const double> c
 double CellMeans::misfit(int amount, double centre, double mean) const {
   const Scale scale = has_table_ ? Scale{} : scales_[amount];
   const double gap = std::abs(mean - centre), value = std::max(std::abs(centre), std::abs(mean));
-  if (!(gap > least_ripple * value)) return 0;
+  if (!(gap > 1e-12 * value)) return 0;  // round-off
   const double excess =
       std::max({std::abs(centre - scale.background), std::abs(mean - scale.background), scale.excess});
+  if (gap < least_ripple * value && gap < 0.25 * excess) return 0;
   return gap / std::min(excess, std::max(value, 1e-6 * scale.excess));
 }
 
