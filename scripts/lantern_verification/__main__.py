@@ -62,6 +62,9 @@ class Runner:
             (folder / "case.yaml").write_text(json.dumps(case))
             case = folder / "case.yaml"
         command = [self.options.program, "run", case, "--output", folder / "out"]
+        command += (
+            ["--walltime", "00:00:30"] if self.options.random else []
+        )  # each should take under a second
         # Open MPI's session folders race when jobs that start together share a parent.
         environment = {"OMP_NUM_THREADS": "1", "OMPI_MCA_ess_singleton_isolated": "1"} | os.environ
         subprocess.run(

@@ -213,6 +213,8 @@ class RandomCase:
     def draw_radiation(self) -> Case:
         closure = self.pick("m1", "eddington", *["transport"] * 2 * self.steady)
         light = {"closure": closure, "absorption": self.draw_absorption()}
+        if closure == "transport":
+            light["directions"] = {"polar": 4, "azimuth": 8}  # few, to be quick
         if self.chance(0.3):
             light["scattering"] = self.varied(self.depth * self.spread(0.01, 3) / self.size, 0.01, 10)
         if self.chance(0.3):
