@@ -7,6 +7,7 @@
 #include "commands.hpp"
 #include "report.hpp"
 #include "sizing.hpp"
+#include "state/orbit.hpp"
 
 namespace lantern {
 namespace {
@@ -69,7 +70,8 @@ Steps:      {}
 Output:     {}{})",
                      arguments.case_file, grid_text(problem.grid.box().end), split_text(split),
                      bytes_text(plan.bytes_per_rank), bytes_text(host),
-                     bytes_text(plan.bytes_per_rank + host), step_text(start),
+                     bytes_text(plan.bytes_per_rank + host),
+                     step_text(start) + (Orbit(problem).speeds.empty() ? "" : ", with orbital advection"),
                      problem.time.steady ? "none: a steady solve" : fmt::format("{:.0f} at that step", steps),
                      output_text(problem, plan, steps), files_text(problem));
 }

@@ -94,8 +94,8 @@ struct Couple : CoupleArguments {
     }
     if (!gas.measures) return;
     const Real felt = settings.force_share(start[amount], light_energy);
-    gas.measure(geometry, monitor, cell, exchange.gas, felt * light_energy, felt * light_per_metre, tally,
-                gas.driven ? exchange.heat_kept() : 1.0);
+    gas.measure(geometry, monitor, cell, gas.less_orbit(cell, exchange.gas), felt * light_energy,
+                felt * light_per_metre, tally, gas.driven ? exchange.heat_kept() : 1.0);
   }
 
  private:

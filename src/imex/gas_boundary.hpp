@@ -148,7 +148,7 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
   if (!is_shut && (system.measures || system.measures_sides)) {
     Tally<double> tally;
     system.measure(kernel.geometry, kernel.monitor, at.cell, system.less_orbit(at.cell, outside), 0.0, 0.0,
-                   tally);
+                   tally, 0.0);
     kernel.monitor.commit(tally, 0);
   }
   GasFlux flux = system.physics.flux<normal, Gas::long_flux_count>(inside, outside);

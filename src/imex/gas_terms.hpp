@@ -20,7 +20,7 @@ class GasTerms {
   /// The fields must still hold the initial state. It adds the orbit and the masses to their gas system.
   GasTerms(Domain& domain, Fields& fields, const StagePlan& plan, Report* report);
 
-  /// Whether `end_step` finds the signal rate, so that the last stage need not.
+  /// Whether `end_step` finds the signal rate, so that the last update need not.
   bool measures() const { return orbit_ || viscosity_ || domain_.problem.gas.relaxes(); }
 
   void begin_step(double time, double size, int substeps, const Monitor& monitor);

@@ -120,6 +120,7 @@ struct Damp {
   }
 };
 
+/// With light, the exchange has measured already, and knows better how much heating the gas keeps.
 struct MeasureSignals : StateView {
   using Loop = EachCell;
 
@@ -133,16 +134,17 @@ struct MeasureSignals : StateView {
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& tally) const {
     const std::int64_t size = layout().size;
     Real light_energy = 0.0, light_per_metre = 0.0;
-    for (int group = 0; group < groups; ++group) {
+    for (int group = 0; group < groups && coefficients.diffuses; ++group) {
       const Real held = cell.load(light, group * Light::count, size);
       light_energy = light_energy + held;
       light_per_metre = light_per_metre + held * reciprocal(cell.load(light_system.free_path, group, size));
     }
     const State<Real, 5> state = load_state<Gas::count>(cell, gas, size);
-    const Real rate =
-        coefficients.step_rate(gas_system, geometry, cell, state, light_energy, light_per_metre);
+    const Real rate = coefficients.step_rate(gas_system, geometry, cell, state, light_energy, light_per_metre,
+                                             Real(groups > 0 ? 0.0 : 1.0));
     tally.peak = larger(select(cell.valid(), rate, 0.0), tally.peak);
-    gas_system.watch_for_hypersonic(geometry, monitor, cell, state, light_energy, light_per_metre);
+    if (groups == 0)
+      gas_system.watch_for_hypersonic(geometry, monitor, cell, state, light_energy, light_per_metre);
   }
 };
 

@@ -162,7 +162,7 @@ void Stepper::couple(const Stage& stage, const Moment& moment, const std::vector
   const double factor = domain_.problem.radiation->speed_factor;
   CoupleArguments arguments =
       exchange(stage.implicit * factor * light_speed * moment.size, monitor(stage.implicit_share / factor));
-  arguments.gas.measures = gas && moment.last && !terms->measures();
+  arguments.gas.measures = gas && moment.last;
   arguments.gas_base = blend_of(gas_base);
   if (arguments.settings.heats) {
     if (!gas && fields_.gas_system.driven) arguments.heating_time = stage.flux * moment.size;

@@ -22,8 +22,9 @@ struct GasCoefficients {
   template <class Site, class Real>
   LANTERN_INLINE Real step_rate(const GasSystem& gas, const Geometry& geometry, const Site& cell,
                                 const State<Real, 5>& state, const Real& light_energy,
-                                const Real& light_per_metre) const {
-    Real rate = gas.signal_rate(geometry, cell, gas.less_orbit(cell, state), light_energy, light_per_metre);
+                                const Real& light_per_metre, const Real& heat_kept = 1.0) const {
+    Real rate = gas.signal_rate(geometry, cell, gas.less_orbit(cell, state), light_energy, light_per_metre,
+                                heat_kept);
     if (cools) rate = rate + warming_rate(gas.physics, geometry, cell, state);
     return diffuses ? rate + diffusion_rate(gas.physics, geometry, cell, state[amount]) : rate;
   }

@@ -21,14 +21,6 @@ constexpr std::array<double, gauss_points> gauss_weights{0.0856622461895851725, 
 const Field& acceleration(const GasSettings& gas, int axis) {
   return axis == axis_r ? gas.gravity_r : gas.gravity_z;
 }
-/// Those that stand still, and perhaps the rest as they are at first.
-std::vector<PlacedMass> masses_of(const Problem& problem, bool with_moving) {
-  std::vector<PlacedMass> placed;
-  for (const PointMass& mass : problem.gas.masses) {
-    if (with_moving || !mass.moves()) std::ranges::copy(place(problem, mass, 0), std::back_inserter(placed));
-  }
-  return placed;
-}
 bool has_still_mass(const GasSettings& gas, bool off_axis) {
   return std::ranges::any_of(
       gas.masses, [&](const PointMass& mass) { return !mass.moves() && (mass.r > 0 || !off_axis); });
@@ -51,7 +43,7 @@ class Plane {
       : problem_(problem),
         grid_(problem.grid),
         layers_(grid_.cells(axis_z)),
-        masses_(masses_of(problem, with_moving)) {
+        masses_(masses_at_first(problem, with_moving)) {
     const int angles = grid_.cells(axis_theta), own = (theta + angles) % angles,
               before = (own + angles - 1) % angles;
     centres_ = centres_of(grid_, grid_.box().with(axis_theta, own, own + 1));
@@ -66,9 +58,10 @@ class Plane {
   /// Into a cell from the one below, which may both be ghosts along that axis.
   double work(int axis, int r, int z) const {
     if (axis == axis_theta) return work_[axis][index(r, z)];
-    if (axis == axis_z && problem_.periodic(axis_z)) z = (z + layers_) % layers_;
-    return axis == axis_r ? work_[axis][index(r + 1, z)]
-                          : work_[axis][std::size_t{1} * r * (layers_ + 3) + z + 1];
+    if (axis == axis_r) return work_[axis][index(r + 1, z)];
+    const double* column = &work_[axis][std::size_t{1} * r * (layers_ + 3) + 1];
+    if (!problem_.periodic(axis_z)) return column[z];
+    return (z + layers_) % layers_ == 0 ? column[layers_] + column[0] : column[(z + layers_) % layers_];
   }
 
   /// Integrates the work from the first cell, and keeps that as the potential unless it depends on the path.
@@ -98,21 +91,17 @@ class Plane {
 
  private:
   std::vector<double> potential_at(const Lattice& points, std::span<const char> used = {}) const {
-    std::vector<double> values = problem_.gas.potential.sample(points, used);
-    for (const PlacedMass& mass : masses_) {
-      // On the axis, every plane must round alike.
-      const double theta = mass.x == 0 && mass.y == 0 ? 0 : points.theta[0];
-      const Rotation angle{std::cos(theta), std::sin(theta)};
-      for (std::size_t i = 0; i < values.size(); ++i)
-        values[i] += mass.potential(points.r[i / points.z.size()], points.z[i % points.z.size()], angle);
-    }
-    return values;
+    return with_masses(problem_.gas.potential.sample(points, used), masses_, points);
   }
 
   /// Over the intervals that end in cells -1 to n + 1.
   void integrate(Axis axis) {
     const int intervals = grid_.cells(axis) + 3;
-    const auto centre = [&](int n) { return grid_.ghost_centre(axis, n - 2); };
+    const auto centre = [&](int n) {
+      // The seam of a periodic axis is two half cells, which end on its faces.
+      const bool seam = problem_.periodic(axis) && (n == 1 || n == intervals - 1);
+      return seam ? grid_.faces[axis][n == 1 ? 0 : intervals - 3] : grid_.ghost_centre(axis, n - 2);
+    };
     const auto length = [&](int n) { return centre(n + 1) - centre(n); };
     const auto interval_of = [&](std::size_t i) {
       return static_cast<int>(axis == axis_r ? i / layers_ : i % intervals);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 namespace lantern {
+namespace {
 
 std::vector<PlacedMass> place(const Problem& problem, const PointMass& mass, double time) {
   const double wedge = problem.grid.extent(axis_theta);
@@ -16,6 +17,32 @@ std::vector<PlacedMass> place(const Problem& problem, const PointMass& mass, dou
                  .softening = mass.softening};
   }
   return images;
+}
+
+}  // namespace
+
+std::vector<PlacedMass> masses_at_first(const Problem& problem, bool with_moving) {
+  std::vector<PlacedMass> placed;
+  for (const PointMass& mass : problem.gas.masses) {
+    if (with_moving || !mass.moves()) std::ranges::copy(place(problem, mass, 0), std::back_inserter(placed));
+  }
+  return placed;
+}
+
+std::vector<double> with_masses(std::vector<double> potential, const std::vector<PlacedMass>& masses,
+                                const Lattice& points) {
+  for (const PlacedMass& mass : masses) {
+    auto value = potential.begin();
+    for (const double theta : points.theta) {
+      // For a mass on the axis, every plane must round alike.
+      const Rotation angle =
+          mass.x == 0 && mass.y == 0 ? Rotation{1, 0} : Rotation{std::cos(theta), std::sin(theta)};
+      for (const double r : points.r) {
+        for (const double z : points.z) *value++ += mass.potential(r, z, angle);
+      }
+    }
+  }
+  return potential;
 }
 
 Masses::Masses(Domain& domain, const GravityView& still) : domain_(domain), still_(still), all_(still) {

@@ -6,8 +6,11 @@
 
 namespace lantern {
 
-/// A mass at a time, with its images in the other copies of a wedge.
-std::vector<PlacedMass> place(const Problem& problem, const PointMass& mass, double time);
+/// Those that stand still, and perhaps the rest, with their images in the other copies of a wedge.
+std::vector<PlacedMass> masses_at_first(const Problem& problem, bool with_moving);
+/// A potential on a lattice, plus theirs.
+std::vector<double> with_masses(std::vector<double> potential, const std::vector<PlacedMass>& masses,
+                                const Lattice& points);
 
 class Masses {
  public:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "state/masses.hpp"
+
 namespace lantern {
 namespace {
 
@@ -68,18 +70,21 @@ std::vector<double> scale_heights(const Problem& problem, const Box& box, const 
   const Lattice centres = centres_of(problem.grid, box);
   const GasSettings& settings = problem.gas;
   const std::size_t size = centres.size();
-  const std::vector<double> potential = unchecked(settings.potential, centres);
+  const auto potential_at = [masses = masses_at_first(problem, true), &settings](const Lattice& points) {
+    return with_masses(unchecked(settings.potential, points), masses, points);
+  };
+  const std::vector<double> potential = potential_at(centres);
   std::vector<double> heights(size);
   for (int half = 0; half < 6; ++half) {
     const int axis = half / 2;
     const Field pull = axis == axis_r ? settings.gravity_r : axis == axis_z ? settings.gravity_z : 0;
     const bool swirls = axis == axis_r && !problem.initial.velocity[axis_theta].is_zero();
-    if (pull.is_zero() && !swirls && !settings.potential.varies_along(axis)) continue;
+    if (pull.is_zero() && !swirls && !settings.potential.varies_along(axis) && settings.masses.empty())
+      continue;
     Lattice faces = centres;
     const auto first = problem.grid.faces[axis].begin() + box.begin[axis] + half % 2;
     (axis == axis_r ? faces.r : axis == axis_z ? faces.z : faces.theta).assign(first, first + box.size(axis));
-    const std::vector<double> acceleration = unchecked(pull, faces),
-                              level = unchecked(settings.potential, faces);
+    const std::vector<double> acceleration = unchecked(pull, faces), level = potential_at(faces);
     for (std::size_t i = 0; i < size; ++i) {
       const std::size_t ring = i / centres.z.size() % centres.r.size(), layer = i % centres.z.size();
       const double step =

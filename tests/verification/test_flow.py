@@ -192,3 +192,14 @@ def test_a_ring_far_thinner_than_its_cells_keeps_its_shape(lantern):
     )
     result = lantern.run(case)
     assert l1(result.last["density"], result.first["density"]) < 0.005
+
+
+def test_gas_gains_its_weight_in_momentum_through_a_stretched_periodic_seam(lantern):
+    case = merged(
+        cylinder(span(2), span(8, stretch=4), z_min=PERIODIC, z_max=PERIODIC),
+        gas=FLOW | {"gravity": {"z": -1e4}},
+        initial=STILL,
+        time={"end": 0.01},
+    )
+    last = lantern.run(case).last
+    assert worst(integral(last, last["density"] * last["velocity_z"]), -100 * np.pi) < 1e-13
