@@ -26,7 +26,8 @@ struct Range {
 
 LANTERN_INLINE Range flame_temperatures() { return {300, 2500}; }
 LANTERN_INLINE Range wsgg_temperatures() { return {500, 2400}; }
-LANTERN_INLINE Range wsgg_ratios() { return {0.01, 4}; }  // of H2O to CO2
+LANTERN_INLINE Range wsgg_pure_temperatures() { return {300, 2400}; }
+LANTERN_INLINE Range wsgg_ratios() { return {0.01, 4}; }  // of H2O to CO2, in the fit for mixtures
 /// Both fits were made at 1 atm, and lines broaden with pressure.
 LANTERN_INLINE Range fitted_pressures() { return {atmosphere / 3, 3 * atmosphere}; }
 
@@ -116,6 +117,38 @@ LANTERN_INLINE constexpr GreyGas grey_gas() {
   }
 }
 
+struct PureGreyGas {
+  double absorption;    // 1/(m atm)
+  Polynomial<5> share;  // in T / 1200 K
+};
+
+/// Bordbar, Fraga and Hostikka, Int. Commun. Heat Mass Transfer 110, 104400 (2020).
+LANTERN_INLINE constexpr PureGreyGas pure_grey_gas(bool steam, int group) {
+  const PureGreyGas h2o[] = {{0.07703541, {{0.7129509, -1.378353, 1.555028, -0.6636291, 0.09773674}}},
+                             {0.8242941, {{0.1589917, 0.05635578, 0.2666874, -0.2040335, 0.03742408}}},
+                             {6.854761, {{-0.1196373, 1.349665, -1.544797, 0.6397595, -0.0915365}}},
+                             {65.93653, {{0.307825, -0.6003555, 0.4441261, -0.1468813, 0.01824702}}}};
+  const PureGreyGas co2[] = {{0.03388079, {{0.8425766, -1.442229, 1.286974, -0.5202712, 0.07581559}}},
+                             {0.4544269, {{-0.03023864, 0.5264245, -0.6209696, 0.2704755, -0.0409069}}},
+                             {4.680226, {{0.1070243, -0.1989596, 0.3101602, -0.173723, 0.0308118}}},
+                             {103.8439, {{0.03108972, 0.1981489, -0.2543676, 0.1061331, -0.01498231}}}};
+  if (group > 0) return (steam ? h2o : co2)[group - 1];
+  PureGreyGas clear{0, {{1}}};
+  for (const PureGreyGas& other : steam ? h2o : co2) {
+    for (int j = 0; j < 5; ++j) clear.share.c[j] -= other.share.c[j];
+  }
+  return clear;
+}
+
+/// How far a ratio of H2O to CO2 lies from the fit for mixtures towards a pure gas: 0 within it, and then
+/// linear in the lesser gas's part of the two.
+template <class Real>
+LANTERN_INLINE Real purity(const Real& ratio) {
+  const Range fitted = wsgg_ratios();
+  const Real co2 = reciprocal(1.0 + ratio), h2o = ratio * co2;
+  return larger(1.0 - smaller(co2 * (1 + fitted.high), h2o * (1 + 1 / fitted.low)), 0.0);
+}
+
 /// A place on one axis of a table: `weight` of the way from node `low` to node `high`.
 struct Place {
   int low, high;
@@ -178,11 +211,14 @@ class GreyGases {
  public:
   // Gas with neither species still shares out the light of soot and walls, as an even mixture would.
   LANTERN_INLINE GreyGases(const Real& pressure, const Real& h2o, const Real& co2, const Real& soot)
-      : ratio_(opacity_fits::wsgg_ratios().nearest((h2o + tiny) * reciprocal(co2 + tiny))),
+      : ratio_((h2o + tiny) * reciprocal(co2 + tiny)),
+        purity_(opacity_fits::purity(ratio_)),
         atmospheres_((h2o + co2) * pressure * (1 / atmosphere)),
-        soot_(soot) {}
+        soot_(soot) {
+    ratio_ = opacity_fits::wsgg_ratios().nearest(ratio_);
+  }
 
-  /// Within the fit's range every share is above 0.005.
+  /// Within the fits' ranges every share is positive.
   LANTERN_INLINE Band<Real> operator()(int group, const Real& temperature) const {
     if (group == 0) return band<0>(temperature);
     if (group == 1) return band<1>(temperature);
@@ -196,16 +232,29 @@ class GreyGases {
   LANTERN_INLINE Band<Real> band(const Real& temperature) const {
     using namespace opacity_fits;
     constexpr GreyGas gas = grey_gas<group>();
-    Band<Real> result = with_soot<Real>(gas.absorption(ratio_) * atmospheres_, 0.0, soot_, temperature);
     const Polynomial<5, Real> share{{gas.share[0](ratio_), gas.share[1](ratio_), gas.share[2](ratio_),
                                      gas.share[3](ratio_), gas.share[4](ratio_)}};
     const Real reduced = wsgg_temperatures().nearest(temperature) * (1 / 1200.0);
-    result.share = share(reduced);
-    result.share_slope = select(wsgg_temperatures().holds(temperature), share.log_slope(reduced), 0.0);
+    Real absorption = gas.absorption(ratio_), weight = share(reduced);
+    Real slope = select(wsgg_temperatures().holds(temperature), share.log_slope(reduced), 0.0);
+    if (any(purity_ > 0.0)) {
+      constexpr PureGreyGas h2o = pure_grey_gas(true, group), co2 = pure_grey_gas(false, group);
+      const auto wet = ratio_ > 1.0;
+      const Real t = wsgg_pure_temperatures().nearest(temperature) * (1 / 1200.0);
+      const Real pure_slope = select(wet, h2o.share.log_slope(t), co2.share.log_slope(t));
+      absorption =
+          absorption + purity_ * (select(wet, Real(h2o.absorption), Real(co2.absorption)) - absorption);
+      weight = weight + purity_ * (select(wet, h2o.share(t), co2.share(t)) - weight);
+      slope =
+          slope + purity_ * (select(wsgg_pure_temperatures().holds(temperature), pure_slope, 0.0) - slope);
+    }
+    Band<Real> result = with_soot<Real>(absorption * atmospheres_, 0.0, soot_, temperature);
+    result.share = weight;
+    result.share_slope = slope;
     return result;
   }
 
-  Real ratio_, atmospheres_, soot_;
+  Real ratio_, purity_, atmospheres_, soot_;
 };
 
 LANTERN_INLINE Band<double> wsgg_band(const Mixture& mixture, double temperature, int group) {
@@ -256,8 +305,9 @@ LANTERN_INLINE bool within_range(OpacityModel model, const Mixture& mixture, con
   }
   if (model == OpacityModel::wsgg) {
     if (mixture.h2o + mixture.co2 == 0) return true;
-    return wsgg_temperatures().holds(temperature) && fitted_pressures().holds(mixture.pressure) &&
-           mixture.co2 > 0 && wsgg_ratios().holds(mixture.h2o / mixture.co2);
+    const bool pure = purity((mixture.h2o + tiny) / (mixture.co2 + tiny)) > 0.99;
+    return (pure ? wsgg_pure_temperatures() : wsgg_temperatures()).holds(temperature) &&
+           fitted_pressures().holds(mixture.pressure);
   }
   return model != OpacityModel::table || (on_axis(table.log_density, table.densities, density) &&
                                           on_axis(table.log_temperature, table.temperatures, temperature));

@@ -76,6 +76,42 @@ TEST(Opacity, WsggMatchesCheckValues) {
   }
 }
 
+double emissivity(double h2o, double co2, double temperature, double length) {
+  double sum = 0;
+  for (int group = 0; group < wsgg_groups; ++group) {
+    const Band<double> band = wsgg_band({atmosphere, h2o, co2, 0, 0, 0}, temperature, group);
+    sum -= band.share * std::expm1(-band.planck * length);
+  }
+  return sum;
+}
+
+TEST(Opacity, WsggMatchesThePureGases) {
+  // Half an atmosphere of steam (1) or CO2 (0), at a temperature, over 0.01, 0.3 and 3 m. From the published
+  // coefficients, evaluated apart.
+  const double rows[][5] = {
+      {1, 350, 0.05317587, 0.2957485, 0.5086231},    {1, 1000, 0.0211852, 0.2431183, 0.5382483},
+      {1, 2200, 0.004153461, 0.08897388, 0.3483081}, {0, 350, 0.03016896, 0.1134284, 0.2047179},
+      {0, 1000, 0.0318208, 0.1184283, 0.2143635},    {0, 2200, 0.01136924, 0.05992268, 0.120926}};
+  for (const auto& row : rows) {
+    const double lengths[] = {0.01, 0.3, 3};
+    for (int i = 0; i < 3; ++i)
+      EXPECT_NEAR(emissivity(row[0] / 2, (1 - row[0]) / 2, row[1], lengths[i]) / row[i + 2], 1, 1e-6);
+  }
+}
+
+TEST(Opacity, WsggIsContinuousFromPureCo2ToPureSteam) {
+  for (const double temperature : {400.0, 1000.0, 2000.0}) {
+    for (const double length : {0.01, 1.0, 30.0}) {
+      double before = emissivity(0, 1, temperature, length);
+      for (int n = 1; n <= 10000; ++n) {
+        const double now = emissivity(n * 1e-4, 1 - n * 1e-4, temperature, length);
+        ASSERT_NEAR(now / before, 1, 0.01) << n;
+        before = now;
+      }
+    }
+  }
+}
+
 TEST(Opacity, SharesArePositiveAndSumToOneAnywhere) {
   for (double temperature = 0; temperature < 4000; temperature += 50) {
     for (const double h2o : {0.0, 1e-9, 0.01, 0.1, 0.3, 0.4, 0.9}) {
@@ -84,7 +120,8 @@ TEST(Opacity, SharesArePositiveAndSumToOneAnywhere) {
         double sum = 0;
         for (int group = 0; group < wsgg_groups; ++group) {
           const Band<double> band = wsgg_band(mixture, temperature, group);
-          ASSERT_TRUE(band.share > 0.005 && band.planck >= 0 && band.planck_slope == 0);
+          ASSERT_TRUE(band.share > (h2o > 4 * co2 ? 5e-4 : 0.005) && band.planck >= 0 &&
+                      band.planck_slope == 0);
           sum += band.share;
         }
         ASSERT_NEAR(sum, 1, 1e-13);
@@ -99,7 +136,9 @@ TEST(Opacity, SlopesMatchDifferences) {
   for (const double temperature : {100.0, 400.0, 700.0, 1300.0, 2300.0, 5000.0}) {
     expect_slopes([](double t) { return flame_band(sooty, t); }, temperature);
     for (int group = 0; group < wsgg_groups; ++group) {
-      expect_slopes([&](double t) { return wsgg_band(sooty, t, group); }, temperature);
+      for (const Mixture& mixture :
+           {sooty, Mixture{atmosphere, 0.9, 0.1, 0, 0, 1e-7}, Mixture{atmosphere, 0, 0.1, 0, 0, 1e-7}})
+        expect_slopes([&](double t) { return wsgg_band(mixture, t, group); }, temperature);
     }
   }
 }
@@ -109,14 +148,15 @@ TEST(Opacity, FitsAreHeldAtTheEndsOfTheirRanges) {
   EXPECT_EQ(flame_band(gas, 0).planck, flame_band(gas, 300).planck);
   EXPECT_EQ(flame_band(gas, 9000).planck, flame_band(gas, 2500).planck);
   EXPECT_EQ(wsgg_band(gas, 300, 2).share, wsgg_band(gas, 500, 2).share);
-  EXPECT_EQ(wsgg_band(wet, 900, 2).planck, wsgg_band({atmosphere, 0.4, 0.1, 0, 0, 0}, 900, 2).planck);
+  EXPECT_EQ(wsgg_band(wet, 100, 2).share, wsgg_band(wet, 300, 2).share);
 
   const auto within = [](OpacityModel model, const Mixture& mixture, double temperature) {
     return within_range(model, mixture, {}, 1, temperature);
   };
   EXPECT_TRUE(within(OpacityModel::flame, gas, 2500) && within(OpacityModel::wsgg, gas, 500));
   EXPECT_FALSE(within(OpacityModel::flame, gas, 2501) || within(OpacityModel::wsgg, gas, 499));
-  EXPECT_FALSE(within(OpacityModel::wsgg, wet, 900));
+  EXPECT_TRUE(within(OpacityModel::wsgg, wet, 300));
+  EXPECT_FALSE(within(OpacityModel::wsgg, wet, 299));
   EXPECT_TRUE(within(OpacityModel::flame, {atmosphere, 0, 0, 0, 0, 1e-6}, 9000));
 }
 

@@ -44,6 +44,15 @@ def test_isothermal_slab(lantern, walls):
         assert last[f"walls/{side}/net_flux"] == pytest.approx(drive @ eddington, rel=5e-6)
 
 
+def test_a_slab_of_steam(lantern):
+    """Bordbar, Fraga and Hostikka (2020) at 1,000 K, evaluated independently."""
+    opacities = np.array([0.07703541, 0.8242941, 6.854761, 65.93653])
+    shares = np.array([0.30729318, 0.29112737, 0.25839527, 0.03974858])
+    last = lantern.run(slab({"model": "wsgg", "h2o": 1}, temperature=1000)).last
+    exact = SIGMA * 1000.0**4 * shares @ slab_emissivity(opacities)
+    assert last["walls/z_max/traced_flux"] == pytest.approx(exact, rel=1e-3)
+
+
 def test_soot_darkens_every_grey_gas(lantern):
     last = lantern.run(slab(MIXTURE | {"soot": 2e-7})).last
     opacities = np.append(OPACITIES, 0) + 1871.8 * 2e-7 * 1500
