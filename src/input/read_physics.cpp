@@ -146,6 +146,7 @@ RadiationSettings read_radiation(Section& section, const Place& place, bool stea
   radiation.directions = read_directions(section);
   radiation.absorption = read_opacity(section, "absorption", place);
   radiation.scattering = read_opacity(section, "scattering", place);
+  radiation.asymmetry = read_field(section, "asymmetry", place).value_or(0);
   radiation.effective_means = section.choice("means") == 1;
   radiation.source = read_field(section, "source", place).value_or(0);
   radiation.speed_factor = section.number("speed_factor").value_or(1);

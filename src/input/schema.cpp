@@ -98,6 +98,7 @@ constexpr Block radiation{"radiation", "", {
   nested("directions", "", directions, "Of every transport solve. If left out or `auto`, they are added until the angular error is under 1%"),
   {"absorption", field, required, "1/m", "Absorption coefficient, or an opacity model", non_negative, "", &opacity},
   {"scattering", field, "0", "1/m", "Scattering coefficient, or a model other than `wsgg`", non_negative, "", &opacity},
+  {"asymmetry", field, "0", "", "Mean cosine of the scattering angle", {.low = -1, .high = 1}},
   one_of("means", "grey", "grey effective", "`effective` weighs soot's absorption by the radiation's own spectrum; not with `flame`, `wsgg` or `table`"),
   {"source", field, "0", "W/m^3", "Put straight into the radiation", non_negative},
   {"speed_factor", number, "1", "", "Reduced light speed over c", share},

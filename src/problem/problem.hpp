@@ -75,6 +75,7 @@ struct RadiationSettings {
   Closure closure{};
   std::optional<DirectionCount> directions;  // of transport; chosen by the solver if empty
   Opacity absorption, scattering;
+  Field asymmetry;  // the mean cosine of scattering
   bool effective_means{};
   Field source;
   double speed_factor{};

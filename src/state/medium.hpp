@@ -37,6 +37,7 @@ LANTERN_OUTLINE Band<double> fitted_band(const OpacityLaw& law, Cell cell, int g
 
 struct Opacities {
   OpacityLaw absorption, scattering;
+  Coefficient asymmetry;
 };
 
 /// What it takes to find the opacity of evolving gas at other temperatures than its own.
@@ -62,8 +63,10 @@ class CellOpacity {
   LANTERN_INLINE Band<Real> absorption(int group, const Real& temperature) const {
     return band(laws_.absorption, absorbing_, group, temperature);
   }
+  /// The share that goes straight on counts as not scattered, and the rest as isotropic: the transport
+  /// approximation, which keeps the mean cosine.
   LANTERN_INLINE Real scattering(const Real& temperature) const {
-    return band(laws_.scattering, scattering_, 0, temperature).rosseland;
+    return (1.0 - laws_.asymmetry(cell_)) * band(laws_.scattering, scattering_, 0, temperature).rosseland;
   }
 
  private:

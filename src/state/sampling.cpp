@@ -67,7 +67,8 @@ GasSystem gas_system_of(const Problem& problem, const double* heating) {
 }
 
 Opacities opacities_of(const RadiationSettings& radiation, const Storage& storage) {
-  Opacities laws{law_of(radiation.absorption, storage), law_of(radiation.scattering, storage)};
+  Opacities laws{law_of(radiation.absorption, storage), law_of(radiation.scattering, storage),
+                 storage.coefficient(radiation.asymmetry)};
   laws.absorption.table.is_fenced = radiation.absorption.spectrum() == Spectrum::picket_fence;
   return laws;
 }
