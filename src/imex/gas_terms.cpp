@@ -73,6 +73,7 @@ const double* GasTerms::store(const Field& field) {
 }
 
 void GasTerms::begin_step(double time, double size, int substeps, const Monitor& monitor) {
+  if (time == 0) set_isothermal(monitor);
   damp(0.5 * size, monitor);
   if (substeps > 1) masses.move(time);
 }
@@ -98,6 +99,12 @@ Cool GasTerms::cooling(double* state, double elapsed, const Monitor& monitor) co
   kernel.elapsed = elapsed;
   kernel.state = state;
   return kernel;
+}
+
+void GasTerms::set_isothermal(const Monitor& monitor) const {
+  const std::optional<Cooling>& settings = domain_.problem.gas.cooling;
+  if (settings && settings->time.constant().value_or(0) == 0)
+    launch(domain_.device, cooling(fields_.gas[0][0], 0, monitor), domain_.layout.box());
 }
 
 void GasTerms::end_stage(const Stage& stage, double size, const Monitor& monitor) {
@@ -136,11 +143,9 @@ void GasTerms::damp(double duration, const Monitor& monitor) const {
 }
 
 void GasTerms::end_step(double size, int substeps, const Monitor& monitor) {
-  const GasSettings& gas = domain_.problem.gas;
   const Box all = domain_.layout.box();
   if (orbit_) shift(0.5 * size / substeps, false);
-  if (orbit_ && gas.cooling && gas.cooling->time.constant().value_or(0) == 0)
-    launch(domain_.device, cooling(fields_.gas[0][0], 0, monitor), all);
+  if (orbit_) set_isothermal(monitor);
   damp(0.5 * size, monitor);
   if (measures()) launch(domain_.device, MeasureSignals{fields_.view(), monitor, coefficients_}, all);
 }

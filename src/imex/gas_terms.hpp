@@ -36,6 +36,7 @@ class GasTerms {
  private:
   const double* store(const Field& field);
   Cool cooling(double* state, double elapsed, const Monitor& monitor) const;
+  void set_isothermal(const Monitor& monitor) const;
   void shift(double duration, bool with_drift);
   void damp(double duration, const Monitor& monitor) const;
 
