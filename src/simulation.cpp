@@ -270,6 +270,7 @@ Readings Simulation::ledger() {
                                      {"substeps", clock.substeps},
                                      {"groups", parts_->domain.problem.groups()},
                                      {"largest_step", parts_->largest_step},
+                                     {"with_sides", 1},
                                      {"hypersonic", parts_->fields.gas_system.is_hypersonic ? 1 : 0}});
   return readings;
 }
@@ -282,11 +283,12 @@ void Simulation::restore(const Readings& ledger, const ArrayReader& read) {
   // A checkpoint from before tables had two groups holds the light of both in its first.
   const bool is_unsplit =
       parts_->domain.problem.spectrum() == Spectrum::picket_fence && reading_or(ledger, "groups", 1) == 1;
-  parts_->outputs.restore([&](const std::string& name, std::span<double> values) {
-    if (!is_unsplit || !name.starts_with("light/")) return read(name, values);
-    read("light/0" + name.substr(name.rfind('/')), values);
-    for (double& value : values) value *= name.ends_with("/energy") ? 0.5 : 1;
-  });
+  parts_->outputs.restore(reading_or(ledger, "with_sides", 0) != 0,
+                          [&](const std::string& name, std::span<double> values) {
+                            if (!is_unsplit || !name.starts_with("light/")) return read(name, values);
+                            read("light/0" + name.substr(name.rfind('/')), values);
+                            for (double& value : values) value *= name.ends_with("/energy") ? 0.5 : 1;
+                          });
   parts_->books.restore(ledger);
   const Problem& problem = parts_->domain.problem;
   const double factor = problem.radiation ? problem.radiation->speed_factor : 1;

@@ -15,6 +15,7 @@ struct Beside {
   Cell cell;
   int out;  // the outward direction along the axis
   State<double, count> own{}, deeper{};
+  double returnable = 0;  // the largest mass flux that may come back through an opening
 
   /// Between the grid's components and outward ones, either way.
   template <class Values>

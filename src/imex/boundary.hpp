@@ -20,6 +20,7 @@ struct SideFaces {
   SideFlux flux{};
   double* net_flux = nullptr;  // of energy, outwards; in light's units for light
   double* lost = nullptr;      // its running integral over time
+  double* departed = nullptr;  // that of the mass, where gas leaves with no surroundings
 };
 
 /// What lies across the axis from the innermost ring.
@@ -36,6 +37,7 @@ struct Boundary : Fluxes<System> {
   SideFaces<System> sides[4];
   AxisRule axis_rule;
   double duration;  // the weight of this stage's flux in `lost`
+  double weight;    // and in the stage
 
   LANTERN_INLINE std::int64_t face_count() const {
     return faces_on(r_min) + faces_on(r_max) + faces_on(z_min) + faces_on(z_max);
@@ -110,10 +112,15 @@ struct Boundary : Fluxes<System> {
     Beside<axis, count> at{.cell = beside(which, face), .out = is_upper(which) ? 1 : -1};
     at.own = at.outwards(read(at.cell));
     at.deeper = at.outwards(read(at.cell.moved(layout(), axis, layout().cells[axis] > 1 ? -at.out : 0)));
+    // At most half may return in a stage, so that no scheme's weights can overdraw it.
+    const double longest = larger(magnitude(duration), magnitude(weight));
+    if (side.departed != nullptr && longest > 0)
+      at.returnable = 0.5 * larger(side.departed[face], 0) / longest;
     auto [ghost, flux] = close_side(*this, at, side.given[face], gas);
     const double net = energy_leaving(*this, at, flux);
     side.net_flux[face] = net;
     if (duration != 0 && net != 0) side.lost[face] += duration * net;
+    if (side.departed != nullptr) side.departed[face] += duration * flux[amount];
     flux.scale(at.out);
     write(which, face, at.cell.moved(layout(), axis, at.out), {at.outwards(ghost), at.outwards(flux)});
   }

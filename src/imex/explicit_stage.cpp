@@ -97,9 +97,13 @@ Fluxes<System> ExplicitStage<System>::fluxes(const Pass<System>& pass, int group
 template <class System>
 void ExplicitStage<System>::close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const {
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
-    Boundary<System> kernel{
-        fluxes(pass, group), (*pass.in)[count * group], pass.gas ? (*pass.gas)[0] : nullptr, {}, axis_rule_,
-        pass.duration};
+    Boundary<System> kernel{fluxes(pass, group),
+                            (*pass.in)[count * group],
+                            pass.gas ? (*pass.gas)[0] : nullptr,
+                            {},
+                            axis_rule_,
+                            pass.duration,
+                            pass.weight};
     for (const Side side : all_sides)
       if (side == r_min && axis_rule_ != AxisRule::none ? with_axis : with_sides)
         kernel.sides[side] = sides.faces(side, group);

@@ -126,33 +126,46 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
   };
 
   Values ghost = at.outwards(face.outside[0]), inside, outside;
-  bool is_shut = false;
+  const bool one_way = face.rule == FaceRule::opening && !face.has_surroundings;
   if (face.rule == FaceRule::fixed) {
     inside = reconstruct(at.cell, at.deeper, at.own, ghost).upper;
     outside =
         reconstruct(at.cell.moved(kernel.layout(), axis, at.out), at.own, ghost, at.outwards(face.outside[1]))
             .lower;
   } else {
-    // Nothing lies beyond an opening without surroundings, so it is a wall to gas that draws back.
     const Continuation<axis> beyond(kernel, at);
-    const bool one_way = face.rule == FaceRule::opening && !face.has_surroundings;
     const Values far = ghost;
     ghost = beyond.ghost;
-    if (face.rule == FaceRule::mirror || (one_way && at.own[normal] < 0)) ghost[normal] = -ghost[normal];
+    if (face.rule == FaceRule::mirror || (one_way && -at.own[amount] * at.own[normal] > at.returnable))
+      ghost[normal] = -ghost[normal];
     inside = outside = reconstruct(at.cell, at.deeper, at.own, ghost).upper;
-    is_shut = face.rule == FaceRule::mirror || (one_way && smaller(at.own[normal], inside[normal]) < 0);
-    if (is_shut) outside[normal] = -inside[normal];
     if (face.has_surroundings)
       outside = meet_surroundings<normal>(system.physics, inside, far, face, beyond.face_error(kernel, at));
+    if (one_way && beyond.work != 0) {
+      // Layered gas bears the weight of what lies beyond, or the least imbalance would drain it for ever.
+      const double layering = smaller(magnitude(std::log(ghost[energy] / at.own[energy])), 1.0);
+      outside[energy] *= std::pow(larger(smaller(far[energy] / at.own[energy], 2.0), 0.5), 0.5 * layering);
+    }
   }
-  if (!is_shut && (system.measures || system.measures_sides)) {
+  if (face.rule != FaceRule::mirror && (system.measures || system.measures_sides)) {
     Tally<double> tally;
     system.measure(kernel.geometry, kernel.monitor, at.cell, system.less_orbit(at.cell, outside), 0.0, 0.0,
                    tally, 0.0);
     kernel.monitor.commit(tally, 0);
   }
-  GasFlux flux = system.physics.flux<normal, Gas::long_flux_count>(inside, outside);
-  for (int n = 0; n < flux.size; ++n) flux[n] = is_shut && n != normal ? 0 : flux[n];
+  // An opening with no surroundings gives back only what has left through it, and is a wall to any more.
+  GasFlux flux = GasFlux::zero();
+  double shut = 1;
+  if (face.rule != FaceRule::mirror) {
+    flux = system.physics.flux<normal, Gas::long_flux_count>(inside, outside);
+    shut = one_way && -flux[amount] > at.returnable ? 1 + at.returnable / flux[amount] : 0;
+    flux.scale(1 - shut);
+  }
+  if (shut > 0) {
+    outside = inside;
+    outside[normal] = -inside[normal];
+    flux[normal] += shut * system.physics.flux<normal>(inside, outside)[normal];
+  }
   return {ghost, flux};
 }
 

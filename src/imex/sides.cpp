@@ -20,6 +20,9 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
     own.net_flux = {domain.device, size};
     own.lost = {domain.device, size};
     own.lost.zero();
+    if (std::is_same_v<System, GasSystem> && lets_gas_return(domain.problem, side))
+      own.departed = {domain.device, size};
+    own.departed.zero();
   }
 }
 
@@ -55,7 +58,12 @@ SideFaces<System> Sides<System>::faces(Side side, int group) const {
                       .spacing = static_cast<int>(own.faces),
                       .values = own.flux.data() + System::side_flux_count * first};
   if (own.given.size() == 0) return {.faces = own.faces, .flux = flux};
-  return {own.faces, own.given.data() + first, flux, own.net_flux.data() + first, own.lost.data() + first};
+  return {own.faces,
+          own.given.data() + first,
+          flux,
+          own.net_flux.data() + first,
+          own.lost.data() + first,
+          own.departed.data()};
 }
 
 template <class System>

@@ -21,13 +21,15 @@ class Sides {
   /// The integral of that over this rank's sides, and the same over time.
   double power() const { return integrate(&OneSide::net_flux); }
   double energy_lost() const { return integrate(&OneSide::lost); }
+  /// The mass that has left through each face, for checkpoints; empty unless the side `lets_gas_return`.
+  Buffer<double>& departed(Side side) { return sides_[side].departed; }
 
  private:
   struct OneSide {
     std::int64_t faces = 0;
     bool changes = false;
     Buffer<FaceOf<System>> given;
-    Buffer<double> flux, net_flux, lost;
+    Buffer<double> flux, net_flux, lost, departed;
   };
 
   std::vector<FaceOf<System>> sample(Side side, double time) const;

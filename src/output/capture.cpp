@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::initializer_list<Axis> volume_axes{axis_theta, axis_r, axis_z};
 
+std::string departed_path(Side side) { return fmt::format("sides/{}/departed", side_names[side]); }
+
 void add_light_fields(std::vector<OutputField>& list, const std::string& prefix, int first, int last) {
   list.push_back({prefix + "radiation_energy", "J/m^3", Quantity::light_energy, 0, first, last});
   for (int axis = 0; axis < 3; ++axis) {
@@ -160,11 +162,19 @@ std::vector<OutputArray> Capture::state() {
                                  View::of(host.data(), Layout::dense(layout.cells)), layout.cells, 1}});
     arrays.push_back({part.path, part.units, volume_axes, host});
   }
+  wall_arrays_.clear();
+  for (const Side side : all_sides) {
+    if (!lets_gas_return(domain_.problem, side)) continue;
+    arrays.push_back({departed_path(side),
+                      "kg/m^2",
+                      {axis_theta, tangent_axis(side)},
+                      wall_arrays_.emplace_back(stepper_.gas->sides.departed(side).download())});
+  }
   domain_.device.wait();
   return arrays;
 }
 
-void Capture::restore(const ArrayReader& read) {
+void Capture::restore(bool with_sides, const ArrayReader& read) {
   const Layout& layout = domain_.layout;
   const std::span<double> host = host_array(0);
   for (const StatePart& part : state_parts()) {
@@ -172,6 +182,13 @@ void Capture::restore(const ArrayReader& read) {
     copy_boxes(domain_.device, {{View::of(host.data(), Layout::dense(layout.cells)),
                                  View::of(part.values, layout), layout.cells, 1}});
     domain_.device.wait();
+  }
+  for (const Side side : all_sides) {
+    if (!with_sides || !lets_gas_return(domain_.problem, side)) continue;
+    Buffer<double>& departed = stepper_.gas->sides.departed(side);
+    std::vector<double> values(departed.size());
+    read(departed_path(side), values);
+    departed.upload(values);
   }
 }
 

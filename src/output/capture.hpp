@@ -26,7 +26,8 @@ class Capture {
                                     const std::optional<WallFluxes>& traced);
 
   std::vector<OutputArray> state();
-  void restore(const ArrayReader& read);
+  /// The first checkpoints were written without the sides.
+  void restore(bool with_sides, const ArrayReader& read);
   Readings probes() const;
   double emission_out_of_range() const;
   /// Over a local box, dense.

@@ -83,16 +83,18 @@ bool depends_on_time(const Condition& condition) {
 
 /// What the side does not say of its surroundings, the initial gas beside it does: their velocity, and their
 /// temperature if that is left at 0 K.
-void sample_surroundings(const Problem& problem, const Condition& condition, Side side,
-                         const SideSampler& sampler, std::vector<GasFace>& faces) {
+void sample_opening(const Problem& problem, const Condition& condition, Side side, const SideSampler& sampler,
+                    std::vector<GasFace>& faces) {
   const Gas gas = gas_of(problem);
   const Axis axis = normal_axis(side);
-  const std::vector<double> pressure = sampler.sample(*condition.pressure),
+  const std::vector<double> pressure = sampler.sample(condition.pressure.value_or(0)),
                             temperature = sampler.sample(condition.temperature);
   const GasSample initial(problem, problem.initial, sampler.beside(), sampler.used());
   const double width = problem.grid.width(axis, is_upper(side) ? problem.grid.cells(axis) - 1 : 0);
   sampler.each_face([&](std::size_t face, const Cell& cell) {
     const State<double, 5> start = load_state<Gas::count>(cell, initial.state.data(), std::ssize(faces));
+    faces[face] = {.rule = FaceRule::opening, .outside = {start, start}};
+    if (!condition.pressure) return;
     State<double, 5> far = start;
     far[energy] = pressure[face] / (gas.gamma - 1);
     far[amount] = temperature[face] > 0 ? far[energy] / (gas.specific_heat * temperature[face])
@@ -132,6 +134,13 @@ bool has_side(const Problem& problem, const Box& box, Side side) {
   return is_upper(side) ? box.end[axis] == problem.grid.cells(axis) : box.begin[axis] == 0;
 }
 
+bool lets_gas_return(const Problem& problem, Side side) {
+  return problem.gas.evolve == Evolve::flow &&
+         std::ranges::any_of(problem.boundaries[side], [](const Patch& patch) {
+           return patch.gas.type == BoundaryType::open && !patch.gas.pressure;
+         });
+}
+
 bool depends_on_time(const std::vector<Patch>& patches) {
   return std::ranges::any_of(
       patches, [](const Patch& patch) { return depends_on_time(patch.gas) || depends_on_time(patch.light); });
@@ -143,11 +152,7 @@ std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side
   for (const Patch& patch : problem.boundaries[side]) {
     if (!sampler.claim(patch, &patch == &problem.boundaries[side].back())) continue;
     const Condition& condition = patch.gas;
-    if (condition.type == BoundaryType::open) {
-      sampler.each_face(
-          [&](std::size_t face, const Cell& /*cell*/) { faces[face].rule = FaceRule::opening; });
-      if (condition.pressure) sample_surroundings(problem, condition, side, sampler, faces);
-    }
+    if (condition.type == BoundaryType::open) sample_opening(problem, condition, side, sampler, faces);
     for (int depth = 0; depth < 2 && condition.type == BoundaryType::fixed; ++depth) {
       const GasSample gas(problem, condition.outside, sampler.points(depth + 1), sampler.used());
       sampler.each_face([&](std::size_t face, const Cell& cell) {

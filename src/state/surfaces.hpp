@@ -24,12 +24,14 @@ struct GasFace {
   bool has_surroundings = false;
   double venting_speed = 0;       // outwards, of the initial gas once it is at the surroundings' pressure
   double relaxation = 0;          // the share of a wave's excess pressure that an opening takes away
-  State<double, 5> outside[2]{};  // as for light; the first is also an opening's surroundings
+  State<double, 5> outside[2]{};  // as for light; the first is also an opening's surroundings, or initial gas
   State<double, 5> surface{};     // on a fixed face itself, for viscosity and conduction
 };
 
 /// Whether a global box touches a side that is neither the axis nor periodic.
 bool has_side(const Problem& problem, const Box& box, Side side);
+/// Whether gas flows, and the side has an opening with no surroundings.
+bool lets_gas_return(const Problem& problem, Side side);
 bool depends_on_time(const std::vector<Patch>& patches);
 
 std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time);

@@ -1,0 +1,237 @@
+"""Gas that gravity, pressure and swirl hold in balance, and gas too cold for its total energy."""
+
+import numpy as np
+import pytest
+
+from lantern_verification.cases import OPEN, PERIODIC, R_GAS, REFLECT, cylinder, fixed, merged, span, tube
+from lantern_verification.gas import FLOW, GAMMA
+from lantern_verification.measures import centres, gas_energy, integral, worst
+from lantern_verification.problem import order
+
+
+def change(result, name="temperature"):
+    return worst(result.last[name], result.first[name])
+
+
+def keplerian(h, side=REFLECT, rings=span(128, 0.4, 2.5), orbits=50):  # noqa: B008
+    state = {"density": 1, "pressure": f"{h}^2/r", "velocity_theta": f"sqrt((1 - {h}^2)/r)"}
+    side = side or fixed(state)
+    return merged(
+        cylinder(rings, span(1, 0, 100), r_min=side, r_max=side),
+        gas=FLOW | {"gravity": {"r": "-1/r^2"}},
+        initial=state,
+        time={"end": 2 * np.pi * orbits},
+    )
+
+
+@pytest.mark.parametrize("side", [REFLECT, OPEN, None], ids=["mirrors", "open", "fixed"])
+@pytest.mark.parametrize("h", [0.05, 0.02])
+def test_a_keplerian_ring_keeps_its_temperature(lantern, h, side):
+    assert change(lantern.run(keplerian(h, side))) < 3e-9
+
+
+def test_a_potential_holds_a_ring_on_a_stretched_grid(lantern):
+    case = keplerian(0.03, rings=span(48, 0.2, 5, stretch=20), orbits=5)
+    case["gas"]["gravity"] = {"potential": "-1/r"}
+    result = lantern.run(case)
+    assert change(result) < 1e-9
+    assert result.history["potential_energy"][-1] == pytest.approx(-2 * np.pi * 100 * 4.8, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("h", "angles", "side"), [(0.05, 6, REFLECT), (0.02, 22, OPEN), (0.02, 128, REFLECT)]
+)
+def test_a_disturbance_of_a_keplerian_ring_does_not_grow(lantern, h, angles, side):
+    case = merged(
+        keplerian(h, side, span(16, 0.4, 0.6625), orbits=2),
+        grid={"theta": {"cells": angles, "max": 2 * np.pi / 3}},
+        initial={"density": "1 + 1e-5*sin(3*theta + 9*r)"},
+    )
+    assert change(lantern.run(case)) < 3e-5
+
+
+def layered_disc(side, rings, layers, orbits):
+    density = "r^-1.5*exp((1/hypot(r, z) - 1/r)/0.05^2)"
+    return merged(
+        cylinder(span(rings, 0.6, 1.6), span(layers, 0, 0.15), r_min=side, r_max=side, z_max=side),
+        gas=FLOW | {"gravity": {"r": "-r/(r^2 + z^2)^1.5", "z": "-z/(r^2 + z^2)^1.5"}},
+        initial={
+            "density": density,
+            "pressure": f"0.05^2*{density}",
+            "velocity_theta": "sqrt(1/r - 1.5*0.05^2)",
+        },
+        time={"end": 2 * np.pi * orbits},
+    )
+
+
+@pytest.mark.parametrize("side", [REFLECT, OPEN], ids=["mirrors", "open"])
+def test_a_layered_disc_keeps_its_temperature(lantern, side):
+    assert change(lantern.run(layered_disc(side, 128, 24, 20))) < 4e-4
+
+
+@pytest.mark.parametrize("side", [REFLECT, OPEN], ids=["mirrors", "open"])
+def test_so_does_a_coarse_one_that_is_disturbed_in_three_dimensions(lantern, side):
+    case = merged(
+        layered_disc(side, 48, 12, 8),
+        grid={"theta": {"cells": 6, "max": 1}},
+        initial={"velocity_r": "1e-5*sin(2*pi*theta + 9*r)"},
+    )
+    assert change(lantern.run(case)) < 2e-3
+
+
+def atmosphere(top=REFLECT, density="exp(-z)", pressure="exp(-z)", gravity=-1, end=500, **grid):
+    return merged(
+        cylinder(span(1, 0, 1000), span(64, 0, 10, **grid), z_max=top),
+        gas=FLOW | {"gravity": {"z": gravity}},
+        initial={"density": density, "pressure": pressure},
+        time={"end": end},
+    )
+
+
+POLYTROPE = {"density": "(1 - z/12)^1.2", "pressure": "12/2.2*(1 - z/12)^2.2"}
+THINNING = dict.fromkeys(("density", "pressure"), "exp(-z/(1 + z/20))") | {"gravity": "-1/(1 + z/20)^2"}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        atmosphere(),
+        atmosphere(OPEN),
+        atmosphere(OPEN | {"pressure": "exp(-z)"}),
+        atmosphere(OPEN | {"pressure": POLYTROPE["pressure"]}, **POLYTROPE, stretch=0.5, end=100),
+        atmosphere(OPEN, **THINNING, stretch=3, end=100),
+    ],
+    ids=["closed", "open", "against_a_pressure", "polytrope", "weakening_gravity"],
+)
+def test_still_air_stays_still(lantern, case):
+    result = lantern.run(case)
+    assert max(change(result), change(result, "density")) < 1e-10
+
+
+def test_a_disturbed_atmosphere_keeps_heat_motion_and_potential_energy_together(lantern):
+    potential = "z + 0.3*r^2"
+    case = merged(
+        cylinder(span(12, 0, 2, stretch=2), span(24, 0, 6), 6),
+        gas=FLOW | {"gravity": {"r": "-0.6*r", "z": -1}},
+        initial=dict.fromkeys(("density", "pressure"), f"exp(-({potential}))")
+        | {"velocity_z": "0.5*exp(-(z - 2)^2 - (x - 1)^2)"},
+        time={"end": 20},
+    )
+    result = lantern.run(case)
+    r, z, _ = centres(result.first)
+    first, last = (
+        integral(s, gas_energy(s, GAMMA) + s["density"] * (z + 0.3 * r**2))
+        for s in (result.first, result.last)
+    )
+    assert change(result) > 0.01
+    assert last == pytest.approx(first, rel=1e-13)
+    assert np.ptp(result.history["gas_energy"] + result.history["potential_energy"]) < 1e-13 * first
+    assert result.summary["energy_error"] < 1e-13
+
+
+@pytest.mark.parametrize(
+    "gravity", [{"r": "-z", "z": "r"}, {"potential": "0.3*x*z"}], ids=["curl", "lopsided"]
+)
+def test_the_work_of_any_other_gravity_is_booked(lantern, gravity):
+    case = merged(
+        cylinder(span(8), span(8), 8, z_max=OPEN),
+        gas=FLOW | {"gravity": gravity},
+        initial={"density": 1, "pressure": 1},
+        time={"end": 1},
+    )
+    result = lantern.run(case)
+    assert change(result) > 0.01
+    assert result.summary["energy_error"] < 1e-13
+
+
+def test_a_potential_that_varies_in_theta_pulls_along_it(lantern):
+    case = merged(
+        cylinder(span(32), span(1), 64),
+        gas=FLOW | {"gravity": {"potential": "-3*x"}},
+        initial={"density": 1, "pressure": 1},
+        time={"end": 0.1},
+    )
+    last = lantern.run(case).last
+    r, _, theta = centres(last)
+    for name, exact in (("r", np.cos(theta)), ("theta", -np.sin(theta))):
+        assert np.abs(last[f"velocity_{name}"] / 0.3 - exact)[r < 0.6].max() < 0.015
+
+
+def test_rotation_does_not_damp_a_sound_wave(lantern):
+    """At Mach 10, for one orbit. Shear across the ring takes 1.5% on any grid."""
+    wave = "1e-6*sin(3*theta)"
+    sizes, left = (32, 64, 256), []
+    for cells in sizes:
+        case = merged(
+            cylinder(span(4, 0.99, 1.01), span(1, 0, 100), r_min=REFLECT),
+            grid={"theta": {"cells": cells, "max": 2 * np.pi / 3}},
+            gas=FLOW | {"gravity": {"r": "-r"}},
+            initial={
+                "density": f"1 + {wave}",
+                "pressure": f"0.01*(1/1.4 + {wave})",
+                "velocity_theta": f"r + 0.1*{wave}",
+            },
+            time={"end": 2 * np.pi},
+        )
+        density = lantern.run(case).last["density"].mean(axis=(1, 2))
+        left.append(abs(np.fft.fft(density)[1]) / (cells / 2 * 1e-6))
+    assert 0.98 < left[1] < 1
+    assert order(sizes[:2], [left[2] - value for value in left[:2]]) > 2
+
+
+SOUND = np.sqrt(GAMMA * R_GAS * 300 / 0.02897)
+
+
+def cold_wave(mach):
+    """Stopped half way to its first shock."""
+    return merged(
+        tube(128, z_min=PERIODIC, z_max=PERIODIC),
+        gas=FLOW,
+        initial={"density": 1, "temperature": 300, "velocity_z": f"{mach * SOUND}*sin(2*pi*z)"},
+        time={"end": 0.5 / (2 * np.pi * mach * SOUND)},
+    )
+
+
+def off_the_adiabat(snapshot):
+    return worst(snapshot["temperature"], 300 * snapshot["density"] ** (GAMMA - 1))
+
+
+@pytest.mark.parametrize("scheme", ["pd-ars", "ssp2-332"])
+@pytest.mark.parametrize("mach", [5, 10, 30, 100, 1000])
+def test_a_cold_wave_stays_on_its_adiabat(lantern, mach, scheme):
+    result = lantern.run(merged(cold_wave(mach), time={"scheme": scheme}))
+    assert off_the_adiabat(result.last) < 0.016
+    assert result.summary["energy_error"] < 1e-14
+
+
+def test_and_does_so_between_substeps_of_light(lantern):
+    light = {"absorption": 0, "speed_factor": 1e-3, "accept_speed_factor": True}
+    result = lantern.run(merged(cold_wave(100), radiation=light))
+    assert off_the_adiabat(result.last) < 0.02
+
+
+def test_gas_that_becomes_hypersonic_on_the_way_keeps_its_adiabat(lantern):
+    """It starts at rest, and falls into the wells of a potential."""
+    case = merged(
+        cold_wave(0.001),
+        gas={"gravity": {"z": f"{(60 * SOUND) ** 2}*sin(2*pi*z)"}},
+        time={"end": 0.4 / (60 * SOUND)},
+    )
+    result = lantern.run(case)
+    assert result.last["velocity_z"].max() > 20 * SOUND
+    assert off_the_adiabat(result.last) < 0.02
+
+
+@pytest.mark.parametrize("boost", [0, 300, 1000])
+def test_shocks_in_cold_gas_keep_their_jumps(lantern, boost):
+    """Two streams collide at Mach 100, in a frame that may move far faster."""
+    case = merged(
+        tube(256, z_min=PERIODIC, z_max=PERIODIC),
+        gas=FLOW,
+        initial={"density": GAMMA, "pressure": 1, "velocity_z": f"{boost} + (z < 0.5 ? 100 : -100)"},
+        time={"end": 2e-3},
+    )
+    last = lantern.run(case).last
+    # Each shock runs into its stream at (gamma + 1)/2 times the speed, and leaves all its motion as heat.
+    heat = GAMMA * 100**2 / 2 * (GAMMA + 1) * 100 * 2e-3
+    assert last["pressure"].mean() / (GAMMA - 1) == pytest.approx(heat, rel=0.03)

@@ -1,0 +1,107 @@
+"""Open sides let gas out, never feed themselves, and send back little echo."""
+
+import numpy as np
+import pytest
+
+from lantern_verification.cases import OPEN, R_GAS, cylinder, fixed, merged, span, tube
+from lantern_verification.gas import FLOW, GAMMA
+from lantern_verification.measures import series, worst
+
+
+def test_gas_that_falls_away_from_open_sides_draws_none_in(lantern):
+    pull = "-1e6*{}/(r^2 + z^2 + 0.04)^1.5"
+    case = merged(
+        cylinder(span(16), span(32, -1, 1), r_max=OPEN, z_min=OPEN, z_max=OPEN),
+        gas=FLOW | {"gravity": {axis: pull.format(axis) for axis in "rz"}},
+        initial={"temperature": 300, "density": 1},
+        time={"end": 0.02},
+    )
+    result = lantern.run(case)
+    assert result.history["mass"].max() <= result.history["mass"][0] * (1 + 1e-14)
+    assert result.history["energy_error"].max() < 1e-13
+
+
+@pytest.mark.parametrize("side", [OPEN, OPEN | {"pressure": 1e5}], ids=["free", "against_a_pressure"])
+@pytest.mark.parametrize("strength", [0.1, 10, 300])
+def test_a_blast_leaves_with_little_echo(lantern, strength, side):
+    """Against the same blast with room to spare, over the peak at the side. A wall gives 1.1 or more."""
+
+    def pressures(size):
+        case = merged(
+            cylinder(span(24 * size, 0, size), span(24 * size, 0, size), r_max=side, z_max=side),
+            gas=FLOW,
+            initial={"density": 1, "pressure": f"1e5*(1 + {strength}*exp(-(r^2 + z^2)/0.02))"},
+            time={"end": 0.007},
+            output={"every": 0.0005},
+        )
+        result = lantern.run(case)
+        assert "pressure" in side or result.history["mass"].max() <= result.history["mass"][0] * (1 + 1e-13)
+        return np.array([snapshot["pressure"][0, :24, :24] - 1e5 for snapshot in series(result)[1:]])
+
+    roomy = pressures(3)
+    echo = np.sqrt(np.mean((pressures(1) - roomy) ** 2, axis=(1, 2)))
+    assert echo.max() < (0.27 if "pressure" in side or strength > 1 else 0.47) * np.abs(roomy[:, -1]).max()
+
+
+@pytest.mark.parametrize("side", [OPEN, OPEN | {"pressure": 1e5}], ids=["free", "against_a_pressure"])
+def test_a_plane_wave_leaves_nothing_behind(lantern, side):
+    pulse = "1e-3*exp(-((z - 0.7)/0.05)^2)"
+    sound = np.sqrt(GAMMA * 1e5)
+    state = {
+        "density": f"1 + {pulse}",
+        "pressure": f"1e5*(1 + {GAMMA}*{pulse})",
+        "velocity_z": f"{sound}*{pulse}",
+    }
+    case = merged(tube(128, z_max=side), gas=FLOW, initial=state, time={"end": 0.6 / sound})
+    assert np.abs(lantern.run(case).last["density"] - 1).max() < 0.04 * 1e-3
+
+
+@pytest.mark.parametrize(("given", "temperature"), [({"temperature": 600}, 600), ({}, 300)])
+def test_gas_enters_from_surroundings_at_their_state(lantern, given, temperature):
+    """A tube draws from a reservoir, so the gas in it is isentropic with that, and slower than sound."""
+    ends = {"z_min": OPEN | {"pressure": 1e5} | given, "z_max": OPEN | {"pressure": 9e4}}
+    case = merged(tube(32, **ends), gas=FLOW, initial={"pressure": 9e4, "temperature": 300}, time={"end": 1})
+    last = lantern.run(case).last
+    expanded = temperature * 0.9 ** (1 - 1 / GAMMA)
+    speed = np.sqrt(2 * GAMMA / (GAMMA - 1) * R_GAS / 0.02897 * (temperature - expanded))
+    assert worst(last["temperature"], expanded) < 1e-4
+    assert worst(last["velocity_z"], speed) < 1e-3
+
+
+def test_a_steady_wind_leaves_at_the_pressure_outside(lantern):
+    wind = fixed({"density": 1, "pressure": 1e5, "velocity_z": 100})
+    case = merged(
+        tube(32, z_min=wind, z_max=OPEN | {"pressure": 1e5}),
+        gas=FLOW,
+        initial={"density": 1, "pressure": 1e5},
+        time={"end": 0.5},
+    )
+    last = lantern.run(case).last
+    assert max(worst(last["pressure"], 1e5), worst(last["velocity_z"], 100)) < 1e-4
+
+
+def test_a_disturbed_atmosphere_settles_under_an_open_top(lantern):
+    state = {"density": "exp(-z)", "pressure": "exp(-z)", "velocity_z": "1e-3*exp(-(z - 3)^2)"}
+    case = merged(
+        tube(64, 0, 10, z_max=OPEN), gas=FLOW | {"gravity": {"z": -1}}, initial=state, time={"end": 300}
+    )
+    result = lantern.run(case)
+    assert np.abs(result.last["velocity_z"]).max() < 1e-4
+    assert worst(result.last["temperature"], result.first["temperature"]) < 5e-3
+
+
+def test_what_has_left_is_remembered_by_a_checkpoint_on_any_split(lantern):
+    case = merged(
+        cylinder(span(8), span(8), 4, r_max=OPEN, z_max=OPEN),
+        gas=FLOW,
+        initial={"density": 1, "pressure": "1e5*(1 + exp(-((x - 0.2)^2 + y^2 + z^2)/0.1))"},
+        time={"steps": 120},
+        output={"checkpoints": True},
+    )
+    whole = lantern.run(case)
+    assert (np.diff(whole.history["mass"])[50:] > 1e-6).any()
+    path = lantern.write(case)
+    lantern.run(path, "--set", "time.steps=50", "--output", "parts", ranks=2)
+    assert np.array_equal(
+        lantern.run(path, "--resume", "--output", "parts").last["density"], whole.last["density"]
+    )
