@@ -198,7 +198,7 @@ Totals Books::totals(double time) {
                made = now[floor_energy] + now[adiabatic];
   result.energy_error = std::abs(held - now[initial_energy] - fall - supplied + now[lost] - made) /
                         std::max({held, now[initial_energy], std::abs(now[initial_potential]),
-                                  std::abs(supplied), std::abs(now[lost])});
+                                  std::abs(supplied), std::abs(now[gained]), std::abs(now[lost])});
   for (int counter = 0; counter < counter_count; ++counter)
     result.counters.emplace_back(entry_names[counter], now[counter]);
   return result;

@@ -164,6 +164,7 @@ CellMeans::Parts CellMeans::sample(const Faces& faces, std::span<const double> c
                     round = varies_[axis_theta] ? plane : 0;
   parts.volume.resize(size);
   parts.corners.resize(parts.centre.size());
+#pragma omp parallel for if (size >= Field::Source::threaded_points)
   for (std::size_t first = 0; first < parts.centre.size(); first += length) {
     const std::size_t ring = first / length % rings, angle = first % size / length / rings;
     const double* low = &at_nodes[(first / size * nodes[axis_theta].size() + angle) * plane + ring * row];
@@ -292,21 +293,22 @@ void CellMeans::find(const Box& box, std::span<const double> centres, const Take
       sample(faces, cells_in(faces) == static_cast<double>(box.cells()) ? centres : centres.first(0));
   const auto amounts = static_cast<int>(cells.centre.size() / cells.size());
 
-  const std::vector<double> rough = rough_means(faces, cells);
+  // By what share of its value a cell is off, or 0 if that is tolerated or unknown.
+  const auto error = [&](std::size_t n, const double* means, std::size_t stride) {
+    double largest = 0;
+    for (int amount = 0; amount < amounts; ++amount) {
+      const double centre = cells.centre[amount * cells.size() + n], mean = means[amount * stride];
+      if (!std::isfinite(centre + mean)) return 0.0;
+      if (misfit(amount, centre, mean) > tolerance_) largest = std::max(largest, std::abs(mean / centre - 1));
+    }
+    return largest;
+  };
+  std::vector<double> suspicion = rough_means(faces, cells);
+#pragma omp parallel for if (cells.size() >= Field::Source::threaded_points)
+  for (std::size_t n = 0; n < cells.size(); ++n) suspicion[n] = error(n, &suspicion[n], cells.size());
+
   for (std::size_t n = 0; n < cells.size(); ++n) {
-    // By what share of its value the cell is off, or 0 if that is tolerated or unknown.
-    const auto error = [&](const double* means, std::size_t stride) {
-      double largest = 0;
-      for (int amount = 0; amount < amounts; ++amount) {
-        const double centre = cells.centre[amount * cells.size() + n], mean = means[amount * stride];
-        if (!std::isfinite(centre + mean)) return 0.0;
-        if (misfit(amount, centre, mean) > tolerance_)
-          largest = std::max(largest, std::abs(mean / centre - 1));
-      }
-      return largest;
-    };
-    const double suspicion = error(&rough[n], cells.size());
-    if (suspicion == 0) continue;
+    if (suspicion[n] == 0) continue;
     // The cells of the box that this one stands for.
     Box alike = box.relative_to(box);
     const Triple at = cells.place(n);
@@ -316,13 +318,13 @@ void CellMeans::find(const Box& box, std::span<const double> centres, const Take
     for (std::int64_t i = 0; i < alike.cells(); ++i) {
       const auto place = static_cast<std::size_t>(cell_of(Layout::dense(box.sizes()), alike, i).at);
       const double allowed = slack ? slack(place) : 0;
-      if (suspicion <= allowed) continue;
+      if (suspicion[n] <= allowed) continue;
       const Cell cell = cell_of({}, alike, i);
       const Triple from{box.begin[0] + cell.r, box.begin[1] + cell.z, box.begin[2] + cell.theta};
       // What is carried may vary along other axes.
       if (means.empty() || integrand_.carried)
         means = integrate(faces_of({from, {from[0] + 1, from[1] + 1, from[2] + 1}}));
-      if (error(means.data(), 1) > allowed) take(place, means);
+      if (error(n, means.data(), 1) > allowed) take(place, means);
     }
   }
 }

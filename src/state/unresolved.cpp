@@ -7,46 +7,37 @@
 namespace lantern {
 namespace {
 
-Integrand mass_of(const Problem& problem) {
+/// Mass and heat go together, or a cell could get the heat of a sliver without its mass.
+Integrand gas_amounts_of(const Problem& problem) {
   const StateFields& state = problem.initial;
-  const Gas gas = gas_of(problem);
-  const auto density = [&state, gas](const Lattice& points) {
-    if (state.density) return unchecked(*state.density, points);
-    std::vector<double> values = unchecked(*state.pressure, points);
-    const std::vector<double> temperature = unchecked(*state.temperature, points);
-    for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = values[i] / (gas.gamma - 1) / (gas.specific_heat * temperature[i]);
-    return values;
-  };
-  const auto momentum = [&state, density](const Lattice& points) {
-    const std::vector<double> mass = density(points);
-    std::vector<double> values;
-    for (const Field& velocity : state.velocity)
-      std::ranges::transform(unchecked(velocity, points), mass, std::back_inserter(values),
-                             std::multiplies());
-    return values;
-  };
-  return {.inputs =
-              state.density ? std::vector{*state.density} : std::vector{*state.pressure, *state.temperature},
-          .amounts = density,
-          .carried = momentum};
-}
-
-Integrand heat_of(const Problem& problem) {
-  const StateFields& state = problem.initial;
-  const Gas gas = gas_of(problem);
-  const auto heat = [&state, gas](const Lattice& points) {
-    std::vector<double> values = unchecked(state.pressure ? *state.pressure : *state.temperature, points);
-    const std::vector<double> density = unchecked(state.pressure ? 0 : *state.density, points);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = state.pressure ? values[i] / (gas.gamma - 1) : values[i] * (gas.specific_heat * density[i]);
-      values[i] = std::max(values[i], least_heat);
+  const auto mass_and_heat = [&state, gas = gas_of(problem)](const Lattice& points) {
+    const std::vector<double> first = unchecked(state.density ? *state.density : *state.temperature, points),
+                              second =
+                                  unchecked(state.pressure ? *state.pressure : *state.temperature, points);
+    const std::size_t size = points.size();
+    std::vector<double> values(2 * size);
+#pragma omp parallel for if (size >= Field::Source::threaded_points)
+    for (std::size_t i = 0; i < size; ++i) {
+      const double heat =
+          state.pressure ? second[i] / (gas.gamma - 1) : second[i] * (gas.specific_heat * first[i]);
+      values[i] = state.density ? first[i] : heat / (gas.specific_heat * first[i]);
+      values[size + i] = std::max(heat, least_heat);
     }
     return values;
   };
-  return {.inputs =
-              state.pressure ? std::vector{*state.pressure} : std::vector{*state.temperature, *state.density},
-          .amounts = heat};
+  const auto momentum = [&state, mass_and_heat](const Lattice& points) {
+    const std::vector<double> amounts = mass_and_heat(points);
+    std::vector<double> values;
+    for (const Field& velocity : state.velocity) {
+      const std::vector<double> speed = unchecked(velocity, points);
+      std::transform(speed.begin(), speed.end(), amounts.begin(), std::back_inserter(values),
+                     std::multiplies());
+    }
+    return values;
+  };
+  return {.inputs = {state.density.value_or(0), state.pressure.value_or(0), state.temperature.value_or(0)},
+          .amounts = mass_and_heat,
+          .carried = momentum};
 }
 
 Integrand light_energy_of(const StateFields& state) {
@@ -113,17 +104,14 @@ std::vector<double> PowerSampler::operator()(const Box& box) const {
 // A given temperature is no store of heat, and a steady solve's initial light is only a guess.
 InitialSampler::InitialSampler(const Problem& problem) : problem_(problem) {
   const StateFields& state = problem.initial;
-  if (problem.gas.evolve != Evolve::none) {
-    mass_.emplace(problem.grid, mass_of(problem));
-    heat_.emplace(problem.grid, heat_of(problem));
-  }
+  if (problem.gas.evolve != Evolve::none) gas_.emplace(problem.grid, gas_amounts_of(problem));
   if (problem.radiation && !problem.time.steady && (state.radiation_energy || state.radiation_temperature))
     light_.emplace(problem.grid, light_energy_of(state));
 }
 
 GasSample InitialSampler::gas(const Box& box) const {
   GasSample gas(problem_, problem_.initial, centres_of(problem_.grid, box));
-  if (!mass_) return gas;
+  if (!gas_) return gas;
   const std::size_t size = gas.temperature.size();
   const std::span<double> state = gas.state;
 
@@ -134,16 +122,16 @@ GasSample InitialSampler::gas(const Box& box) const {
     return std::isfinite(heights[cell]) ? std::expm1(heights[cell]) : huge;
   };
   const double specific_heat = gas_of(problem_).specific_heat;
-  const auto take = [&](std::size_t cell, int component, std::span<const double> means) {
-    if (!(means[0] > 0)) return;
-    state[component * size + cell] = means[0];
-    for (std::size_t n = 1; n < means.size(); ++n) state[n * size + cell] = means[n] / means[0];
-    gas.temperature[cell] = state[energy * size + cell] / (specific_heat * state[cell]);
+  const auto take = [&](std::size_t cell, std::span<const double> means) {
+    if (!(means[0] > 0 && std::isfinite(means[2] + means[3] + means[4]))) return;
+    state[cell] = means[0];
+    state[energy * size + cell] = means[1];
+    for (int axis = 0; axis < 3; ++axis) state[(along_r + axis) * size + cell] = means[2 + axis] / means[0];
+    gas.temperature[cell] = means[1] / (specific_heat * means[0]);
   };
-  mass_->find(
-      box, state.first(size), [&](std::size_t cell, auto means) { take(cell, amount, means); }, slack);
-  heat_->find(
-      box, state.last(size), [&](std::size_t cell, auto means) { take(cell, energy, means); }, slack);
+  std::vector<double> centres(state.data(), state.data() + size);
+  centres.insert(centres.end(), &state[energy * size], state.data() + state.size());
+  gas_->find(box, centres, take, slack);
   return gas;
 }
 

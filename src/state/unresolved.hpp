@@ -31,7 +31,7 @@ class InitialSampler {
 
  private:
   const Problem& problem_;
-  std::optional<CellMeans> mass_, heat_, light_;
+  std::optional<CellMeans> gas_, light_;
 };
 
 }  // namespace lantern

@@ -52,6 +52,18 @@ def test_repairs_of_gas_are_counted_and_conserve(lantern):
         assert total[-1] == pytest.approx(total[0], rel=1e-13)
 
 
+def test_a_run_that_repairs_have_ruined_does_not_finish(lantern):
+    """Two streams part and leave a vacuum. ars222 overshoots there, and slowing the gas, which conserves
+    everything, would leave the temperature 90% wrong."""
+    state = {"density": 1, "pressure": 1e3, "velocity_z": "z < 0.5 ? -1000 : 1000"}
+    case = merged(tube(64), gas=FLOW, initial=state, time={"end": 1e-3})
+    assert lantern.run(case).summary["status"] == "finished"
+    ruined = lantern.run(merged(case, time={"scheme": "ars222"}), status=3)
+    assert ruined.summary["status"] == "failed"
+    assert "repairs of negative states have moved" in ruined.stderr
+    assert ruined.summary["energy_error"] < 1e-13
+
+
 ONE_CELL = "abs(r - 0.8125) < 0.01 && abs(z - 0.6875) < 0.01"  # (6, 5) of 8 x 8
 QUARTERS = {"ranks": {"r": 2, "z": 2, "theta": 1}}
 

@@ -104,7 +104,7 @@ def test_thin_gas_emits_by_its_planck_mean(lantern, closure):
     assert lantern.run(thin).last["walls/z_max/net_flux"].item() == pytest.approx(emitted, rel=0.005)
 
 
-@pytest.mark.parametrize("closure", ["m1"])
+@EVERY_CLOSURE
 def test_thick_gas_conducts_by_its_rosseland_mean(lantern, closure):
     """With an opacity k T, the flux is 16 sigma / 9k times the gradient of T^3."""
     means = table(lantern, lambda t: 0.02 * t**2, lambda t: 2 * t)
@@ -188,3 +188,17 @@ def test_a_lamp_that_blows_its_gas_away_does_not_stall_the_step(lantern):
         time={"end": 1.6e-4},
     )
     assert slowdown < 1.5
+
+
+def test_nor_does_heated_gas_that_its_own_light_drives_out(lantern):
+    slowdown = blown_out(
+        lantern,
+        vessel=cylinder(
+            span(8, 0, 6.5, stretch=0.2), span(8, 0, 9), r_max=OPEN, z_min=wall(7000), z_max=wall(8000)
+        ),
+        gas={"evolve": "flow", "molar_mass": 6e-4, "heating": "5e5*exp(-((r - 4)^2 + (z - 2)^2)/4)"},
+        radiation={"absorption": 500, "speed_factor": 4e-3, "accept_speed_factor": True},
+        initial={"temperature": "7000*(1 + z/3)", "density": "r < 5.9 && z < 2.5 ? 3e-9 : 2.6e-8"},
+        time={"end": 7e-4},
+    )
+    assert slowdown < 4  # its light grows tenfold, and stiffens it

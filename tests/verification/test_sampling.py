@@ -56,6 +56,13 @@ def test_a_pellet_keeps_its_mass_and_momentum(lantern):
     assert worst(first["temperature"], 300) < 1e-3
 
 
+def test_the_edge_of_a_fast_ball_is_no_hotter_than_the_ball(lantern):
+    inside = f"{ball(0.25, 0.3, 0.5)} > 0"
+    state = {"density": f"{inside} ? 1 : 1e-10", "pressure": f"{inside} ? 1e5 : 1e-7", "velocity_theta": 1000}
+    first = lantern.run(merged(cylinder(span(8), span(8), 12), gas=FLOW, initial=state, time=NO_STEPS)).first
+    assert (first["pressure"] / first["density"]).max() == pytest.approx(1e5, rel=1e-8)
+
+
 def test_heating_a_lamp_and_a_flash_keep_their_integrals(lantern):
     end = 1 / C
     case = merged(
