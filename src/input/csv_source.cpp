@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/real.hpp"
 #include "input/file_sources.hpp"
 #include "input/samples.hpp"
 #include "input/text.hpp"
@@ -38,6 +39,27 @@ bool snap(std::vector<Sample>& samples, int axis) {
     if (found != clusters.end() && sample.position[axis] >= (*found)[1]) sample.position[axis] = (*found)[2];
   }
   return !clusters.empty();
+}
+
+/// Whether a mesh stops short of the grid's outer cells, but by no more than its cell centres would.
+bool stops_half_a_cell_short(const Samples& samples, const Grid& grid) {
+  if (!samples.axes[axis_r] || !samples.axes[axis_z]) return false;
+  bool stops_short = false;
+  for (const int axis : {axis_r, axis_z}) {
+    for (const double sign : {-1.0, 1.0}) {
+      double last = -huge, before_last = -huge;
+      for (const Sample& sample : samples.all) {
+        const double at = sign * sample.position[axis];
+        if (at != last) before_last = std::max(before_last, std::min(at, last));
+        last = std::max(last, at);
+      }
+      const double gap = sign * grid.centre(axis, sign < 0 ? 0 : grid.cells(axis) - 1) - last;
+      if (gap <= 1e-6 * grid.extent(axis)) continue;
+      if (before_last == -huge || gap > 0.51 * (last - before_last)) return false;
+      stops_short = true;
+    }
+  }
+  return stops_short;
 }
 
 /// How a column changes between neighbours, against how it varies over the table.
@@ -212,6 +234,9 @@ class Layout {
         samples.crossings.push_back(sample.position[axis_z]);
     }
     if (!lie_on_profiles(samples, grid_)) return std::nullopt;
+    // Scattered points hold a little way past their edge, and profiles do not.
+    const bool must_cover = !options_.nearest && !options_.outside && samples.crossings.empty();
+    if (must_cover && stops_half_a_cell_short(samples, grid_)) return std::nullopt;
     line ? arrange_jumps(samples.all, ordered) : merge(samples);
     return samples;
   }

@@ -111,7 +111,8 @@ class Expression final : public Field::Source {
 #pragma omp parallel if (threaded)
     {
       std::optional<Evaluator> own;
-      auto& [slots, parser] = threaded ? own.emplace(text_, constants_, parts.size()) : *serial_;
+      Evaluator& evaluator = threaded ? own.emplace(text_, constants_, parts.size()) : *serial_;
+      std::vector<double>& slots = evaluator.slots;
 #pragma omp for
       for (std::size_t row = 0; row < points.theta.size() * points.r.size(); ++row) {
         const double r = points.r[row % points.r.size()], theta = points.theta[row / points.r.size()];
@@ -120,7 +121,7 @@ class Expression final : public Field::Source {
         for (std::size_t j = 0, at = row * points.z.size(); j < points.z.size(); ++j, ++at) {
           slots[1] = points.z[j];
           for (std::size_t n = 0; n < parts.size(); ++n) slots[variables.size() + n] = parts[n][at];
-          values[at] = parser.Eval();
+          values[at] = evaluator.parser.Eval();
         }
       }
     }

@@ -57,6 +57,9 @@ class FileSource : public Field::Source {
   /// The file, where its data lie and what they hold, for a user to set beside the grid.
   std::string summary() const { return options_.file + ": " + extent + "; " + describe_values(); }
 
+  /// Whether the data are scattered, and cover under a tenth of the points that are `used` (all, if empty).
+  virtual bool misses(const Lattice& /*points*/, std::span<const char> /*used*/) const { return false; }
+
   std::string extent, contents;
 
  protected:

@@ -67,7 +67,7 @@ std::vector<Column> read_coordinates(Section& section) {
   return columns;
 }
 
-Loaded read_file_field(Section& section, const Key& key, const Range& range) {
+Loaded read_file_field(Section& section, const Key& key, const Range& range, const Place& place) {
   Reading& reading = section.reading();
   const std::size_t mistakes = reading.mistakes.size();
   const auto file = section.input_file("file");
@@ -91,6 +91,11 @@ Loaded read_file_field(Section& section, const Key& key, const Range& range) {
     if (on_disk && columns[axis_r].name.empty())
       throw input_error("an HDF5 field lies on r, z and theta; remove x and y from `columns`");
     const auto source = (on_disk ? hdf5_source : csv_source)(columns, options, reading.result.grid);
+    if (options.nearest && source->misses(place.points, place.used))
+      throw input_error(
+          fmt::format("the points in {} cover under a tenth of the grid, with {}; check the coordinates' "
+                      "units and the axis",
+                      options.file, source->extent));
     reading.result.file_fields.emplace_back(section.path(""), [source] { return source->summary(); });
     return {source, on_disk};
   });
@@ -125,7 +130,7 @@ std::optional<Field> read_field(Section& section, std::string_view name, const P
     Loaded loaded;
     if (node.IsMap()) {
       auto file = section.section(name, &schema::file);
-      loaded = read_file_field(*file, section.key(name), allowed);
+      loaded = read_file_field(*file, section.key(name), allowed, place);
     } else if (!node.IsScalar()) {
       throw input_error("takes a number, a formula in quotes, or {file: PATH}; give one");
     } else if (node.Scalar().ends_with(".csv") || node.Scalar().ends_with(".h5")) {

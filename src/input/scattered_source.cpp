@@ -50,11 +50,11 @@ class Trend {
       basis.push_back(next);
     }
     const auto [least, most] = std::ranges::minmax(samples, {}, &Sample::value);
+    const double span = most.value - least.value;
     const auto strays = [&](const Sample& sample) {
-      return std::abs(sample.value - at(sample.position)) > 1e-3 * (most.value - least.value);
+      return std::abs(sample.value - at(sample.position)) > 1e-3 * span;
     };
-    holds =
-        samples.size() > basis.size() && least.value < most.value && std::ranges::none_of(samples, strays);
+    holds = samples.size() > basis.size() && span > 0 && std::ranges::none_of(samples, strays);
   }
 
   double at(const Position& position) const { return dot(slopes_, terms(position)); }
@@ -113,6 +113,18 @@ class ScatteredSource final : public FileSource {
   std::string explain_gap(const Lattice& /*point*/) const override {
     return fmt::format("the grid reaches past the points in {}, or into a hole among them; they have {}; {}",
                        options_.file, extent, mend_the_gap);
+  }
+
+  bool misses(const Lattice& points, std::span<const char> used) const override {
+    const auto values =
+        each_point(points, [&](const Position& position) { return value_at(position, false); });
+    std::size_t wanted = 0, covered = 0;
+    for (std::size_t n = 0; n < values.size(); ++n) {
+      if (!used.empty() && used[n] == 0) continue;
+      ++wanted;
+      if (!std::isnan(values[n])) ++covered;
+    }
+    return 10 * covered < wanted;
   }
 
  private:
@@ -179,13 +191,11 @@ class ScatteredSource final : public FileSource {
   }
 
   std::vector<double> evaluate(const Lattice& points) const override {
-    return each_point(points, [&](Position position) {
-      if (is_wedge_) position[axis_theta] = first_angle_ + pi;
-      return value_at(position);
-    });
+    return each_point(points, [&](const Position& position) { return value_at(position, options_.nearest); });
   }
 
-  double value_at(const Position& position) const {
+  double value_at(Position position, bool nearest) const {
+    if (is_wedge_) position[axis_theta] = first_angle_ + pi;
     const double fallback = options_.outside.value_or(not_a_number),
                  turn = spans_[axis_r] && spans_[axis_theta] ? position[axis_theta] + askew : 0;
     Position inside = position;  // the centre of the cell next to a face or a ghost cell
@@ -194,10 +204,10 @@ class ScatteredSource final : public FileSource {
       inside[axis] = std::clamp(position[axis], centres_[axis].low, centres_[axis].high);
       if (variation[axis] && !spans_[axis]) reached = reached && reaches(axis, reach_[axis], position[axis]);
     }
-    if (!options_.nearest && (!reached || (mesh_->is_remote(embedded(position)) && inside == position)))
+    if (!nearest && (!reached || (mesh_->is_remote(embedded(position)) && inside == position)))
       return fallback;
     const Delaunay::Simplex simplex = mesh_->locate(embedded(position), turn);
-    if (!simplex.covered && !options_.nearest &&
+    if (!simplex.covered && !nearest &&
         (inside == position || !mesh_->locate(embedded(inside), turn).covered))
       return fallback;
 

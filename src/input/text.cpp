@@ -143,8 +143,11 @@ std::string shown(std::string_view text) {
   std::size_t size = std::min(text.size(), longest_word);
   while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;  // keep UTF-8 letters whole
   std::string line(text.substr(0, size));
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return c < ' '; }, ' ');
+  const bool foreign = !is_utf8(line);
+  for (char& c : line) {
+    const auto byte = static_cast<unsigned char>(c);
+    c = byte < ' ' ? ' ' : foreign && byte > 127 ? '?' : c;
+  }
   return "'" + line + (size < text.size() ? "...'" : "'");
 }
 

@@ -249,6 +249,18 @@ TEST_F(Tables, WedgesPlanesLinesAndWallsInXYZAreReadAsWhatTheyAre) {
   }
   EXPECT_REFUSED(field(cartesian_table(wall, law)), "past the points");
   EXPECT_REFUSED(field(cartesian_table(floor, law)), "past the points");
+  for (Place& p : floor) p.z = -0.5;
+  EXPECT_REFUSED(field(cartesian_table(floor, law), ", outside: nearest"), "under a tenth");
+}
+
+TEST_F(Tables, TheCellCentresOfACoarserMeshFillTheGrid) {
+  const auto read = [&](double top) {
+    return load(meridian_table(mesh(spread(10, 0.05, 0.95), spread(10, 0.1, top)), conical),
+                {"grid.r.cells=50", "initial.temperature={file: a.csv}"})
+        .initial.temperature.value();
+  };
+  EXPECT_NEAR(at(read(1.9), 0.99, 1.9375), conical({0.99, 1.9375, 0}), 1e-9);
+  EXPECT_REFUSED(read(1.8), "past the data");
 }
 
 TEST_F(Tables, ARefinedMeshIsNotTakenForProfiles) {
