@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <numeric>
 
 #include "input/file_sources.hpp"
 #include "input/hdf5.hpp"

@@ -317,10 +317,7 @@ TEST(Units, AreKnownAsExportersAndPeopleSpellThem) {
     EXPECT_NEAR(unit.scale / scale, 1, 1e-12) << text;
     EXPECT_TRUE(unit.measures_the_same_as(input::parse_unit(si).value())) << text;
   }
-  for (const char* text : {"C", "(c)", "°C",
-                           "\xB0"
-                           "C",
-                           "deg C", "degrees Celsius", "℃"})
+  for (const char* text : {"C", "(c)", "°C", "\260C", "deg C", "degrees Celsius", "℃"})
     EXPECT_EQ(input::parse_unit(text).value().offset, 273.15) << text;
   for (const char* text : {"mean", "rms", "", "12"}) EXPECT_FALSE(input::parse_unit(text)) << text;
 }
