@@ -113,7 +113,7 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
 
 struct BalancedUpdate : Update<GasSystem> {
   static constexpr int flux_count = Gas::long_flux_count, width = balanced_width;
-  static constexpr bool needs_many_registers = true;
+  static constexpr bool needs_many_registers = true, tallies_sum = true;
   template <class Site>
   using Wide = State<typename Site::Real, width>;
 

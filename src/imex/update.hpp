@@ -155,6 +155,7 @@ struct Update : Fluxes<System> {
   /// The components of a flux, and of the faces and changes that the backend carries. Any beyond `count` in a
   /// face describe its cell, and come back to `within`.
   static constexpr int flux_count = count, width = count;
+  static constexpr bool tallies_sum = System::tallies_sum;
 
   Blend base;         // less any term in `in`,
   double own_weight;  // which has this weight

@@ -12,6 +12,7 @@ namespace lantern {
 
 struct GasSystem {
   using Physics = Gas;
+  static constexpr bool tallies_sum = false;
   static constexpr int side_flux_count = Gas::long_flux_count;
   using Reads = lantern::Reads<Gas::count, 0, 0>;
 

@@ -15,6 +15,7 @@ struct VaryingOpacity;
 /// One radiation group.
 struct LightSystem {
   using Physics = Light;
+  static constexpr bool tallies_sum = true;  // what the gas gives it
   static constexpr int side_flux_count = Light::count;
   /// What an update reads ahead of time, besides the states.
   using Reads = lantern::Reads<Light::count, 1, 2>;

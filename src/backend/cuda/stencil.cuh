@@ -63,13 +63,12 @@ class AxisThread {
     for (int depth = 0; depth < ghost_depth; ++depth) {
       const auto ghost = cell_at(r, z, place_of(r, z)).moved(layout(), axis, lower ? depth : -depth);
       Ghost entry{.first = kernel.in + layout().at(ghost.r, ghost.z, 0),
-                  .spacing = layout().size,
                   .stride = static_cast<int>(layout().stride[axis_theta]),
                   .place = static_cast<short>(ghost.place),
                   .is_cell = true};
       if (on_side && depth == 1)
-        entry = {flux.at(layout(), axis, ghost.r, ghost.z, 0, 0), flux.spacing, layout().cells[1 - axis],
-                 entry.place, false};
+        entry = {flux.at(layout(), axis, ghost.r, ghost.z, 0, 0), layout().cells[1 - axis], entry.place,
+                 false};
       shared().ghosts[first + ghost_depth * rim() + depth] = entry;
     }
   }
@@ -204,7 +203,7 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks<Kern
     } else if (threadIdx.x >= tile_cells && march.theta + lead < end) {
 #pragma unroll 1
       for (int i = threadIdx.x - tile_cells; i < ghosts; i += rim_threads)
-        shared.request(reads, Ghost(shared.ghosts[i]), march.theta + lead, march.turns[lead]);
+        shared.request(reads, layout, Ghost(shared.ghosts[i]), march.theta + lead, march.turns[lead]);
     }
     __pipeline_commit();
     if constexpr (!turns) {
@@ -295,6 +294,8 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
   const auto count = [&](int axis) { return pieces(box.size(axis), shape[axis]); };
   const dim3 blocks(count(axis_r) * count(axis_z), count(axis_theta));
   constexpr int bytes = sizeof(SharedTile<Kernel>);
+  // Past 196 kB for two blocks, Hopper halves the L1 cache that the copies pass through, which costs a tenth.
+  static_assert(resident_blocks<Kernel> * (bytes + 1024) <= 196 * 1024);
   const auto allow = [](auto function) {
     cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
     return function;

@@ -25,10 +25,9 @@ inline constexpr int metric_length = warp_size + 3;
 
 /// A cell just outside the tile. Beyond a side, the flux through it is copied in place of the outer ghost.
 struct alignas(8) Ghost {
-  const double* first;   // at theta = 0
-  std::int64_t spacing;  // from one component to the next
-  int stride;            // from one plane to the next
-  short place;           // in a padded plane
+  const double* first;  // at theta = 0
+  int stride;           // from one plane to the next
+  short place;          // in a padded plane
   bool is_cell;
 };
 
@@ -45,8 +44,8 @@ struct SharedTile {
   double layers[MetricTable::layer_columns][metric_length];
   // What follows would be in registers if there were enough of them.
   unsigned short assigned[2][tile_cells + rim_threads];
-  Ghost ghosts[padded_cells - tile_cells];
-  double sums[tile_cells], peaks[tile_cells], other_sums[second_sums];
+  Ghost ghosts[2 * ghost_depth * (warp_size + tile_cells / warp_size)];
+  double sums[Kernel::tallies_sum ? tile_cells : 1], peaks[tile_cells], other_sums[second_sums];
 
   /// Starts the copies of a cell's values into one of the three planes.
   __device__ void request(const Reads& reads, std::int64_t at, int place) {
@@ -55,12 +54,14 @@ struct SharedTile {
     }
   }
 
-  __device__ void request(const Reads& reads, const Ghost& ghost, int theta, int plane) {
+  __device__ void request(const Reads& reads, const Layout& layout, const Ghost& ghost, int theta,
+                          int plane) {
     const double* first = ghost.first + std::int64_t{theta} * ghost.stride;
+    const std::int64_t spacing = ghost.is_cell ? layout.size : ghost.stride * layout.cells[axis_theta];
     for (int slot = 0; slot < Reads::nearby_count; ++slot) {
       if (slot >= Kernel::count && !ghost.is_cell) break;
-      const double* from = slot < Kernel::count ? first + slot * ghost.spacing
-                                                : reads.nearby[slot] + (first - reads.nearby[0]);
+      const double* from =
+          slot < Kernel::count ? first + slot * spacing : reads.nearby[slot] + (first - reads.nearby[0]);
       __pipeline_memcpy_async(&around[plane + slot * padded_cells + ghost.place], from, sizeof(double));
     }
   }
@@ -77,10 +78,11 @@ struct SharedTile {
   }
 
   __device__ Tally<double> tally() const {
-    return {sums[threadIdx.x], peaks[threadIdx.x], second_sums > 1 ? other_sums[threadIdx.x] : 0};
+    return {Kernel::tallies_sum ? sums[threadIdx.x] : 0, peaks[threadIdx.x],
+            second_sums > 1 ? other_sums[threadIdx.x] : 0};
   }
   __device__ void keep(const Tally<double>& tally) {
-    sums[threadIdx.x] = tally.sum;
+    if (Kernel::tallies_sum) sums[threadIdx.x] = tally.sum;
     peaks[threadIdx.x] = tally.peak;
     if (second_sums > 1) other_sums[threadIdx.x] = tally.second_sum;
   }
