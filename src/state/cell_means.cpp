@@ -16,7 +16,7 @@ constexpr double least_ripple = 1e-4;
 constexpr int branching = 4, deepest_level = 6;
 /// These bound the time of start-up: points in the search on a small grid, and cells or parts that are
 /// divided.
-constexpr double probe_budget = 1 << 16, division_budget = 5e4;
+constexpr double probe_budget = 1 << 16, division_budget = 5e4, quick_divisions = 24;
 
 double cells_in(const std::array<std::vector<double>, 3>& faces) {
   return static_cast<double>((faces[0].size() - 1) * (faces[1].size() - 1) * (faces[2].size() - 1));
@@ -67,12 +67,12 @@ CellMeans::CellMeans(Grid grid, Integrand integrand, bool quick)
   is_resolved_ = is_resolved_ || dimensions == 0 || (has_table_ && probes_ == 1);
   accuracy_ = quick ? 1e-4 : dimensions == 3 ? 2e-5 : 1e-6;
   if (is_resolved_ || has_table_) return;  // a table is not read beyond a rank's own cells
-  survey();
+  survey(quick ? quick_divisions : 0.5 * division_budget);
   is_resolved_ = tolerance_ >= 1 || (probes_ > 1 && !quick && centres_keep_integrals());
 }
 
 /// Learns the field's scales and how many cells are suspect, from a few cells that every rank picks alike.
-void CellMeans::survey() {
+void CellMeans::survey(double divisions) {
   const auto dimensions = static_cast<double>(std::ranges::count(varies_, true));
   const auto picks = static_cast<int>(std::pow(2048, 1 / dimensions));
   Faces faces = faces_of(grid_.box());
@@ -115,7 +115,7 @@ void CellMeans::survey() {
   };
   // What is rough in very many cells is noise, or so large that the errors of its centres cancel.
   while (suspects() > std::min(division_budget, std::max(0.5 * cells, 500.0))) tolerance_ *= 10;
-  effort_ = static_cast<std::size_t>(std::min(0.5 * division_budget / (suspects() + 1), 1000.0));
+  effort_ = static_cast<std::size_t>(std::min(divisions / (suspects() + 1), 1000.0));
 }
 
 /// Along an axis on which nothing varies, one face of no width stands for all.

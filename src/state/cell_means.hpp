@@ -49,7 +49,7 @@ class CellMeans {
     double excess = 0;      // the mean distance from that
   };
 
-  void survey();
+  void survey(double divisions);
   Faces faces_of(const Box& box) const;
   Faces divided(const Faces& faces, int parts) const;
   Parts sample(const Faces& faces, std::span<const double> centres = {}) const;
