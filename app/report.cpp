@@ -87,6 +87,7 @@ std::string results_text(const Summary& summary, const Problem& problem) {
   for (const auto& [name, flux] : summary.radiometers)
     text += fmt::format("Radiometer {}: {:.6g} W/m^2\n", name, flux);
   const Totals& totals = summary.totals.value();
+  for (const auto& [name, power] : totals.solids) text += fmt::format("Solid {}: {:.6g} W\n", name, power);
   if (has_radiation) text += fmt::format("Radiated power: {:.6g} W\n", totals.radiated_power);
   if (summary.emission_out_of_range > 0) {
     text += fmt::format("Emission or absorption by gas outside its opacity model's range: {:.3g}%\n",

@@ -228,6 +228,8 @@ Totals Simulation::totals() {
   parts_->measure_light();
   Totals totals = parts_->books.totals(parts_->clock.time);
   if (parts_->solved) totals.radiated_power = parts_->solved->power;
+  for (std::size_t n = 0; parts_->solved && n < parts_->solved->solids.size(); ++n)
+    totals.solids.emplace_back(parts_->domain.problem.solids[n].name, parts_->solved->solids[n]);
   totals.energy_error = parts_->steady_error.value_or(totals.energy_error);
   return totals;
 }

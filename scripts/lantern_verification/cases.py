@@ -54,8 +54,10 @@ def tube(cells: int, low: float = 0, high: float = 1, **sides: Any) -> Case:
 
 
 def merged(case: Case, **changes: Any) -> Case:
-    """The case with these keys changed, section by section."""
-    return case | {name: case.get(name, {}) | keys for name, keys in changes.items()}
+    """The case with these keys changed, section by section. A list is replaced."""
+    return case | {
+        name: keys if isinstance(keys, list) else case.get(name, {}) | keys for name, keys in changes.items()
+    }
 
 
 def along_x(name: str, size: float | str) -> Case:

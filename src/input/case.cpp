@@ -108,6 +108,7 @@ Case read_case(const std::string& yaml, Reading reading, const std::vector<std::
   if (extent == Extent::whole) {
     const Physics physics = read_physics(top);
     read_boundaries(top, physics);
+    read_solids(top, physics);
     read_time(top, physics);
     read_solver(top);
     read_output(top, physics);

@@ -29,6 +29,7 @@ Condition read_condition(Section& section, int variant, Side side, const std::ve
     condition.temperature = read_field(section, "temperature", place).value_or(0);
   }
   if (type == BoundaryType::wall) condition.emissivity = read_field(section, "emissivity", place).value_or(1);
+  if (type == BoundaryType::wall) condition.conductance = read_conductance(section, place);
   if (type == BoundaryType::open) condition.pressure = read_field(section, "pressure", place);
   if (type == BoundaryType::fixed) {
     const Needs needs = serves.gas ? Needs::everything : serves.light ? Needs::light : Needs::nothing;

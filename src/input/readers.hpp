@@ -40,9 +40,12 @@ StateFields read_state(Section& section, const Place& place, const Physics& phys
 void read_masses(Section& gravity, const Physics& physics);
 void read_gas_terms(Section& section, const Place& place, const Physics& physics);
 
+std::optional<Field> read_conductance(Section& wall, const Place& place);
+
 void read_grid(Section& top);
 Physics read_physics(Section& top);
 void read_boundaries(Section& top, const Physics& physics);
+void read_solids(Section& top, const Physics& physics);
 void read_time(Section& top, const Physics& physics);
 void read_solver(Section& top);
 void read_output(Section& top, const Physics& physics);

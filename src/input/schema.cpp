@@ -132,6 +132,15 @@ constexpr Key point_theta{"theta", number, "0", "rad", "Angle", angle};
 
 constexpr Block probe{"output.probes", "Points inside the domain.", {point_name, point_r, point_z, point_theta}};
 
+constexpr Key surface_emissivity{"emissivity", field, "1", "", "1 is black", fraction};
+constexpr Key surface_conductance{"conductance", field, "", "W/(m^2 K)", "To a coolant at `temperature`, so that the surface finds its own; 0 re-radiates. Needs `closure: transport`", non_negative};
+
+constexpr Block solid{"solids", "Opaque bodies with grey surfaces, for transport in gas at rest. The first whose `where` holds claims a cell.", {
+  {"name", text, required, "", "In the report"},
+  {"where", field, required, "", "Non-zero at the centres of its cells"},
+  {"temperature", field, required, "K", "Of its surface, or of the coolant", kelvin},
+  surface_emissivity, surface_conductance}};
+
 constexpr Block radiometer{"output.radiometers", "Points inside the domain or on its sides.", {
   point_name, point_r, point_z, point_theta,
   {"facing", numbers, required, "", "Where it looks: (r, z, theta) components, of any length"}}};
@@ -178,6 +187,7 @@ constexpr Block top{"Top level", "", {
   nested("radiation", "", radiation, "Leave out for plain gas dynamics"),
   nested("initial", required, state, "The state at time 0"),
   nested("boundaries", required, boundaries, "The sides of the domain"),
+  nested("solids", "", solid, "Steps, tubes and loads inside the domain", list),
   nested("time", required, time, "The end and the step"),
   nested("solver", "{}", solver, "Tolerances"),
   nested("output", "{}", output, "What is written"),
@@ -211,7 +221,7 @@ constexpr Block condition{"A side's own radiation", "", {
 
 constexpr Block wall{"type: wall", "Free slip for gas; grey and diffuse for light.", {
   {"temperature", field, "", "K", "Needed with radiation", kelvin},
-  {"emissivity", field, "1", "", "1 is black", fraction}}};
+  surface_emissivity, surface_conductance}};
 
 constexpr Block open{"type: open", "Gas and light leave freely.", {
   {"temperature", field, "0", "K", "Of the black surroundings", kelvin},

@@ -97,6 +97,7 @@ std::string to_json(const Summary& summary) {
   for (const auto& [name, flux] : summary.radiometers) json["radiometers"][name] = flux;
   if (summary.totals) {
     json["radiated_power"] = summary.totals->radiated_power;
+    for (const auto& [name, power] : summary.totals->solids) json["solids"][name]["power"] = power;
     json["energy_error"] = summary.totals->energy_error;
     json["emission_out_of_range"] = summary.emission_out_of_range;
     for (const auto& [name, count] : summary.totals->counters)

@@ -37,6 +37,7 @@ struct Totals {
   double adiabatic_energy = 0;  // what keeping cold gas on its adiabat has added to the total
   double energy_error = 0;
   Readings counters;
+  Readings solids;     // W into each
   Readings gas_terms;  // torques, and the gains from cooling and damping, where the case has them
 };
 

@@ -92,14 +92,22 @@ struct StateFields {
 
 struct Condition {
   BoundaryType type{};
-  Field temperature, emissivity;  // the light's, for wall and open (where emissivity is 1)
-  std::optional<Field> pressure;  // open
-  StateFields outside;            // fixed
+  Field temperature, emissivity;     // the light's, for wall and open (where emissivity is 1)
+  std::optional<Field> conductance;  // wall; the temperature is then the coolant's
+  std::optional<Field> pressure;     // open
+  StateFields outside;               // fixed
 };
 
 struct Patch {
   std::optional<Field> where;  // non-zero on the patch; never depends on time; none on the last patch
   Condition gas, light;        // the same unless the patch has its own `radiation:`
+};
+
+/// Cells that light cannot enter, with a grey surface like a wall's.
+struct Solid {
+  std::string name;
+  Field where, temperature, emissivity;
+  std::optional<Field> conductance;
 };
 
 struct TimeSettings {
@@ -152,6 +160,7 @@ struct Problem {
   std::optional<RadiationSettings> radiation;
   StateFields initial;
   std::array<std::vector<Patch>, 4> boundaries;  // by Side; r_min is empty on the axis
+  std::vector<Solid> solids;
   TimeSettings time;
   SolverSettings solver;
   OutputSettings output;

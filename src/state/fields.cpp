@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "problem/solids.hpp"
+
 namespace lantern {
 namespace {
 
@@ -61,6 +63,15 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
   heating = domain.array(sizes.heating);
 
   survey = survey_initial_state(problem, domain.box, [&](const InitialSlab& slab) { take(slab); });
+  if (!problem.solids.empty()) {
+    solid = domain.array(1);
+    each_slab(domain.box, [&](const Box& part) {
+      std::vector<double> marks;
+      for (const int owner : solids_at(problem.solids, centres_of(problem.grid, part)))
+        marks.push_back(owner >= 0 ? 1 : 0);
+      domain.upload(marks, part.relative_to(domain.box), solid[0]);
+    });
+  }
   gas_system = gas_system_of(problem, heating[0]);
   gas_system.gravity = gravity_.view();
   if (problem.radiation && !exchange_is_linear(problem))
@@ -146,7 +157,8 @@ StateView Fields::view() const {
           problem.radiation && problem.radiation->effective_means,
           light.empty() ? nullptr : light[0][0],
           gas.empty() ? nullptr : gas[0][0],
-          problem.groups()};
+          problem.groups(),
+          solid[0]};
 }
 
 }  // namespace lantern

@@ -18,6 +18,7 @@ struct StateView {
   const double* light;  // may be null
   const double* gas;    // may be null
   int groups;
+  const double* solid;  // 1 in solid cells; may be null
 
   LANTERN_INLINE State<double, 5> gas_at(const Cell& cell) const {
     return load_state<Gas::count>(cell, gas, geometry.layout.size);
@@ -40,6 +41,7 @@ struct StateView {
   };
 
   LANTERN_INLINE Rates rates(const Cell& cell, int group) const {
+    if (solid != nullptr && cell.load(solid) != 0) return {0, 0};
     const std::int64_t offset = group * geometry.layout.size;
     if (light_system.emission != nullptr) {
       return {cell.load(light_system.absorption + offset), cell.load(light_system.emission + offset)};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "problem/solids.hpp"
+#include "state/sampling.hpp"
 #include "transport/sources.hpp"
 #include "transport/vectors.hpp"
 
@@ -35,6 +37,30 @@ std::size_t place(const Layout& layout, int side, const Cell& cell) {
                       : std::size_t{1} * cell.theta * layout.cells[axis_r] + cell.r;
 }
 
+/// The solids over a rank's box and one cell round it. Beyond a side that is the cell inside again.
+std::vector<int> solids_round(const Domain& domain) {
+  const Problem& problem = domain.problem;
+  if (problem.solids.empty()) return {};
+  const auto centres = [&](Axis axis) {
+    std::vector<double> values;
+    const int count = problem.grid.cells(axis);
+    for (int n = domain.box.begin[axis] - 1; n <= domain.box.end[axis]; ++n)
+      values.push_back(problem.grid.centre(
+          axis, problem.periodic(axis) ? (n + count) % count : std::clamp(n, 0, count - 1)));
+    return values;
+  };
+  return solids_at(problem.solids, {centres(axis_r), centres(axis_z), centres(axis_theta)});
+}
+
+bool has_conductance(const Problem& problem) {
+  bool any =
+      std::ranges::any_of(problem.solids, [](const Solid& solid) { return solid.conductance.has_value(); });
+  for (const std::vector<Patch>& side : problem.boundaries)
+    any = any ||
+          std::ranges::any_of(side, [](const Patch& patch) { return patch.light.conductance.has_value(); });
+  return any;
+}
+
 /// Numbers the faces that `faces` marks, and returns how many there are.
 std::int64_t number_faces(Device& device, const std::vector<std::uint8_t>& faces, Buffer<SurfaceSet>& sets) {
   std::vector<SurfaceSet> listed(faces.size());
@@ -53,11 +79,15 @@ std::int64_t number_faces(Device& device, const std::vector<std::uint8_t>& faces
 
 Enclosure::Enclosure(Domain& domain, double time) : domain_(domain), halo_(halo_of(domain)) {
   SideLight sides;
-  domain.world.together([&] { sides = sample(time).front(); });
+  conducts = has_conductance(domain.problem);
+  domain.world.together([&] {
+    solids_ = solids_round(domain);
+    sides = sample(time).front();
+  });
   find_symmetry(sides);
   domain.world.together([&] {
     make_mesh();
-    list_walls(sides);
+    list_walls(sides, time);
   });
   measure();
   for (const Axis axis : {axis_r, axis_z}) {
@@ -74,8 +104,28 @@ std::vector<SideLight> Enclosure::sample(double time) const {
     const auto count = static_cast<std::ptrdiff_t>(faces.size() / groups.size());
     for (int group = 0; group < problem.groups(); ++group)
       groups[group][side].assign(faces.begin() + group * count, faces.begin() + (group + 1) * count);
+
+    // No light comes from behind a solid.
+    const Box layer = cells_beside(domain_.layout.box(), side);
+    for (std::int64_t face = 0; face < count && !solids_.empty(); ++face) {
+      if (faces[face].rule == FaceRule::mirror || solid_at(cell_of(domain_.layout, layer, face)) < 0)
+        continue;
+      for (SideLight& group : groups) group[side][face] = {.rule = FaceRule::wall};
+    }
+  }
+  // Nor is a coolant a source that could be traced.
+  for (const WallFace& wall : walls) {
+    if (wall.solid >= 0 || wall.conductance < 0) continue;
+    for (SideLight& group : groups) group[wall.face][place_on_side(wall)].wall.black_body = 0;
   }
   return groups;
+}
+
+int Enclosure::solid_at(const Cell& cell) const {
+  if (solids_.empty()) return -1;
+  const Triple& cells = domain_.layout.cells;
+  return solids_[Layout::dense({cells[0] + 2, cells[1] + 2, cells[2] + 2})
+                     .at(cell.r + 1, cell.z + 1, cell.theta + 1)];
 }
 
 void Enclosure::find_symmetry(const SideLight& sides) {
@@ -97,7 +147,7 @@ bool Enclosure::may_be_uniform(Axis axis) const {
 }
 
 bool Enclosure::varies_along(Axis axis, const SideLight& sides) const {
-  bool varies = false;
+  bool varies = conducts;
   for (const Side side : all_sides) {
     if (tangent_axis(side) != axis) continue;
     constexpr std::size_t count = 3;
@@ -157,7 +207,7 @@ void Enclosure::make_mesh() {
           .chord = 0};
 }
 
-void Enclosure::list_walls(const SideLight& sides) {
+void Enclosure::list_walls(const SideLight& sides, double time) {
   const Layout& layout = domain_.layout;
   const Layout dense = Layout::dense(layout.cells);
   wall_faces_.assign(dense.size, 0);
@@ -171,22 +221,77 @@ void Enclosure::list_walls(const SideLight& sides) {
       (is_wall ? wall_faces_ : mirror_faces_)[cell_of(dense, layer, face).at] |= 1U << side;
     }
   }
+  for (std::int64_t index = 0; index < dense.size && !solids_.empty(); ++index) {
+    const Cell cell = mesh.cell(index);
+    unsigned beside = 0;
+    for (int face = 0; face < cell_faces; ++face)
+      beside |= solid_at(mesh.beyond(cell, face)) >= 0 ? 1U << face : 0;
+    const bool is_gas = solid_at(cell) < 0;
+    wall_faces_[index] = is_gas ? wall_faces_[index] | beside : 0;
+    mirror_faces_[index] = is_gas ? mirror_faces_[index] & ~beside : 0;
+  }
+
   walls.reserve(number_faces(domain_.device, wall_faces_, wall_sets));
   for (std::int64_t index = 0; index < dense.size; ++index) {
     for (int face = 0; wall_faces_[index] >> face != 0; ++face) {
       if ((wall_faces_[index] >> face & 1) == 0) continue;
       const Cell cell = mesh.cell(index);
-      const LightFace& light = sides[face][place(layout, face, cell)];
+      const int solid = solid_at(mesh.beyond(cell, face));
       walls.push_back({.cell = cell,
                        .face = face,
-                       .solid = -1,
-                       .emissivity = light.wall.emissivity,
+                       .solid = solid,
+                       .emissivity = solid < 0 ? sides[face][place(layout, face, cell)].wall.emissivity : 0,
                        .temperature = 0,
                        .conductance = -1});
+      if (conducts || !solids_.empty()) describe(walls.back(), time);
     }
   }
+  device_mixtures_ = Buffer<Mixture>(domain_.device, mixtures_);
   device_walls = Buffer<WallFace>(domain_.device, walls);
   wall_light = Buffer<WallLight>(domain_.device, walls.size() * domain_.problem.groups());
+}
+
+/// Samples a solid's surface, or a side's conductance, at the face's centre.
+void Enclosure::describe(WallFace& wall, double time) {
+  const Problem& problem = domain_.problem;
+  const Triple cell{domain_.box.begin[axis_r] + wall.cell.r, domain_.box.begin[axis_z] + wall.cell.z,
+                    domain_.box.begin[axis_theta] + wall.cell.theta};
+  const Lattice centre = centres_of(problem.grid, {cell, {cell[0] + 1, cell[1] + 1, cell[2] + 1}});
+  if (problem.spectrum() == Spectrum::grey_gases) {
+    const HostStorage storage(centre);
+    mixtures_.push_back(opacities_of(*problem.radiation, storage).absorption.mixture(Cell{}));
+  }
+
+  const int axis = wall.face / 2;
+  Lattice point = centre;
+  (axis == axis_r   ? point.r
+   : axis == axis_z ? point.z
+                    : point.theta)[0] = problem.grid.faces[axis][cell[axis] + wall.face % 2];
+  point.time = time;
+  const auto value = [&](const Field& field) {
+    return field.constant() ? *field.constant() : field.sample(point)[0];
+  };
+  if (wall.solid >= 0) {
+    const Solid& solid = problem.solids[wall.solid];
+    wall.emissivity = value(solid.emissivity);
+    wall.temperature = value(solid.temperature);
+    if (solid.conductance) wall.conductance = value(*solid.conductance);
+    return;
+  }
+  const Condition& condition = std::ranges::find_if(problem.boundaries[wall.face], [&](const Patch& patch) {
+                                 return !patch.where || value(*patch.where) != 0;
+                               })->light;
+  if (!condition.conductance) return;
+  wall.temperature = value(condition.temperature);
+  wall.conductance = value(*condition.conductance);
+}
+
+void Enclosure::settle_walls() const {
+  if (!conducts) return;
+  each_index(domain_.device,
+             SettleWalls{device_walls.data(), device_mixtures_.data(), wall_light.data(), wall_count(),
+                         domain_.problem.groups()},
+             wall_count());
 }
 
 void Enclosure::measure() {
@@ -200,7 +305,7 @@ void Enclosure::measure() {
   wall_area = over_walls.sum(Buffer<double>(domain_.device, areas).data());
   const double black_area = over_walls.sum(Buffer<double>(domain_.device, black_areas).data());
   is_closed = black_area == 0;
-  reflectivity = wall_area > 0 ? 1 - black_area / wall_area : 1;
+  reflectivity = wall_area > 0 && !conducts ? 1 - black_area / wall_area : 1;
   // Cauchy's formula, 4 V / A.
   const std::vector<double>& radii = grid.faces[axis_r];
   volume =
@@ -224,10 +329,16 @@ void Enclosure::set_light(int group, const SideLight& sides, const DirectLight* 
   std::vector<WallLight> light(walls.size());
   for (std::size_t n = 0; n < walls.size(); ++n) {
     WallFace& wall = walls[n];
+    if (wall.solid >= 0 || wall.conductance >= 0) {
+      const Mixture* gas = mixtures_.empty() ? nullptr : &mixtures_[n];
+      light[n].black_body = surface_share(gas, group, domain_.problem.groups(), wall.temperature) *
+                            black_body(wall.temperature);
+    }
+    if (wall.solid >= 0) continue;
     const std::size_t at = place_on_side(wall);
     const Wall& surface = sides[wall.face][at].wall;
     wall.emissivity = surface.emissivity;
-    light[n].black_body = surface.black_body;
+    if (wall.conductance < 0) light[n].black_body = surface.black_body;
     if (direct == nullptr) continue;
     light[n].arriving = direct->arriving[wall.face][at];
     light[n].sent = direct->sent[wall.face][at];
@@ -239,10 +350,10 @@ void Enclosure::set_light(int group, const SideLight& sides, const DirectLight* 
   domain_.device.wait();
 }
 
-void Enclosure::mark_solids(double* kinds) const {
+void Enclosure::mark_solids(const double* is_solid, double* kinds) const {
   const Layout& layout = domain_.layout;
   each_index(domain_.device, Fill{kinds - layout.origin, static_cast<int>(Kind::solid)}, layout.size);
-  each_index(domain_.device, MarkCells{layout, nullptr, kinds}, layout.box().cells());
+  each_index(domain_.device, MarkCells{layout, is_solid, kinds}, layout.box().cells());
 }
 
 SurfaceList Enclosure::surfaces(const double* kinds) const {

@@ -4,7 +4,7 @@
 #include "parallel/transfer.hpp"
 #include "state/domain.hpp"
 #include "state/surfaces.hpp"
-#include "transport/cells.hpp"
+#include "transport/conduction.hpp"
 #include "transport/rays/direct_light.hpp"
 #include "transport/sweep/directions.hpp"
 
@@ -27,7 +27,9 @@ class Enclosure {
   /// Takes a group's emission and emissivities, and its direct light if it has any.
   void set_light(int group, const SideLight& sides, const DirectLight* direct);
   /// Fills in every cell's kind, ghosts and all, as clear or solid.
-  void mark_solids(double* kinds) const;
+  void mark_solids(const double* is_solid, double* kinds) const;
+  /// Gives walls with a conductance the temperature that the light on them calls for.
+  void settle_walls() const;
   /// `kinds` has its ghosts, or is null if no cell is opaque.
   SurfaceList surfaces(const double* kinds) const;
   /// Fills the ghosts of the first components of an Array. Collective.
@@ -50,6 +52,7 @@ class Enclosure {
   std::array<bool, 4> mirrored{};  // whether a side is periodic or has a mirror, on any rank
   bool is_closed = false;          // no wall takes any light
   double volume = 0, wall_area = 0, reflectivity = 0;  // of all ranks; the last is a mean
+  bool conducts = false;                               // some wall has a conductance
   Mesh mesh{};
   std::vector<WallFace> walls;  // in the order of their cells
   Buffer<WallFace> device_walls;
@@ -59,12 +62,17 @@ class Enclosure {
  private:
   void find_symmetry(const SideLight& sides);
   void make_mesh();
-  void list_walls(const SideLight& sides);
+  void list_walls(const SideLight& sides, double time);
+  void describe(WallFace& wall, double time);
+  int solid_at(const Cell& cell) const;
   void measure();
 
   Domain& domain_;
   Transfer halo_;
   Buffer<double> metric_;
+  std::vector<int> solids_;        // dense, over the box and one cell round it; empty if there are none
+  std::vector<Mixture> mixtures_;  // beside each wall, where its light is shared among grey gases
+  Buffer<Mixture> device_mixtures_;
   std::vector<std::uint8_t> wall_faces_, mirror_faces_;  // by cell, a bit for each face
 };
 

@@ -67,7 +67,7 @@ Iteration::Iteration(Domain& domain, const Fields& fields, const Options& option
     brightest_ = Buffer<double>(device, 1);
   });
   for (int group = 0; group < group_count(); ++group)
-    enclosure.mark_solids(media_[group * Medium::components + Medium::kind]);
+    enclosure.mark_solids(fields.solid[0], media_[group * Medium::components + Medium::kind]);
   each_index(device, LoadState{all_groups()}, cells_);
   find_coefficients(true);
   trace_direct();
@@ -187,7 +187,7 @@ void Iteration::trace_direct() {
 void Iteration::share_direct(int group) {
   Group& own = groups_[group];
   own.scattered = {};
-  if (!own.direct || !own.has_opaque) return;
+  if (!own.direct || (!own.has_opaque && domain_.problem.solids.empty())) return;
   own.scattered = zeros<double>(domain_.device, own.surfaces.slots);
   each_index(domain_.device, ShareDirectLight{view(group), own.direct->moments[0], by_face_[0]}, cells_);
   enclosure.exchange(by_face_[0], cell_faces);
@@ -235,7 +235,8 @@ void Iteration::list_surfaces() {
       own.first_sent = std::exchange(size, size + own.surfaces.slots);
       own.matrix_is_current = false;
       most_slots = std::max(most_slots, own.surfaces.slots);
-      if (own.has_opaque && by_face_[0] == nullptr) by_face_ = zero_array(domain_, cell_faces);
+      if ((own.has_opaque || !domain_.problem.solids.empty()) && by_face_[0] == nullptr)
+        by_face_ = zero_array(domain_, cell_faces);
     }
     arrived_ = Buffer<Count>(domain_.device, most_slots);
     unknowns_ = zeros<double>(domain_.device, size);
@@ -343,6 +344,7 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
   by_cell_.combine(unbalanced_.data(), {{1, misfit_.data()}});
   net_ = 0;
   for (int group = 0; group < group_count(); ++group) sweep_group(group, with_flux);
+  enclosure.settle_walls();
   for (int group = 0; group < group_count(); ++group) {
     balance_group(group);
     correct_group(group);
@@ -439,7 +441,7 @@ void Iteration::correct_group(int group) {
     if (matrix_.size() == 0) domain_.world.together([&] { matrix_ = Buffer<double>(device, 4 * cells_); });
   }
   // The shares of groups in equilibrium change with the temperature, as do walls that find their own.
-  if (!std::exchange(own.matrix_is_current, true)) {
+  if (!std::exchange(own.matrix_is_current, !enclosure.conducts)) {
     const double* matrix = matrix_.data();
     each_index(device, MakeDiffusion{view(group), sink_.data() + group * cells_, nullptr, matrix_.data()},
                cells_);

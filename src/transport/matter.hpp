@@ -46,7 +46,8 @@ struct LoadState : AllGroups {
     if (kelvin != nullptr) kelvin[index] = larger(temperature(cell), coldest);
     for (int group = 0; group < groups; ++group) {
       const double diffuse = light_at(cell, group)[amount] - direct_moment(cell, group, 0);
-      medium(group)(Medium::energy, cell) = swept_energy[group * cells() + index] = larger(diffuse, 0.0);
+      medium(group)(Medium::energy, cell) = swept_energy[group * cells() + index] =
+          medium(0).kind_of(cell) == Kind::solid ? 0 : larger(diffuse, 0.0);
     }
   }
 };

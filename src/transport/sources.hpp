@@ -14,12 +14,13 @@ struct Fill {
 
 struct MarkCells {
   Layout layout;
-  const char* is_solid;  // dense; may be null
+  const double* is_solid;  // may be null
   double* kinds;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Kind kind = is_solid != nullptr && is_solid[index] != 0 ? Kind::solid : Kind::clear;
-    cell_of(layout, layout.box(), index).store(kinds, static_cast<int>(kind));
+    const Cell cell = cell_of(layout, layout.box(), index);
+    cell.store(kinds,
+               static_cast<int>(is_solid != nullptr && cell.load(is_solid) != 0 ? Kind::solid : Kind::clear));
   }
 };
 

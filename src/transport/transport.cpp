@@ -251,6 +251,11 @@ double Transport::distance(Answer& coarse, const Answer& fine) {
     const double scale = mean_flux * faces.sum(on_device(areas).data());
     result = std::max(result, change(faces, on_device(before).data(), on_device(now).data(), scale));
   }
+  for (std::size_t n = 0; n < fine.walls.solids.size(); ++n) {
+    const double now = fine.walls.solids[n];
+    result = std::max(result, std::abs(now - coarse.walls.solids[n]) /
+                                  (std::abs(now) + 0.01 * mean_flux * enclosure.wall_area + tiny));
+  }
   domain_.world.max(peak);
   return std::max(result, peak[0] / peak[1]);
 }
@@ -326,11 +331,18 @@ WallFluxes Transport::walls() {
       incident += 0.25 * light_speed * std::max(own.incident, 0.0);
       black_body += own.black_body + (own.sent > 0 ? own.sent / wall.emissivity : 0);
     }
+    powers.push_back(net * enclosure.area(wall));
+    if (wall.solid >= 0) continue;
     const std::size_t face = enclosure.place_on_side(wall);
     result.net[wall.face][face] = net;
     result.incident[wall.face][face] = incident;
     result.temperature[wall.face][face] = radiation_temperature(std::max(black_body, 0.0));
-    powers.push_back(net * enclosure.area(wall));
+  }
+  for (int solid = 0; solid < std::ssize(domain_.problem.solids); ++solid) {
+    std::vector<double> own = powers;
+    for (std::size_t n = 0; n < own.size(); ++n) own[n] = enclosure.walls[n].solid == solid ? own[n] : 0;
+    result.solids.push_back(
+        Vectors(domain_, enclosure.wall_count()).sum(Buffer<double>(domain_.device, own).data()));
   }
   result.power = Vectors(domain_, enclosure.wall_count()).sum(Buffer<double>(domain_.device, powers).data());
   return result;
@@ -356,6 +368,7 @@ std::vector<double> Transport::radiometers() {
     for (const Side side : all_sides) radiosity[side].resize(rules[side].size());
     for (std::size_t n = 0; n < enclosure.walls.size(); ++n) {
       const WallFace& wall = enclosure.walls[n];
+      if (wall.solid >= 0) continue;
       const WallLight& own = light[group * enclosure.walls.size() + n];
       const std::size_t face = enclosure.place_on_side(wall);
 

@@ -12,7 +12,8 @@ namespace lantern::ordinates {
 struct WallFluxes {
   SideValues net, incident;  // W/m^2; the first is what leaves the gas
   SideValues temperature;
-  double power = 0;  // W through the sides of all ranks
+  std::vector<double> solids;  // W into each, on all ranks
+  double power = 0;            // W through the sides of all ranks
 };
 
 class Transport {

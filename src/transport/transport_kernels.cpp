@@ -1,5 +1,6 @@
 #include "backend/target.hpp"
 #include "transport/balance.hpp"
+#include "transport/conduction.hpp"
 #include "transport/matter.hpp"
 #include "transport/scene.hpp"
 #include "transport/sources.hpp"
@@ -29,6 +30,7 @@ LANTERN_INDEX_KERNEL(ordinates::OpaqueBalance);
 LANTERN_INDEX_KERNEL(ordinates::MakeDiffusion);
 LANTERN_INDEX_KERNEL(ordinates::AddHandedOn);
 LANTERN_INDEX_KERNEL(ordinates::AddCorrection);
+LANTERN_INDEX_KERNEL(ordinates::SettleWalls);
 LANTERN_INDEX_KERNEL(ordinates::WallPower);
 LANTERN_INDEX_KERNEL(ordinates::LargestMagnitude);
 

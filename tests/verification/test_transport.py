@@ -96,6 +96,18 @@ def test_against_monte_carlo(lantern, name, limit):
     assert result.summary["angular_error"] < 0.01
 
 
+def test_forward_scattering_against_monte_carlo(lantern):
+    errors = monte_carlo_errors(solve(lantern, MONTE_CARLO / "forward.yaml"), "forward")
+    limits = {
+        "radiation_energy": 0.01,
+        "radiative_heating": 0.01,
+        "z_min": 0.015,
+        "r_max": 0.03,
+        "z_max": 0.12,
+    }
+    assert {name: error for name, error in errors.items() if error > limits[name]} == {}
+
+
 @pytest.mark.parametrize(("opacity", "emissivity"), [(0.1, 1), (1, 0.5)])
 def test_an_infinite_cylinder_converges_at_second_order(lantern, opacity, emissivity):
     sizes, exact = (8, 16, 32), BLACK_BODY * transport_flux(opacity, emissivity)
