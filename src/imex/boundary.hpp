@@ -96,10 +96,9 @@ struct Boundary : Fluxes<System> {
     const Cell cell = beside(r_min, face), inner = cell.moved(layout(), axis_r, -1);
     Values ghost = read(axis_rule == AxisRule::mirror ? cell : inner);
     if (axis_rule == AxisRule::between) {
-      ghost = geometry.half_turn.back()(working(system, ghost));
-      ghost.add(1.0, geometry.half_turn(working(system, read(cell.moved(layout(), axis_r, -2)))));
+      ghost = geometry.half_turn.back()(ghost);
+      ghost.add(1.0, geometry.half_turn(read(cell.moved(layout(), axis_r, -2))));
       ghost.scale(0.5);
-      ghost = stored(system, ghost);
     }
     ghost = Rotation{-1, 0}(ghost);
     const Values next = read(cell.moved(layout(), axis_r, layout().cells[axis_r] > 1 ? 1 : 0));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "imex/linear_update.hpp"
 #include "imex/orbital_update.hpp"
 #include "state/sampling.hpp"
 
@@ -136,12 +135,6 @@ void ExplicitStage<System>::update(const Pass<System>& pass, const Box& box) con
     // SIMD lanes that run along r must all complete, or none.
     const int cut = layout.active[axis_z] ? box.begin[axis_r]
                                           : std::clamp(incomplete, box.begin[axis_r], box.end[axis_r]);
-    if constexpr (std::is_same_v<System, LightSystem>) {
-      if (kernel.system.physics.is_linear) {
-        launch(domain_.device, LinearUpdate{kernel}, box);
-        continue;
-      }
-    }
     for (const Box& part :
          {box.with(axis_r, box.begin[axis_r], cut), box.with(axis_r, cut, box.end[axis_r])}) {
       if constexpr (std::is_same_v<System, GasSystem>) {

@@ -8,13 +8,6 @@ namespace lantern {
 
 using GasFlux = State<double, Gas::long_flux_count>;
 
-LANTERN_INLINE State<double, 5> working(const GasSystem& /*system*/, const State<double, 5>& state) {
-  return state;
-}
-LANTERN_INLINE State<double, 5> stored(const GasSystem& /*system*/, const State<double, 5>& state) {
-  return state;
-}
-
 /// With no face there to solve a Riemann problem at, cold gas would pile up on the axis without a shock.
 /// Whatever closing speed the slope does not explain gives a ram pressure.
 LANTERN_INLINE GasFlux flux_on_axis(const Fluxes<GasSystem>& kernel, const State<double, 5>& ghost,

@@ -3,18 +3,9 @@
 
 #include "imex/beside.hpp"
 #include "physics/constants.hpp"
-#include "physics/linear_light.hpp"
 #include "state/medium.hpp"
 
 namespace lantern {
-
-/// Linear light is worked on in conserved form, and all else as it is stored.
-LANTERN_INLINE State<double, 4> working(const LightSystem& system, const State<double, 4>& state) {
-  return system.physics.is_linear ? Light::conserved(state) : state;
-}
-LANTERN_INLINE State<double, 4> stored(const LightSystem& system, const State<double, 4>& state) {
-  return system.physics.is_linear ? linear_light::primitive(state) : state;
-}
 
 LANTERN_INLINE State<double, 4> flux_on_axis(const Fluxes<LightSystem>& /*kernel*/,
                                              const State<double, 4>& /*ghost*/,
@@ -49,11 +40,10 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
   const LightSystem& system = kernel.system;
   const Light& light = system.physics;
   const auto reconstruct = [&](const Values& below, const Values& own, const Values& above) {
-    return light.is_linear ? linear_light::reconstruct(below, own, above, kernel.method.slope_weight)
-                           : kernel.template reconstruct<axis>(below, own, above);
+    return kernel.template reconstruct<axis>(below, own, above);
   };
   const auto of_gas = [&](int component) { return at.cell.load(gas, component, kernel.layout().size); };
-  const Values own = working(system, at.own), deeper = working(system, at.deeper);
+  const Values own = at.own, deeper = at.deeper;
   const double width = kernel.geometry.width(at.cell, axis);
 
   // Gas that is free to cool sends on what it absorbs, as a scatterer does.
@@ -71,8 +61,8 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
   }
   if (face.rule == FaceRule::fixed) {
     // Only clear gas runs on smoothly into the state outside.
-    const auto given = [&](int depth) { return working(system, at.outwards(face.outside[depth])); };
-    beyond = stored(system, reconstruct(own, given(0), given(1)).lower);
+    const auto given = [&](int depth) { return at.outwards(face.outside[depth]); };
+    beyond = reconstruct(own, given(0), given(1)).lower;
     ghost.scale(skin.weight);
     ghost.add(1 - skin.weight, given(0));
   }
@@ -80,9 +70,8 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
   if (face.rule == FaceRule::mirror) {
     Values outside = inside, flux = Values::zero();
     outside[normal] = -inside[normal];
-    flux[normal] = (light.is_linear ? linear_light::flux<normal>(inside, outside, 1.0)
-                                    : light.flux<normal>(inside, outside, 1.0))[normal];
-    return {stored(system, ghost), flux};
+    flux[normal] = light.flux<normal>(inside, outside, 1.0)[normal];
+    return {ghost, flux};
   }
 
   const double weight = kernel.method.slope_weight == 0 ? 1 : skin.weight;
@@ -96,7 +85,7 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
   }
 
   const auto flux_with = [&](double resistance) {
-    return wall_flux(light, stored(system, inside), normal, face.wall, resistance, carried, beyond);
+    return wall_flux(light, inside, normal, face.wall, resistance, carried, beyond);
   };
   double resistance = weight * skin.resistance;
   if (system.varying != nullptr) {
@@ -122,7 +111,7 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
     flux.scale(1 - beamed);
     flux.add(beamed, light.flux<normal>(inside, beyond, 1.0));
   }
-  return {stored(system, ghost), flux};
+  return {ghost, flux};
 }
 
 }  // namespace lantern

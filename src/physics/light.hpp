@@ -24,7 +24,6 @@ struct Light {
   /// 1 where faces are first order, else 0. Their dissipation is far larger, and must fade twice as fast in
   /// opaque cells.
   double first_order = 0;
-  bool is_linear = false;  // for steady states of the Eddington closure: see linear_light.hpp
 
   template <class Real>
   LANTERN_INLINE static Values<Real> conserved(const Values<Real>& state) {

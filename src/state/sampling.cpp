@@ -49,8 +49,7 @@ Reconstruction reconstruction_of(const Problem& problem) {
 Light light_of(const Problem& problem) {
   const bool m1 = problem.radiation && problem.radiation->closure != Closure::eddington;
   return {.closure = m1 ? MomentClosure::m1() : MomentClosure::eddington(),
-          .first_order = 1 - reconstruction_of(problem).slope_weight,
-          .is_linear = !m1 && problem.time.steady};
+          .first_order = 1 - reconstruction_of(problem).slope_weight};
 }
 
 Gas gas_of(const Problem& problem) {
@@ -147,8 +146,8 @@ std::vector<double> sample_whole_light(const Problem& problem, const StateFields
   for (std::size_t i = 0; i < size; ++i)
     light[i] = std::max(fields.radiation_energy ? given[i] : black_body(given[i]), least_light);
 
-  // A steady state of the Eddington closure may pass the bound, and must serve as the next solve's guess.
-  const double most_flux = light_of(problem).is_linear && key == "initial" ? huge : 1.001;
+  // A steady Eddington state that 0.1.0 wrote may pass the bound, and must still serve as a guess.
+  const double most_flux = problem.time.steady && key == "initial" ? huge : 1.001;
   bool flows = false;
   for (int axis = 0; axis < 3; ++axis) {
     const std::size_t first = (along_r + axis) * size;
@@ -176,7 +175,7 @@ std::vector<double> sample_whole_light(const Problem& problem, const StateFields
                       "lower the flux or the velocity, or raise radiation_energy",
                       problem.locate(key), f, points.r[at.r], points.z[at.z], points.theta[at.theta]));
     }
-    for (int n = along_r; f > 1 && f <= 1.001 && n <= along_theta; ++n) light[n * size + i] /= f;
+    for (int n = along_r; f > 1 && f <= most_flux && n <= along_theta; ++n) light[n * size + i] /= f;
   }
   return light;
 }
