@@ -47,6 +47,21 @@ std::string files_text(const Case& problem) {
   return text;
 }
 
+std::string steps_text(const Case& problem, const Plan& plan, double steps) {
+  if (problem.time.steady) return "none: a steady solve";
+  if (!std::isfinite(plan.step_size)) return "as many as the error estimate needs";
+  // An hour's work for a workstation, in cell-steps; a small grid's step costs about as much as a thousand
+  // cells'.
+  constexpr double hour = 2e11, least_cells = 1000;
+  const double work =
+      steps * plan.substeps * problem.groups() * std::max<double>(problem.grid.box().cells(), least_cells);
+  const bool waits_for_light = problem.marches_light() && problem.gas.evolve != Evolve::none && work > hour;
+  return fmt::format("{:.0f} at that step{}", steps,
+                     waits_for_light
+                         ? ", which may take hours; radiation.closure: transport steps at the pace of the gas"
+                         : "");
+}
+
 std::string plan_text(const Arguments& arguments, int ranks) {
   const Case problem = load_case(arguments.case_file, arguments.overrides);
   const Decomposition split = choose_split(problem, ranks);
@@ -61,19 +76,20 @@ std::string plan_text(const Arguments& arguments, int ranks) {
   require_feasible_steps(problem, start);
 
   const double steps = steps_left(problem, start);
-  return fmt::format(R"({} is valid.
+  return fmt::format(
+      R"({} is valid.
 Grid:       {}
 Split:      {}
 Memory:     {} per rank on its GPU and {} on the host, or {} on a CPU
 Time step:  {}
 Steps:      {}
 Output:     {}{})",
-                     arguments.case_file, grid_text(problem.grid.box().end), split_text(split),
-                     bytes_text(plan.bytes_per_rank), bytes_text(host),
-                     bytes_text(plan.bytes_per_rank + host),
-                     step_text(start) + (Orbit(problem).speeds.empty() ? "" : ", with orbital advection"),
-                     problem.time.steady ? "none: a steady solve" : fmt::format("{:.0f} at that step", steps),
-                     output_text(problem, plan, steps), files_text(problem));
+      arguments.case_file, grid_text(problem.grid.box().end), split_text(split),
+      bytes_text(plan.bytes_per_rank), bytes_text(host), bytes_text(plan.bytes_per_rank + host),
+      !std::isfinite(plan.step_size)
+          ? "chosen as the run goes"
+          : step_text(start) + (Orbit(problem).speeds.empty() ? "" : ", with orbital advection"),
+      steps_text(problem, plan, steps), output_text(problem, plan, steps), files_text(problem));
 }
 
 std::string faces_text(const Arguments& arguments) {

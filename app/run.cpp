@@ -204,6 +204,7 @@ class Job {
     const double steps = summary_.steady ? 0.5 * static_cast<double>(summary_.steady->evaluations)
                                          : static_cast<double>(clock_.step - first_.step);
     summary_.performance = measure_performance(share_, binding_, steps, solve_seconds_, timings);
+    if (const auto work = simulation_.transport_work()) summary_.transport = work;
     summary_.totals = simulation_.totals();
     summary_.emission_out_of_range = simulation_.emission_out_of_range();
   }
@@ -294,7 +295,7 @@ Status run(const Arguments& arguments, const World& world) {
   if (folder.starts_again()) say(world, "The last job left no checkpoint: starting again from time 0");
   if (std::filesystem::exists(folder.aside()))
     say(world, "Results that this job replaces are kept in " + folder.aside().string());
-  if (!problem.time.steady) {
+  if (!problem.time.steady && !problem.steps_by_transport()) {
     say(world, fmt::format("About {:.0f} steps of {}", steps_left(problem, clock), step_text(clock)));
   }
   return Job(arguments, share, folder, simulation, binding).run();

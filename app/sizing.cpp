@@ -48,7 +48,8 @@ Decomposition choose_split(const Case& problem, int ranks) {
 double state_bytes_per_cell(const Case& problem) {
   const bool given = problem.gas.evolve == Evolve::none;
   const int opacities = !opacity_changes(problem) ? 0 : given ? 2 : 1;
-  return 8.0 * ((given ? 0 : Gas::count) + (Light::count + opacities) * problem.groups());
+  return 8.0 * ((given ? 0 : Gas::count) + (Light::count + opacities) * problem.groups() +
+                (problem.steps_by_transport() ? 1 + problem.groups() : 0));
 }
 
 double host_bytes(const Case& problem, const Decomposition& split) {
@@ -102,13 +103,15 @@ double steps_left(const Case& problem, const Clock& clock) {
 }
 
 void require_feasible_steps(const Case& problem, const Clock& clock) {
-  if (problem.time.steady) return;
+  if (problem.time.steady || problem.steps_by_transport()) return;
   const double steps = steps_left(problem, clock);
   if (steps < 1e12) return;
   const bool by_output = problem.time.end && problem.output.every && *problem.output.every < clock.step_size;
   const char* key = by_output ? "output.every" : problem.time.end ? "time.end" : "time.steps";
   const char* fix = "end sooner";
   if (problem.radiation) fix = "end sooner, use `end: steady`, or lower radiation.speed_factor";
+  if (problem.radiation && problem.gas.evolve != Evolve::none)
+    fix = "use radiation.closure: transport, whose steps follow the gas";
   if (by_output) fix = "write snapshots less often";
   throw input_error(fmt::format("{}: the run would take {:.2g} steps of {:.3g} s and never finish; {}",
                                 problem.locate(key), steps,

@@ -11,6 +11,7 @@
 #include "output/slow_light.hpp"
 #include "state/surfaces.hpp"
 #include "transport/steady/steady.hpp"
+#include "transport/unsteady.hpp"
 
 namespace lantern {
 namespace {
@@ -21,7 +22,9 @@ bool solves_by_transport(const Problem& problem) {
 }
 
 int registers_of(const Problem& problem) {
-  return solves_by_transport(problem) ? 1 : plan_stages(problem).registers;
+  return solves_by_transport(problem) || (problem.steps_by_transport() && problem.gas.evolve != Evolve::flow)
+             ? 1
+             : plan_stages(problem).registers;
 }
 
 }  // namespace
@@ -53,16 +56,44 @@ struct Simulation::Parts {
     return transport.emplace(domain, fields, options);
   }
 
+  /// One step in which the light follows the gas.
+  void step_by_transport(double until) {
+    const double left = until - clock.time;
+    UnsteadyTransport::Step step{};
+    if (stepper.gas) {
+      const double size = left <= clock.step_size * (1 + 1e-6) ? left : clock.step_size;
+      stepper.take(clock.step++, clock.time, size, 1);
+      const double start = std::exchange(clock.time, clock.time + size);
+      hear_news();
+      step = unsteady->follow(start, size);
+      if (size == left) clock.time = until;
+      size_step(step.gas_rate);
+    } else {
+      step = unsteady->advance(clock.time, left);
+      clock.time = step.size == left ? until : clock.time + step.size;
+      clock.step_size = unsteady->memory.next_size;
+      ++clock.step;
+    }
+    books.book_loss(step.loss);
+  }
+
   void measure_light() {
+    if (unsteady) solved = traced = unsteady->light(clock.time).walls();
     if (stepper.light && !solved) stepper.measure_light(clock.time);
   }
 
-  /// Hears from the device and the other ranks, and sizes the next step where gas flows.
-  void take_stock() {
+  /// From the device and the other ranks. Returns the gas's signal rate.
+  double hear_news() {
     const Books::News news = books.check(clock);
     if (news.repairs_grew) books.check_repairs(clock);
     if (news.hypersonic) use_dual_energy();
-    if (stepper.gas) size_step(news.gas_rate);
+    return news.gas_rate;
+  }
+
+  /// That, and the next step's size where gas flows.
+  void take_stock() {
+    const double gas_rate = hear_news();
+    if (stepper.gas) size_step(gas_rate);
   }
 
   void size_step(double gas_rate) {
@@ -84,6 +115,7 @@ struct Simulation::Parts {
       blame_fastest_cell(
           fmt::format("the time step has collapsed from {:.3g} s to {:.3g} s", largest_step, step.size));
     }
+    if (unsteady) step.size = std::min(step.size, unsteady->memory.next_size);
     set_step(step);
   }
 
@@ -118,6 +150,7 @@ struct Simulation::Parts {
   Clock clock;
   double largest_step = 0, busy_seconds = 0;
   std::optional<Transport> transport;
+  std::optional<UnsteadyTransport> unsteady;
   std::optional<WallFluxes> solved,
       traced;                          // by the case's own closure, if that is not the moments'; by transport
   std::optional<double> steady_error;  // a steady state has no history to keep books of
@@ -127,7 +160,7 @@ double bytes_per_rank(const Problem& problem, const Decomposition& split) {
   // The last rank's box is the largest along every axis.
   const Box box = split.box(split.rank_count() - 1);
   double steady = problem.time.steady && !solves_by_transport(problem) ? steady_components(problem) : 0;
-  if (solves_by_transport(problem) || problem.output.rays > 0)
+  if (solves_by_transport(problem) || problem.steps_by_transport() || problem.output.rays > 0)
     steady = std::max(steady, transport_components(problem));
   return device_bytes(problem, box, registers_of(problem)) + gas_terms_bytes(problem, split, box) +
          steady * sizeof(double) * static_cast<double>(layout_of(problem, box).size);
@@ -157,6 +190,8 @@ Simulation::Simulation(const Problem& problem, const Decomposition& split, const
     fields.thin_density = 0.5 / fields.survey.peaks[Survey::inverse_density];
   fields.gas_system.least_energy = 1e-3 / fields.survey.peaks[Survey::inverse_heat];
   parts_->books.open(fields, parts_->stepper);
+  if (problem.steps_by_transport())
+    parts_->clock.step_size = parts_->unsteady.emplace(parts_->domain, fields).memory.next_size;
   if (parts_->stepper.gas && !problem.time.step) parts_->size_step(fields.survey.peaks[Survey::signal_rate]);
 }
 
@@ -169,6 +204,10 @@ void Simulation::advance(std::int64_t steps, double until) {
   parts.traced.reset();
   for (std::int64_t taken = 0; taken < steps && clock.time < until; ++taken) {
     const ProfilerRange range(parts.domain.device, "step");
+    if (parts.unsteady) {
+      parts.step_by_transport(until);
+      continue;
+    }
     const bool lands = until - clock.time <= clock.step_size * (1 + 1e-6);
     const double size = lands ? until - clock.time : clock.step_size;
     const auto substeps = static_cast<int>(std::ceil(clock.substeps * size / clock.step_size - 1e-3));
@@ -215,10 +254,19 @@ Tracing Simulation::trace_rays() {
     if (!result.solve->converged) return result;
     parts.traced = parts.transport->walls();
   }
-  const std::vector<double> readings = parts.transport->radiometers();
+  const std::vector<double> readings =
+      (parts.unsteady ? parts.unsteady->light(parts.clock.time) : *parts.transport).radiometers();
   for (std::size_t n = 0; n < readings.size(); ++n)
     result.radiometers.emplace_back(problem.output.radiometers[n].name, readings[n]);
   return result;
+}
+
+std::optional<SteadyProgress> Simulation::transport_work() const {
+  if (!parts_->unsteady) return std::nullopt;
+  const UnsteadyTransport::Memory& memory = parts_->unsteady->memory;
+  return SteadyProgress{.directions = {static_cast<int>(memory.polar), static_cast<int>(memory.azimuth)},
+                        .sweeps = static_cast<std::int64_t>(memory.sweeps),
+                        .angular_error = memory.angular_error};
 }
 
 const Clock& Simulation::clock() const { return parts_->clock; }
@@ -274,6 +322,9 @@ Readings Simulation::ledger() {
                                      {"largest_step", parts_->largest_step},
                                      {"with_sides", 1},
                                      {"hypersonic", parts_->fields.gas_system.is_hypersonic ? 1 : 0}});
+  if (parts_->unsteady)
+    parts_->unsteady->memory.each(
+        [&](const char* name, double value) { readings.emplace_back(name, value); });
   return readings;
 }
 
@@ -302,6 +353,8 @@ void Simulation::restore(const Readings& ledger, const ArrayReader& read) {
     parts_->set_step(
         first_step(problem, parts_->stepper.gas ? problem.time.cfl / parts_->clock.step_size : 0));
   }
+  if (parts_->unsteady)
+    parts_->unsteady->memory.each([&](const char* name, double& value) { value = reading(ledger, name); });
   if (parts_->stepper.light) parts_->stepper.light->resend_free_path();
 }
 

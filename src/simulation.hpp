@@ -54,6 +54,8 @@ class Simulation {
   /// adds `traced_flux` to later captures, until the state changes.
   Tracing trace_rays();
 
+  /// Of a run in time by transport: its last directions, and all its sweeps.
+  std::optional<SteadyProgress> transport_work() const;
   const Clock& clock() const;
   Totals totals();
   /// Named "<probe>.<field>".

@@ -11,7 +11,7 @@
 namespace lantern {
 
 double light_rate(const Problem& problem) {
-  if (!problem.radiation) return 0;
+  if (!problem.marches_light()) return 0;
   const Box box = problem.grid.box();
   const Metric metric(problem.grid, box, layout_of(problem, box));
   const Geometry geometry = metric.on_host();

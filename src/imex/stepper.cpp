@@ -18,7 +18,8 @@ std::vector<Weighted> terms_in(const std::vector<Array>& registers, const Stage&
 
 Stepper::Stepper(Domain& domain, Fields& fields, Report* report)
     : domain_(domain), fields_(fields), report_(report), plan_(plan_stages(domain.problem)) {
-  if (domain.problem.radiation) light.emplace(domain, &fields.free_path, opacity_changes(domain.problem));
+  if (domain.problem.marches_light())
+    light.emplace(domain, &fields.free_path, opacity_changes(domain.problem));
   if (domain.problem.gas.evolve == Evolve::flow) gas.emplace(domain, nullptr, false);
   if (gas) terms.emplace(domain, fields, plan_, report);
 }

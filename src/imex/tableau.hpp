@@ -33,7 +33,7 @@ struct StagePlan {
 /// Without `stiff`, only the explicit tableau.
 StagePlan plan_stages(Scheme scheme, bool stiff);
 inline StagePlan plan_stages(const Problem& problem) {
-  return plan_stages(problem.time.scheme, problem.radiation.has_value());
+  return plan_stages(problem.time.scheme, problem.marches_light());
 }
 
 }  // namespace lantern

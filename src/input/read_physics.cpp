@@ -141,8 +141,6 @@ RadiationSettings read_radiation(Section& section, const Place& place, bool stea
   RadiationSettings radiation;
   section.fall_back_on("closure", steady ? "transport" : "m1");
   radiation.closure = static_cast<Closure>(section.choice("closure").value_or(0));
-  if (radiation.closure == Closure::transport && !steady)
-    section.fail("closure", "transport finds steady states; set time.end: steady, or use m1");
   radiation.directions = read_directions(section);
   radiation.absorption = read_opacity(section, "absorption", place);
   radiation.scattering = read_opacity(section, "scattering", place);
@@ -162,6 +160,16 @@ RadiationSettings read_radiation(Section& section, const Place& place, bool stea
                  "not have; use grey, or give absorption as a field or power law");
   }
   return radiation;
+}
+
+void check_transport_in_time(const Section& radiation, const Physics& physics) {
+  if (physics.evolve == Evolve::none) {
+    radiation.fail("closure",
+                   "transport in time follows the gas, whose temperature is fixed here; set gas.evolve or "
+                   "time.end: steady, or use m1 for light in flight");
+  }
+  if (radiation.reading().result.radiation->speed_factor != 1)
+    radiation.fail("speed_factor", "transport needs no slowed light; remove this");
 }
 
 void read_gas(Section& section, const Place& place, Physics& physics) {
@@ -243,6 +251,8 @@ Physics read_physics(Section& top) {
   bool needs_density = physics.evolve.value_or(Evolve::none) != Evolve::none;
   if (auto section = top.section("radiation")) {
     result.radiation = read_radiation(*section, place, ends_steady(top));
+    if (result.radiation->closure == Closure::transport && !ends_steady(top))
+      check_transport_in_time(*section, physics);
     for (const Opacity* opacity : {&result.radiation->absorption, &result.radiation->scattering}) {
       needs_density |= opacity->model == OpacityModel::table || opacity->density_exponent != 0;
       physics.cold_is_singular |= opacity->temperature_exponent < 0;

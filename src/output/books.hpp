@@ -28,6 +28,8 @@ class Books {
 
   /// The boundary flux must be up to date.
   Totals totals(double time);
+  /// For energy that leaves otherwise than through the stepper, alike on all ranks.
+  void book_loss(double joules) { carried_[lost] += joules; }
   Readings ledger();
   void restore(const Readings& ledger);
 

@@ -150,6 +150,8 @@ std::vector<Capture::StatePart> Capture::state_parts() const {
     if (fields_.absorption[group] != nullptr)
       parts.push_back({prefix + "absorption", "1/m", fields_.absorption[group]});
   }
+  for (int n = 0; n < fields_.last_change.components(); ++n)
+    parts.push_back({fmt::format("last_change/{}", n), "J/m^3", fields_.last_change[n]});
   return parts;
 }
 

@@ -16,6 +16,7 @@ struct Mail::Messages {
   struct Outgoing {
     Buffer<double> values;
     MPI_Request request = MPI_REQUEST_NULL;
+    bool is_awaited = false;
   };
   struct Incoming {
     Buffer<double> staged;
@@ -45,7 +46,7 @@ void Mail::give_back(Buffer<double> buffer) {
   if (size > 0) spare_.emplace(size, std::move(buffer));
 }
 
-void Mail::send(Buffer<double> buffer, std::size_t count, const Address& to) {
+void Mail::send(Buffer<double> buffer, std::size_t count, const Address& to, bool is_awaited) {
   if (staged_) {
     Buffer<double> copy = take(buffer.size(), Memory::host);
     device_.copy(copy.data(), buffer.data(), count * sizeof(double));
@@ -54,6 +55,7 @@ void Mail::send(Buffer<double> buffer, std::size_t count, const Address& to) {
   device_.wait();  // MPI knows nothing of streams
   Messages::Outgoing& message = messages_->outgoing.emplace_back();
   message.values = std::move(buffer);
+  message.is_awaited = is_awaited;
   MPI_Isend(message.values.data(), static_cast<int>(count), MPI_DOUBLE, to.peer, tag_of(to), comm(world_),
             &message.request);
 }
@@ -84,8 +86,8 @@ void Mail::retire(bool all) {
   std::list<Messages::Outgoing>& outgoing = messages_->outgoing;
   for (auto message = outgoing.begin(); message != outgoing.end();) {
     int gone = 1;
-    all ? MPI_Wait(&message->request, MPI_STATUS_IGNORE)
-        : MPI_Test(&message->request, &gone, MPI_STATUS_IGNORE);
+    all || message->is_awaited ? MPI_Wait(&message->request, MPI_STATUS_IGNORE)
+                               : MPI_Test(&message->request, &gone, MPI_STATUS_IGNORE);
     if (gone == 0) {
       ++message;
       continue;

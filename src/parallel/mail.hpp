@@ -30,9 +30,11 @@ class Mail {
   void give_back(Buffer<double> buffer);
 
   /// Sends the first `count` values once the device has written them, and then takes the buffer back.
-  void send(Buffer<double> buffer, std::size_t count, const Address& to);
+  /// `is_awaited` promises that the peer will expect it without waiting for anything later from this rank.
+  void send(Buffer<double> buffer, std::size_t count, const Address& to, bool is_awaited = true);
   /// The values are there after the next `receive`.
   void expect(double* values, std::size_t count, const Address& from);
+  /// Also sees awaited messages off, since MPI may move them only while their sender is in one of its calls.
   void receive();
   /// Waits until all that was sent has gone.
   void finish();

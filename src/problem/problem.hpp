@@ -171,6 +171,12 @@ struct Problem {
   /// "file:line: key", to begin a message about that key.
   std::string locate(const std::string& key) const;
 
+  /// Whether light is stepped as moments, at its own pace; or else by transport, at the gas's.
+  bool marches_light() const { return radiation && !steps_by_transport(); }
+  bool steps_by_transport() const {
+    return radiation && radiation->closure == Closure::transport && !time.steady;
+  }
+
   bool periodic(Axis axis) const {
     if (axis == axis_theta) return true;
     return boundaries[axis == axis_r ? r_max : z_max].front().gas.type == BoundaryType::periodic;

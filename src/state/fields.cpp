@@ -9,15 +9,17 @@ namespace {
 
 /// The components of each array that a case needs.
 struct Sizes {
-  int light_registers, gas_registers, drift, free_path, absorption, emission, source, heating;
+  int light_registers, gas_registers, last_change, drift, free_path, absorption, emission, source, heating;
 
   Sizes(const Problem& problem, int registers) {
     const int groups = problem.groups();
     const bool given = problem.gas.evolve == Evolve::none, linear = exchange_is_linear(problem);
-    light_registers = groups > 0 ? registers : 0;
+    light_registers = problem.marches_light() ? registers : std::min(groups, 1);
+    last_change = problem.steps_by_transport() ? 1 + groups : 0;
     gas_registers = linear ? 0 : given ? 1 : registers;
-    drift =
-        groups > 0 && problem.gas.evolve == Evolve::flow && problem.time.max_substeps > 1 ? Gas::count : 0;
+    drift = problem.marches_light() && problem.gas.evolve == Evolve::flow && problem.time.max_substeps > 1
+                ? Gas::count
+                : 0;
     free_path = groups;
     absorption = given ? groups : 0;
     emission = linear ? groups : 0;
@@ -38,8 +40,8 @@ bool opacity_changes(const Problem& problem) {
 double device_bytes(const Problem& problem, const Box& box, int registers) {
   const Sizes sizes(problem, registers);
   int components = sizes.light_registers * Light::count * problem.groups() +
-                   sizes.gas_registers * Gas::count + sizes.drift + sizes.free_path + sizes.absorption +
-                   sizes.emission + sizes.source + sizes.heating;
+                   sizes.gas_registers * Gas::count + sizes.drift + sizes.last_change + sizes.free_path +
+                   sizes.absorption + sizes.emission + sizes.source + sizes.heating;
   Storage counter;
   counter.field = [&](const Field& /*field*/) { return ++components, nullptr; };
   counter.list = [](const std::vector<double>& /*values*/) { return nullptr; };
@@ -56,6 +58,7 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
     light.push_back(domain.array(Light::count * problem.groups()));
   for (int n = 0; n < sizes.gas_registers; ++n) gas.push_back(domain.array(Gas::count));
   drift = domain.array(sizes.drift);
+  last_change = domain.array(sizes.last_change);
   free_path = domain.array(sizes.free_path);
   absorption = domain.array(sizes.absorption);
   emission = domain.array(sizes.emission);

@@ -28,7 +28,8 @@ class Fields {
   std::vector<Array> light, gas;
   Array drift;  // what its fluxes alone would do to the gas over a step of several substeps
   Array free_path, absorption, emission, source, heating;
-  Array solid;  // 1 in solid cells, if there are any
+  Array solid;        // 1 in solid cells, if there are any
+  Array last_change;  // of the gas's heat and of each group's E, in the last step by transport
   GasSystem gas_system{};
   Opacities opacities{};
   double thin_density = 0;  // see ExchangeSettings

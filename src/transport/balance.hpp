@@ -39,7 +39,7 @@ struct ReadSums : GroupView {
         light.drive = swept.incident[set.slot(face)] + light.arriving / range;
         light.transfer = emissivity * range;
       } else {
-        const double resistance = surface_resistance(cell, face / 2);
+        const double resistance = surface_resistance(cell, face);
         light.drive =
             medium(Medium::energy, cell) + resistance * light.arriving + (resistance - 1) * light.scattered;
         light.transfer = in_series(emissivity, resistance);
@@ -89,7 +89,7 @@ struct ClearBalance : Balance {
     if (energy_step != nullptr) {
       energy_step[index] = step;
       missing = volume * (medium(Medium::extinction, cell) - sink[index]) * step;
-      unbalanced = volume * medium.scattering(cell) * magnitude(step);
+      unbalanced = larger(volume * medium.scattering(cell) * magnitude(step), magnitude(missing));
     }
 
     const SurfaceSet set = surfaces[index], own_walls = wall_sets[index];
@@ -106,7 +106,7 @@ struct ClearBalance : Balance {
         light.incident = range * arriving;
       } else {
         const Cell other = mesh.beyond(cell, face);
-        emissivity = opaque_emissivity(other, face / 2);
+        emissivity = opaque_emissivity(other, face ^ 1);
         body = medium(Medium::energy, other);
         const double direct = scattered != nullptr ? scattered[slot] / range : 0;
         arriving += direct;
@@ -142,11 +142,11 @@ struct OpaqueBalance : Balance {
       if (own_walls.has(face)) {
         WallLight& wall = wall_light[own_walls.slot(face)];
         const double net = wall.transfer * (wall.drive - wall.black_body);
-        wall.incident = wall.drive - net * (surface_resistance(cell, axis) - 1);
+        wall.incident = wall.drive - net * (surface_resistance(cell, face) - 1);
         outflow = 0.25 * area * (net - wall.arriving);
         traffic += 0.25 * area * wall.transfer * magnitude(light);
       } else if (medium.kind_of(other) == Kind::opaque) {
-        const double conductance = area / (3 * (half_depth(cell, axis) + half_depth(other, axis)));
+        const double conductance = area / (3 * (half_depth(cell, face) + half_depth(other, face ^ 1)));
         outflow = conductance * (light - medium(Medium::energy, other));
         traffic += conductance * magnitude(light);
       } else if (medium.kind_of(other) == Kind::clear) {
@@ -179,7 +179,7 @@ struct MakeDiffusion : GroupView {
       const Cell other = mesh.beyond(cell, 2 * axis);
       const Kind beyond = medium.kind_of(other);
       if (beyond == Kind::solid) continue;
-      const double depth = depth_towards(cell, axis, beyond) + depth_towards(other, axis, kind);
+      const double depth = depth_towards(cell, 2 * axis, beyond) + depth_towards(other, 2 * axis + 1, kind);
       row[axis] = mesh.area(cell, 2 * axis) / (3 * depth);
     }
 
@@ -189,7 +189,7 @@ struct MakeDiffusion : GroupView {
       if (!own_walls.has(face)) continue;
       const double kept =
           walls[own_walls.slot(face)].emissivity * (1 - wall_light[own_walls.slot(face)].returned);
-      row[3] += 0.25 * mesh.area(cell, face) * in_series(kept, surface_resistance(cell, face / 2));
+      row[3] += 0.25 * mesh.area(cell, face) * in_series(kept, surface_resistance(cell, face));
     }
     for (int n = 0; n < 4; ++n) {
       double& entry = matrix[n * mesh.layout.box().cells() + index];
@@ -199,10 +199,10 @@ struct MakeDiffusion : GroupView {
 
  private:
   /// In clear gas it is the walls that scatter light, as in Knudsen's flow down a pipe.
-  LANTERN_INLINE double depth_towards(const Cell& cell, int axis, Kind beyond) const {
+  LANTERN_INLINE double depth_towards(const Cell& cell, int face, Kind beyond) const {
     if (medium.kind_of(cell) == Kind::clear)
-      return half_depth(cell, axis) + 0.5 * mesh.width(cell, axis) / mesh.chord;
-    return beyond == Kind::clear ? skin_depth(cell, axis) : half_depth(cell, axis);
+      return half_depth(cell, face) + 0.5 * mesh.width(cell, face / 2) / mesh.chord;
+    return beyond == Kind::clear ? skin_depth(cell, face) : half_depth(cell, face);
   }
 };
 

@@ -88,36 +88,40 @@ struct GroupView {
   const SurfaceSet* wall_sets;  // by cell: its entries in the next two
   const WallFace* walls;
   WallLight* wall_light;
-  const SurfaceSet* surfaces;  // by cell; only clear cells have any
-  const char* is_mirror;       // by slot
-  const double* scattered;     // by slot, as in WallLight; may be null
-  const double* half_ranges;   // by theta: Directions::half_range for r and theta
+  const SurfaceSet* surfaces;     // by cell; only clear cells have any
+  const char* is_mirror;          // by slot
+  const double* scattered;        // by slot, as in WallLight; may be null
+  const double* half_ranges;      // by theta: Directions::half_range for r and theta
+  const double* face_extinction;  // see FindFaceExtinction; may be null
 
   LANTERN_INLINE double half_range(const Cell& cell, int face) const {
     if (face / 2 == axis_z) return 1;
     return half_ranges[face / 2 == axis_r ? 2 * cell.theta : 2 * (cell.theta + face % 2) + 1];
   }
 
-  /// The optical depth from a cell's centre to its faces.
-  LANTERN_INLINE double half_depth(const Cell& cell, int axis) const {
+  /// The optical depth from a cell's centre to one of its faces.
+  LANTERN_INLINE double half_depth(const Cell& cell, int face) const {
     constexpr double least_depth = 1e-6;  // of the domain; any less and differences in E would be round-off
-    return 0.5 * mesh.width(cell, axis) * larger(medium(Medium::extinction, cell), least_depth / mesh.chord);
+    const bool by_face = face_extinction != nullptr && medium.kind_of(cell) == Kind::opaque;
+    const double extinction =
+        by_face ? cell.load(face_extinction, face, mesh.layout.size) : medium(Medium::extinction, cell);
+    return 0.5 * mesh.width(cell, face / 2) * larger(extinction, least_depth / mesh.chord);
   }
   /// Only the part within reach of a surface, since absorption restores E to the cell's own value beyond
   /// that. This makes the flux from a uniform half-space exact on cells of any depth.
-  LANTERN_INLINE double skin_depth(const Cell& cell, int axis) const {
-    const double depth = half_depth(cell, axis);
-    const double decay = 0.5 * mesh.width(cell, axis) *
+  LANTERN_INLINE double skin_depth(const Cell& cell, int face) const {
+    const double depth = half_depth(cell, face);
+    const double decay = 0.5 * mesh.width(cell, face / 2) *
                          std::sqrt(3 * medium(Medium::loss, cell) * medium(Medium::extinction, cell));
     const double hypotenuse = std::sqrt(1 + square(decay));
     return depth * (1 + 1 / (decay + hypotenuse)) / (1 + hypotenuse);
   }
   /// Marshak's condition and diffusion to the centre, in series.
-  LANTERN_INLINE double surface_resistance(const Cell& cell, int axis) const {
-    return 0.5 + 0.75 * skin_depth(cell, axis);
+  LANTERN_INLINE double surface_resistance(const Cell& cell, int face) const {
+    return 0.5 + 0.75 * skin_depth(cell, face);
   }
-  LANTERN_INLINE double opaque_emissivity(const Cell& cell, int axis) const {
-    return 1 / larger(surface_resistance(cell, axis), 1.0);
+  LANTERN_INLINE double opaque_emissivity(const Cell& cell, int face) const {
+    return 1 / larger(surface_resistance(cell, face), 1.0);
   }
   /// Of two grey surfaces that face each other.
   LANTERN_INLINE static double in_series(double emissivity, double resistance) {

@@ -10,7 +10,9 @@ struct Bath {
   CellOpacity<Cell> opacity;
   const Light* effective;  // null unless the means follow the light
   int groups;
-  double heating;                            // over c
+  double heating;  // over c
+  /// Over an implicit step: the heat capacity, and the heat at the start, each over the path of light in it.
+  double capacity = 0, start = 0;
   State<double, 4> light[wsgg_groups] = {};  // primitive, for the caller to fill
 
   LANTERN_INLINE Bath(const StateView& view, const Cell& cell)
@@ -30,7 +32,7 @@ struct Bath {
     constexpr double hottest = 1e15, settled = 1e-14;
     double low = 0, high = huge, now = kelvin, last = 0, last_excess = 0, stride = 0.25;
     for (int iteration = 0; iteration < 100 && now >= coldest && now < hottest; ++iteration) {
-      double spent = larger(-heating, 0.0), gained = larger(heating, 0.0);
+      double spent = larger(-heating, 0.0) + capacity * now, gained = larger(heating, 0.0) + start;
       for (int group = 0; group < groups; ++group) {
         const GroupOptics own = optics(group, now);
         spent += own.emission;

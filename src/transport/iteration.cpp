@@ -28,6 +28,14 @@ Array zero_array(const Domain& domain, int components) {
   return array;
 }
 
+bool opacity_follows_light(const Problem& problem) {
+  const auto varies = [](const Opacity& law) {
+    return law.model > OpacityModel::power_law || law.temperature_exponent != 0;
+  };
+  const RadiationSettings& radiation = *problem.radiation;
+  return radiation.effective_means || varies(radiation.absorption) || varies(radiation.scattering);
+}
+
 /// Eddington's closure sees the light outside a fixed side through Marshak's condition.
 void open_fixed_faces(SideLight& sides) {
   for (const Side side : all_sides) {
@@ -58,7 +66,7 @@ Iteration::Iteration(Domain& domain, const Fields& fields, const Options& option
     for (Buffer<double>* each : {&sink_, &energy_}) *each = zeros<double>(device, group_count() * cells_);
     for (Buffer<double>* each : {&misfit_, &missing_, &unbalanced_, &traffic_}) *each = by_cell_.zeros();
     flux_ = zeros<double>(device, 3 * group_count() * cells_);
-    if (options.equilibrium && group_count() > 1) {
+    if (options.equilibrium && group_count() > 1 && options.step.per_path == 0) {
       spectrum_ = zeros<double>(device, group_count() * cells_);
       grey_ = by_cell_.zeros();
       grey_diffusion_.emplace(domain, dense_);
@@ -71,6 +79,9 @@ Iteration::Iteration(Domain& domain, const Fields& fields, const Options& option
   each_index(device, LoadState{all_groups()}, cells_);
   find_coefficients(true);
   trace_direct();
+  const Problem& problem = domain.problem;
+  if (options.step.per_path > 0 && opacity_follows_light(problem) && !problem.radiation->effective_means)
+    domain.world.together([&] { face_extinction_ = zero_array(domain, cell_faces * group_count()); });
   each_index(device, LoadState{all_groups()}, cells_);
   find_coefficients(true);
   find_uniform_axes();
@@ -92,13 +103,23 @@ void Iteration::find_uniform_axes() {
   }
 }
 
+double Iteration::free_path(int group, double walls) {
+  each_index(domain_.device, WeighFreePath{enclosure.mesh, medium(group), walls, missing_.data()}, cells_);
+  return by_cell_.sum(missing_.data()) / enclosure.volume;
+}
+
+double Iteration::mean_free_path() {
+  double sum = 0;
+  for (int group = 0; group < group_count(); ++group) sum += free_path(group, 1 / enclosure.mesh.chord);
+  return sum / group_count();
+}
+
 /// A sweep takes light once round a loop of mirrors, so thin gas in a short loop needs many.
 void Iteration::count_passes() {
   constexpr double free_paths = 4, most_passes = 200;
   for (int group = 0; group < group_count() && enclosure.loop_length() < huge; ++group) {
     const double walls = enclosure.wall_area > 0 ? 1 / enclosure.mesh.chord : 0;
-    each_index(domain_.device, WeighFreePath{enclosure.mesh, medium(group), walls, missing_.data()}, cells_);
-    const double path = by_cell_.sum(missing_.data()) / enclosure.volume;
+    const double path = free_path(group, walls);
     groups_[group].passes =
         static_cast<int>(std::clamp(free_paths * path / enclosure.loop_length(), 1.0, most_passes));
   }
@@ -132,7 +153,8 @@ GroupView Iteration::view(int group) const {
           .surfaces = own.surfaces.sets.data(),
           .is_mirror = own.surfaces.is_mirror.data(),
           .scattered = own.scattered.data(),
-          .half_ranges = half_ranges_.data()};
+          .half_ranges = half_ranges_.data(),
+          .face_extinction = face_extinction_[group * cell_faces]};
 }
 
 Swept Iteration::swept(int group) const {
@@ -157,14 +179,22 @@ double Iteration::supply() {
 }
 
 void Iteration::find_coefficients(bool keeps_temperature) {
-  each_index(
-      domain_.device,
-      FindCoefficients{all_groups(), keeps_temperature, sink_.data(), spectrum_.data(), misfit_.data()},
-      cells_);
+  each_index(domain_.device,
+             FindCoefficients{all_groups(), options_.step, keeps_temperature, sink_.data(), spectrum_.data(),
+                              misfit_.data()},
+             cells_);
   for (int group = 0; group < group_count(); ++group) {
     enclosure.exchange(medium(group).values, Medium::kind + 1);
-    if (opacity_changes(domain_.problem)) groups_[group].matrix_is_current = false;
+    if (opacity_follows_light(domain_.problem) || options_.step.per_path > 0)
+      groups_[group].matrix_is_current = false;
   }
+  if (face_extinction_[0] == nullptr) return;
+  each_index(domain_.device,
+             FindFaceExtinction{all_groups(), enclosure.wall_sets.data(), enclosure.device_walls.data(),
+                                enclosure.wall_light.data(), enclosure.wall_count(), face_extinction_[0]},
+             cells_);
+  for (int group = 0; group < group_count(); ++group)
+    enclosure.exchange(face_extinction_[group * cell_faces], cell_faces);
 }
 
 void Iteration::trace_direct() {
@@ -332,7 +362,7 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
     find_coefficients(false);
     const bool has_direct =
         std::ranges::any_of(groups_, [](const Group& own) { return own.direct.has_value(); });
-    if (has_direct && opacity_changes(domain_.problem)) {
+    if (has_direct && opacity_follows_light(domain_.problem)) {
       trace_direct();
       find_coefficients(true);
       for (int group = 0; group < group_count(); ++group) share_direct(group);
@@ -355,13 +385,14 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
              WallPower{enclosure.mesh, enclosure.device_walls.data(), enclosure.wall_light.data(),
                        enclosure.wall_count(), group_count(), wall_power_.data()},
              enclosure.wall_count());
+  const double outflow = by_wall_.sum(wall_power_.data());
   // The more of what leaves and what enters.
-  const double crossing =
-      0.5 * (by_wall_.sum_of_magnitudes(wall_power_.data()) + std::abs(by_wall_.sum(wall_power_.data())));
+  const double crossing = 0.5 * (by_wall_.sum_of_magnitudes(wall_power_.data()) + std::abs(outflow));
   const double traffic = by_cell_.sum(traffic_.data());
   return {.unbalanced = by_cell_.sum(unbalanced_.data()),
           .net = net_,
           .power = std::max(crossing, (enclosure.is_closed ? 1e3 : 1) * least_power * traffic),
+          .outflow = outflow,
           .misfit = options_.equilibrium ? by_cell_.sum(misfit_.data()) : 0};
 }
 

@@ -22,15 +22,17 @@ class Iteration {
   static constexpr int short_memory = 8, long_memory = 30;
 
   struct Options {
-    bool equilibrium;     // the gas's temperature follows the light
-    bool only_diffusion;  // every cell counts as opaque, which is the Eddington closure
-    double time;          // at which the sides are sampled
+    bool equilibrium = false;     // the gas's temperature follows the light
+    bool only_diffusion = false;  // every cell counts as opaque, which is the Eddington closure
+    double time = 0;              // at which the sides are sampled
+    ImplicitStep step{};
   };
 
   /// Powers are over c.
   struct Residual {
     double unbalanced, net;  // the sum of the residuals' magnitudes, and their sum
     double power;            // what they are measured against
+    double outflow;          // through the walls
     double misfit;           // the part of the first that is due to gas with no equilibrium
 
     double imbalance() const { return unbalanced == 0 ? 0 : unbalanced / power; }
@@ -57,6 +59,8 @@ class Iteration {
   /// it. True if it did, and the last evaluation is then void.
   bool reclassify(bool strict);
 
+  /// Over the volume and the groups, and never beyond the mean chord.
+  double mean_free_path();
   /// Sweeps in an evaluation, as a mean over the groups.
   double passes() const;
   /// The power over c that walls, beams, sources and gas of given temperature put in.
@@ -94,6 +98,7 @@ class Iteration {
   void trace_direct();
   void share_direct(int group);
   void find_uniform_axes();
+  double free_path(int group, double walls);
   void count_passes();
   void list_surfaces();
   void lay_out_unknowns(std::int64_t kept);
@@ -114,7 +119,7 @@ class Iteration {
   std::optional<Sweep> sweep_;
   bool follows_light_ = false, has_clear_ = true;
 
-  Array media_, by_face_;
+  Array media_, by_face_, face_extinction_;
   Buffer<double> kelvin_, sink_, misfit_, energy_, flux_, half_ranges_, wall_power_;
   Buffer<double> swept_cells_, missing_, unbalanced_, traffic_, matrix_, brightest_;
   Buffer<Count> moments_, arrived_;

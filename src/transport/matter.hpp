@@ -7,6 +7,13 @@
 
 namespace lantern::ordinates {
 
+/// Backward Euler's terms, which make a step in time a steady problem.
+struct ImplicitStep {
+  double per_path = 0;            // 1 / (c dt); 0 in a steady solve
+  const double* start = nullptr;  // by cell: the gas's heat, and then each group's E
+  bool heats = true;              // false where the gas's own step has added its heating
+};
+
 /// The light of all groups. Arrays by cell are dense, and hold one group after another.
 struct AllGroups : StateView {
   static constexpr int most_groups = wsgg_groups;
@@ -57,6 +64,7 @@ struct FindCoefficients : AllGroups {
   /// the temperature keeps at least this share each time.
   static constexpr double least_kept = 0.5;
 
+  ImplicitStep step;
   bool keeps_temperature;
   double* sink;  // see Balance
   /// By group and cell: how the slowest error in E is shared. Null unless several groups are in equilibrium.
@@ -121,6 +129,12 @@ struct FindCoefficients : AllGroups {
       return;
     }
 
+    const bool is_timed = step.per_path > 0;
+    if (is_timed) {
+      if (!step.heats) bath.heating = 0;
+      bath.capacity = step.per_path * gas_system.physics.specific_heat * cell.load(gas);
+      bath.start = step.per_path * step.start[index];
+    }
     const double least_kelvin = least_kept * kelvin[index];
     if (!keeps_temperature && !bath.find_equilibrium(kelvin[index]))
       misfit[index] = magnitude(bath.heating) * mesh.volume(cell);
@@ -135,14 +149,23 @@ struct FindCoefficients : AllGroups {
       emitted += emission[group] = own.emission;
       absorbed += own.absorption * (medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0));
     }
+    // Over a step, the gas keeps a share of any more light that it absorbs (Fleck and Cummings 1971). Its net
+    // emission has two forms, and that share weighs them so that the round-off of neither shows.
+    const double kept = is_timed ? bath.capacity / (bath.capacity + 4 * emitted / kelvin[index]) : 0;
+    const double given_up = bath.heating + bath.start - bath.capacity * kelvin[index];
+    const double net = kept * (emitted - absorbed) + (1 - kept) * given_up;
     for (int group = 0; group < groups; ++group) {
       const double share = emitted > 0 ? emission[group] / emitted : 1.0 / groups;
       const double own =
           absorption[group] * (medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0));
-      const double fixed = source(cell, group) + (groups == 1 ? bath.heating : 0);
-      sink[group * cells() + index] = groups == 1 ? 0 : absorption[group] * (1 - share);
-      put(cell, group, total[group], 0, fixed + (groups == 1 ? 0 : share * (absorbed + bath.heating) - own),
-          fixed);
+      const double fixed = source(cell, group) + (groups == 1 && !is_timed ? bath.heating : 0);
+      double gain = source(cell, group) + (groups == 1 ? net : share * (absorbed + net) - own);
+      if (is_timed) {
+        const double held = medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0);
+        gain += step.per_path * (step.start[(1 + group) * cells() + index] - held);
+      }
+      sink[group * cells() + index] = absorption[group] * (1 - share + share * kept) + step.per_path;
+      put(cell, group, total[group], 0, gain, fixed);
     }
     if (held_back) misfit[index] += emitted * mesh.volume(cell);
     if (spectrum == nullptr) return;
@@ -156,10 +179,42 @@ struct FindCoefficients : AllGroups {
   }
 };
 
+/// A heat front could never enter cold matter whose opacity is that of its centre. So each face of an opaque
+/// cell takes the opacity at a T^4 halfway to what lies beyond it.
+struct FindFaceExtinction : AllGroups {
+  const SurfaceSet* wall_sets;
+  const WallFace* walls;
+  const WallLight* wall_light;
+  std::int64_t wall_count;
+  double* by_face;  // components of an Array, group by group
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    const CellOpacity<Cell> opacity(opacities, cell, cell.load(gas));
+    const double own = radiation_constant * square(square(kelvin[index]));
+    for (int face = 0; face < cell_faces; ++face) {
+      if (!mesh.moves[face / 2]) continue;
+      const Cell other = mesh.beyond(cell, face);
+      const int wall = wall_sets[index].slot(face);
+      const bool emits = wall_sets[index].has(face) && walls[wall].emissivity > 0;
+      double beyond = emits || medium(0).kind_of(other) != Kind::solid ? 0 : own;
+      for (int group = 0; group < groups; ++group)
+        beyond +=
+            emits ? wall_light[group * wall_count + wall].black_body : medium(group)(Medium::energy, other);
+      const double halfway = radiation_temperature(0.5 * (own + larger(beyond, 0.0)));
+      for (int group = 0; group < groups; ++group) {
+        const double total = GroupOptics(opacity, group, halfway, nullptr, {}).extinction;
+        cell.store(by_face, smaller(total, longest_path), group * cell_faces + face, mesh.layout.size);
+      }
+    }
+  }
+};
+
 /// Leaves the answer in the fields. Linear cells may undershoot at the edge of a shadow, and E is then
 /// floored.
 struct StoreState : AllGroups {
   double *new_light, *free_path, *absorption, *heat;  // all but the first may be null
+  bool is_steady;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
@@ -177,7 +232,7 @@ struct StoreState : AllGroups {
     Bath bath(*this, cell);
     for (int group = 0; group < groups; ++group) bath.light[group] = light_at(cell, group);
     double settled = kelvin[index];
-    bath.find_equilibrium(settled);
+    if (is_steady) bath.find_equilibrium(settled);
     cell.store(heat, gas_system.physics.specific_heat * cell.load(gas) * settled);
   }
 };

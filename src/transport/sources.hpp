@@ -146,7 +146,7 @@ struct GuessSurfaces : GroupView {
       const Cell other = mesh.beyond(cell, face);
       const bool wall = own_walls.has(face);
       const double emissivity =
-          wall ? walls[own_walls.slot(face)].emissivity : opaque_emissivity(other, face / 2);
+          wall ? walls[own_walls.slot(face)].emissivity : opaque_emissivity(other, face ^ 1);
       const double body = wall ? wall_light[own_walls.slot(face)].black_body : medium(Medium::energy, other);
       sent[set.slot(face)] = (1 - emissivity) * light + emissivity * body;
     }

@@ -34,9 +34,9 @@ struct DirectionRange {
 };
 
 /// On an axisymmetric grid directions are cheap.
-DirectionRange direction_range(const Grid& grid) {
+DirectionRange direction_range(const Grid& grid, bool is_brief) {
   if (grid.cells(axis_theta) > 1) return {.first = {8, 24}, .most = {128, 192}};
-  return {.first = {16, 24}, .most = {512, 768}};
+  return {.first = is_brief ? DirectionCount{8, 12} : DirectionCount{16, 24}, .most = {512, 768}};
 }
 
 /// About the error of a smooth answer on this grid.
@@ -53,7 +53,7 @@ Transport::Transport(Domain& domain, Fields& fields, const Iteration::Options& o
       groups_(domain.problem.groups()),
       iteration_(domain, fields, options),
       by_cell_(domain, domain.box.cells()) {
-  if (!iteration_.enclosure.is_closed) return;
+  if (!iteration_.enclosure.is_closed || options.step.per_path > 0) return;
   const double slowdown = 1 / domain.problem.radiation->speed_factor;
   if (options.equilibrium) shared_energy_ = total(Weigh::heat, 0, 0);
   for (int group = 0; group < groups_; ++group) {
@@ -72,11 +72,29 @@ SteadyProgress Transport::solve(const Listener& carry_on) {
   progress_ = {};
   crossings_ = 0;
   const double tolerance = domain_.problem.solver.steady_tolerance;
-  progress_.converged = choose_directions() && converge(tolerance, true);
+  progress_.converged = choose_directions(cheap_work) && converge(tolerance, true);
   for (int pass = 0; pass < patience && progress_.converged && !keep_sealed_energy(); ++pass) {
     evaluate(true);
     progress_.converged = converge(tolerance, true);
   }
+  if (!has_flux_) evaluate(true);
+  return progress_;
+}
+
+SteadyProgress Transport::solve_briefly(const std::optional<DirectionCount>& known) {
+  const ProfilerRange range(domain_.device, "transport");
+  if (known) use_directions(*known);
+  if (!known && !choose_directions(0)) return progress_;
+  // A hundred steps together may lose the tolerance's share of the energy, if each is then still near its
+  // answer.
+  constexpr double steps = 100, loosest = 1e-5;
+  double tolerance = domain_.problem.solver.steady_tolerance;
+  if (options_.step.per_path > 0) {
+    const double allowed =
+        tolerance * options_.step.per_path * total(Weigh::heat, 0, 0) / (steps * residual_.power);
+    tolerance = std::max(std::min(allowed, loosest), tolerance);
+  }
+  progress_.converged = converge(tolerance, true);
   if (!has_flux_) evaluate(true);
   return progress_;
 }
@@ -94,13 +112,14 @@ void Transport::settle_mirrors() {
 }
 
 /// Doubles the polar angles or the azimuths, whichever last made more difference.
-bool Transport::choose_directions() {
+bool Transport::choose_directions(double spare_work) {
   const Problem& problem = domain_.problem;
-  const DirectionRange range = direction_range(problem.grid);
+  const DirectionRange range = direction_range(problem.grid, spare_work == 0);
   const std::optional<DirectionCount>& given = problem.radiation->directions;
   double tolerance = std::max(rough_tolerance, problem.solver.steady_tolerance);
   use_directions(given ? DirectionCount{(given->polar + 1) / 2, (given->azimuth + 1) / 2} : range.first);
-  if (!iteration_.enclosure.is_closed && iteration_.supply() < dark_share * residual_.power) {
+  if (!iteration_.enclosure.is_closed && options_.step.per_path == 0 &&
+      iteration_.supply() < dark_share * residual_.power) {
     iteration_.rescale(std::vector(groups_, 0.0));
     evaluate(false);
   }
@@ -124,7 +143,7 @@ bool Transport::choose_directions() {
 
   double polar_error = huge, azimuth_error = iteration_.enclosure.symmetry.radial ? huge : 0;
   while (true) {
-    const bool is_cheap = 2 * iteration_.directions().crossings() * work_per_crossing < cheap_work;
+    const bool is_cheap = 2 * iteration_.directions().crossings() * work_per_crossing < spare_work;
     const double goal =
         is_cheap ? std::min(spatial_error(problem.grid), wanted_angular_error) : wanted_angular_error;
     const double error = std::hypot(polar_error, azimuth_error);
@@ -224,12 +243,14 @@ double Transport::distance(Answer& coarse, const Answer& fine) {
     space.combine(before, {{1, before}, {-1, now}});
     return space.sum_of_magnitudes(before) / std::max(space.sum_of_magnitudes(now), scale + tiny);
   };
-  double result =
-      std::max(change(by_cell_, coarse.heating.data(), fine.heating.data(), 0.1 * residual_.power),
-               change(by_cell_, coarse.energy.data(), fine.energy.data(), 0));
+  // Near equilibrium the net fluxes are noise, beside the light that reaches the walls.
+  constexpr double least_net_share = 1e-3;
+  const double power = std::max(residual_.power, least_net_share * fine.walls.arriving / light_speed);
+  double result = std::max(change(by_cell_, coarse.heating.data(), fine.heating.data(), 0.1 * power),
+                           change(by_cell_, coarse.energy.data(), fine.energy.data(), 0));
 
   const Enclosure& enclosure = iteration_.enclosure;
-  const double mean_flux = light_speed * residual_.power / (enclosure.wall_area + tiny);
+  const double mean_flux = light_speed * power / (enclosure.wall_area + tiny);
   std::array<double, 2> peak{0, mean_flux + tiny};
   for (const Side side : all_sides) {
     std::vector<double> before, now, areas;
@@ -267,7 +288,7 @@ double Transport::total(Weigh::Quantity quantity, int first_group, int last_grou
 }
 
 bool Transport::has_way_out() {
-  if (!iteration_.enclosure.is_closed) return true;
+  if (own_energy_.empty()) return true;
   const auto is_supplied = [&](int first_group, int last_group) {
     return std::abs(total(Weigh::supply, first_group, last_group)) >
            domain_.problem.solver.steady_tolerance * residual_.power;
@@ -308,7 +329,7 @@ void Transport::store() {
   each_index(domain_.device,
              StoreState{iteration_.all_groups(), fields_.light[0][0],
                         changes ? fields_.free_path[0] : nullptr, changes ? fields_.absorption[0] : nullptr,
-                        options_.equilibrium ? fields_.gas[0][energy] : nullptr},
+                        options_.equilibrium ? fields_.gas[0][energy] : nullptr, options_.step.per_path == 0},
              domain_.box.cells());
   domain_.device.wait();
 }
@@ -321,7 +342,7 @@ WallFluxes Transport::walls() {
     for (SideValues* values : {&result.net, &result.incident, &result.temperature})
       (*values)[side].resize(iteration_.sides(0)[side].size());
   }
-  std::vector<double> powers;
+  std::vector<double> powers, arriving;
   for (std::size_t n = 0; n < enclosure.walls.size(); ++n) {
     const WallFace& wall = enclosure.walls[n];
     double net = 0, incident = 0, black_body = 0;
@@ -332,6 +353,7 @@ WallFluxes Transport::walls() {
       black_body += own.black_body + (own.sent > 0 ? own.sent / wall.emissivity : 0);
     }
     powers.push_back(net * enclosure.area(wall));
+    arriving.push_back(incident * enclosure.area(wall));
     if (wall.solid >= 0) continue;
     const std::size_t face = enclosure.place_on_side(wall);
     result.net[wall.face][face] = net;
@@ -344,7 +366,9 @@ WallFluxes Transport::walls() {
     result.solids.push_back(
         Vectors(domain_, enclosure.wall_count()).sum(Buffer<double>(domain_.device, own).data()));
   }
-  result.power = Vectors(domain_, enclosure.wall_count()).sum(Buffer<double>(domain_.device, powers).data());
+  Vectors over_walls(domain_, enclosure.wall_count());
+  result.power = over_walls.sum(Buffer<double>(domain_.device, powers).data());
+  result.arriving = over_walls.sum(Buffer<double>(domain_.device, arriving).data());
   return result;
 }
 

@@ -12,8 +12,8 @@ namespace lantern::ordinates {
 struct WallFluxes {
   SideValues net, incident;  // W/m^2; the first is what leaves the gas
   SideValues temperature;
-  std::vector<double> solids;  // W into each, on all ranks
-  double power = 0;            // W through the sides of all ranks
+  std::vector<double> solids;      // W into each, on all ranks
+  double power = 0, arriving = 0;  // W through the sides of all ranks, and onto them
 };
 
 class Transport {
@@ -27,6 +27,13 @@ class Transport {
   /// Iterates, and refines the directions, until the answer has settled or cannot.
   SteadyProgress solve(const Listener& carry_on);
 
+  /// For a run in time: in directions that are known, or else good to 1%, and only as far as the energy
+  /// needs.
+  SteadyProgress solve_briefly(const std::optional<DirectionCount>& known);
+
+  Iteration& iteration() { return iteration_; }
+  /// W through the walls.
+  double power() const { return light_speed * residual_.outflow; }
   /// Leaves the light, and the temperature of gas in equilibrium, in the fields.
   void store();
   WallFluxes walls();
@@ -42,7 +49,7 @@ class Transport {
 
   void settle_mirrors();
   void use_directions(const DirectionCount& count);
-  bool choose_directions();
+  bool choose_directions(double spare_work);
   /// False if it stopped short. The last sweep finds the flux if `is_final`.
   bool converge(double tolerance, bool is_final);
   void evaluate(bool with_flux);

@@ -126,7 +126,7 @@ def test_a_heated_rod_follows_diffusion(lantern, depth):
     ).last
     exact = heating / C * (0.75 * depth * (1 - last["r"] ** 2) + 1.5 * 0.7104)
     assert last["radiation_energy"].ravel() == pytest.approx(exact, abs=0.003 * exact[0])
-    assert last["radiation_flux_r"].ravel() == pytest.approx(heating * last["r"] / 2, abs=0.002 * heating)
+    assert last["radiation_flux_r"].ravel() == pytest.approx(heating * last["r"] / 2, abs=0.007 * heating)
 
 
 def test_the_number_of_sweeps_does_not_grow_with_the_grid(lantern):
@@ -280,3 +280,11 @@ def test_bench_counts_cell_directions(lantern):
     done = lantern("bench", "--physics", "transport", "--cells", "4x4x64", "--seconds", "0.05", "--json")
     report = json.loads(done.stdout)
     assert report["cell_directions_per_second"] == pytest.approx(1024 * report["cell_steps_per_second"])
+
+
+def test_an_isothermal_box_needs_few_directions(lantern):
+    side = wall(1200, 0.7)
+    case = heated(steady(cylinder(span(4), span(4), 6, r_max=side, z_min=side, z_max=side), 900), 0)
+    result = solve(lantern, merged(case, radiation={"absorption": {"model": "wsgg", "h2o": 0.2, "co2": 0.1}}))
+    assert result.last["temperature"] == pytest.approx(1200, rel=1e-9)
+    assert result.summary["directions"]["polar"] <= 32

@@ -25,11 +25,8 @@ struct DirectionLanes {
   }
 };
 
-#ifndef LANTERN_PLANES
-#define LANTERN_PLANES 4
-#define LANTERN_RESIDENT 1
-#endif
-inline constexpr int planes_at_once = LANTERN_PLANES;
+/// More would spill their radial faces from the registers.
+inline constexpr int planes_at_once = 4;
 inline constexpr int wavefront_threads = 256;
 using Face = LinearFace<double>;
 inline constexpr int face_doubles = Face::doubles * DirectionLanes::count;
@@ -37,11 +34,7 @@ inline constexpr int face_doubles = Face::doubles * DirectionLanes::count;
 inline constexpr int pencil_doubles = planes_at_once * face_doubles + 1;
 
 __device__ inline void prefetch(const void* address) {
-#if LANTERN_PREFETCH == 2
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-#else
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
 }
 
 /// Buffers hold rows of `length` faces, component by component.
@@ -88,7 +81,6 @@ __device__ __forceinline__ void cross_levels(const Kernel& kernel, const Leg& le
       load_faces(around, leg.first_segment + first > 0 ? leg.turn : nullptr, row, levels, z);
       auto* axial = reinterpret_cast<Face*>(pencils + pencil * pencil_doubles);
       auto next = kernel.template load<DirectionLanes>(kernel.ring(leg, first, r), spot);
-#if LANTERN_PREFETCH
       if (ring + 1 < rings) {
         const int next_row = layout.row(leg.outward ? r + 1 : r - 1, shift);
         const Spot ahead{r, z, spot.at + std::int64_t{next_row - row} * levels};
@@ -100,7 +92,6 @@ __device__ __forceinline__ void cross_levels(const Kernel& kernel, const Leg& le
           if (n < planes) kernel.each_address(kernel.ring(leg, first + n, r), ahead, prefetch);
         }
       }
-#endif
       if (ring == 0 || thread == 0) {
 #pragma unroll
         for (int n = 0; n < planes_at_once; ++n) {
@@ -146,7 +137,7 @@ __device__ __forceinline__ void cross_levels(const Kernel& kernel, const Leg& le
 }
 
 template <class Kernel>
-__global__ void __launch_bounds__(wavefront_threads, LANTERN_RESIDENT)
+__global__ void __launch_bounds__(wavefront_threads, 1)
     wavefront_loop(const __grid_constant__ Kernel kernel, const Leg* legs) {
   extern __shared__ double pencils[];
   __shared__ Leg leg;

@@ -113,14 +113,17 @@ Schedule::Schedule(const Directions& directions, const Decomposition& split, int
   }
 
   const int hemispheres = directions.hemispheres();
-  const int turns_at_once = std::max(options.legs_at_once / (hemispheres * static_cast<int>(most_pieces)), 1);
+  // The fewer start at a stage, the sooner the pipeline fills. Along z it fills from both ends.
+  const int at_once = std::max(options.legs_at_once / static_cast<int>(most_pieces), 1);
+  const int streams_at_once = ranks[axis_z] > 1 ? std::max(at_once / hemispheres, 1) * hemispheres : at_once;
   Planner planner(directions, split, rank);
   for (int n = 0; n < static_cast<int>(most_turns) * options.batches; ++n) {
     for (const std::vector<HalfTurn>& own : turns) {
       const std::size_t turn = n / options.batches;
       for (int hemisphere = 0; hemisphere < hemispheres && turn < own.size(); ++hemisphere) {
         const bool up = hemisphere == 0, reflected = options.mirror == (up ? z_min : z_max);
-        planner.add(own[turn], n % options.batches, up, n / turns_at_once + (reflected ? ranks[axis_z] : 0));
+        planner.add(own[turn], n % options.batches, up,
+                    (n * hemispheres + hemisphere) / streams_at_once + (reflected ? ranks[axis_z] + 1 : 0));
       }
     }
   }

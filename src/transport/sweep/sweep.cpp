@@ -165,7 +165,8 @@ void Sweep::hand_on(const Task& task, Buffers& own) {
   const std::array buffers{&own.radial, &own.axial, &own.turn};
   for (const Axis axis : {axis_r, axis_z, axis_theta}) {
     if (task.to[axis]) {
-      mail_.send(std::move(*buffers[axis]), face_doubles(axis, task.leg.segments), task.to[axis]);
+      mail_.send(std::move(*buffers[axis]), face_doubles(axis, task.leg.segments), task.to[axis],
+                 axis != axis_theta || !task.leg.turns);
     } else {
       mail_.give_back(std::move(*buffers[axis]));
     }

@@ -1,0 +1,198 @@
+#include "transport/unsteady.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "transport/unsteady_loops.hpp"
+
+namespace lantern {
+namespace {
+
+using ordinates::MeasureStep;
+
+/// A step's change may differ from the last step's by this share of itself, and of some of the energy. BDF2
+/// is then within about 0.3% of the change. Flowing gas has a first-order step, and shocks that no step would
+/// make smooth.
+struct Allowance {
+  double surprise, energy;
+};
+constexpr Allowance at_rest{.surprise = 0.08, .energy = 1e-6}, in_flow{.surprise = 0.025, .energy = 0.02};
+constexpr double rejected_error = 3;
+/// BDF2 is stable up to 1 + sqrt(2).
+constexpr double most_growth = 2;
+/// Light is taken to settle within a step, which takes this many flights between collisions. If so short a
+/// step changes this share of the energy, it is light in flight that matters.
+constexpr double flights = 3, most_change_in_flight = 0.02;
+/// Of the speed over c, which is the size of the terms that are left out.
+constexpr double fastest_gas = 0.01;
+
+}  // namespace
+
+UnsteadyTransport::UnsteadyTransport(Domain& domain, Fields& fields)
+    : domain_(domain),
+      fields_(fields),
+      flows_(domain.problem.gas.evolve == Evolve::flow),
+      by_cell_(domain, domain.box.cells()) {
+  domain.world.together([&] {
+    start_ = Buffer<double>(domain.device, (1 + domain.problem.groups()) * by_cell_.size());
+    terms_ = Buffer<double>(domain.device, MeasureStep::terms * by_cell_.size());
+    flag_ = Buffer<double>(domain.device, 1);
+  });
+  free_path_ = ordinates::Iteration(domain, fields, {}).mean_free_path();
+  memory.next_size = domain.problem.time.step.value_or(shortest_step());
+  memory.staleness = 1;
+  domain.device.zero(fields.last_change[0] - domain.layout.origin,
+                     fields.last_change.components() * domain.layout.size * sizeof(double));
+}
+
+double UnsteadyTransport::shortest_step() const { return flights * free_path_ / light_speed; }
+
+void UnsteadyTransport::stop(double time, const std::string& cause) const {
+  throw numerics_error(fmt::format("at t = {:.6g} s: {}", time, cause));
+}
+
+Transport& UnsteadyTransport::light(double time) {
+  if (transport_) return *transport_;
+  const SteadyProgress progress =
+      transport_.emplace(domain_, fields_, Transport::Options{.time = time}).solve_briefly({});
+  // Light that has no steady state cannot leave, so the walls' figures are right all the same.
+  if (!progress.converged && !transport_->iteration().enclosure.is_closed)
+    stop(time, "transport did not converge: " + progress.cause);
+  return *transport_;
+}
+
+UnsteadyTransport::Step UnsteadyTransport::advance(double time, double longest) {
+  const bool is_fixed = domain_.problem.time.step.has_value();
+  for (double wanted = memory.next_size;;) {
+    // Two equal steps are better than a long one and a sliver.
+    const bool lands = longest <= wanted * (1 + 1e-6);
+    const Attempt step = attempt(time, lands ? longest : is_fixed ? wanted : std::min(wanted, 0.5 * longest));
+    const bool is_good = step.progress.converged && step.error <= rejected_error;
+    if (is_good || is_fixed || step.size <= 1.5 * shortest_step()) return accept(time, step);
+    wanted =
+        std::max(step.size / (step.progress.converged ? std::min(step.error, 10.0) : 4), shortest_step());
+    memory.next_size = wanted;
+  }
+}
+
+UnsteadyTransport::Step UnsteadyTransport::follow(double time, double size) {
+  Step step = accept(time, attempt(time, size));
+  flag_.zero();
+  each_index(domain_.device, ordinates::FindSignalRate{fields_.view(), flag_.data()}, by_cell_.size());
+  step.gas_rate = domain_.world.max(flag_.download()[0]);
+  return step;
+}
+
+/// Returns the share of the last change that the step carries on with: BDF2's, or 0 for backward Euler.
+double UnsteadyTransport::start_step(double size) {
+  const double ratio = size / (memory.last_size + tiny);
+  double carried = flows_ || ratio > 1.1 * most_growth ? 0 : square(ratio) / (1 + 2 * ratio);
+  while (true) {
+    flag_.zero();
+    each_index(
+        domain_.device,
+        ordinates::StartStep{fields_.view(), fields_.last_change[0], carried, start_.data(), flag_.data()},
+        by_cell_.size());
+    if (carried == 0 || domain_.world.max(flag_.download()[0]) == 0) return carried;
+    carried = 0;
+  }
+}
+
+UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size) {
+  const double carried = start_step(size);
+  Attempt step{
+      .size = size, .carried = carried, .implicit_size = size - carried * memory.last_size, .progress = {}};
+  const ordinates::ImplicitStep terms{
+      .per_path = 1 / (light_speed * step.implicit_size), .start = start_.data(), .heats = !flows_};
+  Transport& transport = transport_.emplace(
+      domain_, fields_, Transport::Options{.equilibrium = true, .time = time + size, .step = terms});
+  std::optional<DirectionCount> known;
+  if (memory.staleness < 1) known = {static_cast<int>(memory.polar), static_cast<int>(memory.azimuth)};
+  free_path_ = transport.iteration().mean_free_path();
+  step.progress = transport.solve_briefly(known);
+  if (step.progress.converged) measure(time, step);
+  return step;
+}
+
+void UnsteadyTransport::measure(double time, Attempt& step) {
+  const ordinates::Iteration& iteration = transport_->iteration();
+  flag_.zero();
+  const double ratio = memory.last_size > 0 ? step.size / memory.last_size : 0;
+  each_index(
+      domain_.device,
+      MeasureStep{{iteration.all_groups(), fields_.last_change[0]}, ratio, terms_.data(), flag_.data()},
+      by_cell_.size());
+  std::array<double, MeasureStep::terms> sums{};
+  for (int term = 0; term < MeasureStep::terms; ++term)
+    sums[term] = by_cell_.sum(terms_.data() + term * by_cell_.size());
+  const double energy = sums[MeasureStep::heat] + sums[MeasureStep::radiation];
+  const Allowance allowance = flows_ ? in_flow : at_rest;
+  step.error = sums[MeasureStep::surprise] /
+               (allowance.surprise * (sums[MeasureStep::changed] + allowance.energy * energy));
+  step.share_changed = sums[MeasureStep::changed] / energy;
+
+  // Opaque gas carries its light along, which matters as far as that light holds energy.
+  const double speed = domain_.world.max(flag_.download()[0]);
+  const double trapping =
+      std::max(iteration.enclosure.mesh.chord / free_path_ * sums[MeasureStep::radiation] / energy, 1.0);
+  if (speed * trapping > fastest_gas * light_speed) {
+    stop(time,
+         fmt::format(
+             "gas at {:.3g} m/s {}, which transport leaves out; use radiation.closure: m1", speed,
+             trapping > 1 ? "would carry its trapped light along" : "would shift the light that it meets"));
+  }
+}
+
+UnsteadyTransport::Step UnsteadyTransport::accept(double time, const Attempt& step) {
+  if (!step.progress.converged) {
+    stop(time,
+         fmt::format(
+             "a transport step of {:.3g} s did not converge: the imbalance is {:.2g}; take shorter steps, or "
+             "raise solver.steady_tolerance",
+             step.size, step.progress.imbalance));
+  }
+  const double shortest = shortest_step();
+  const bool is_all_in_flight = domain_.problem.time.end.value_or(huge) < 3 * shortest;
+  // How quickly the initial state relaxes is no matter, if that is over long before anyone looks.
+  const double first_look =
+      std::min(domain_.problem.time.end.value_or(0), domain_.problem.output.every.value_or(huge));
+  const bool is_unseen = time < 30 * shortest && first_look > 300 * shortest;
+  if (is_all_in_flight || (!is_unseen && step.share_changed * shortest > most_change_in_flight * step.size)) {
+    stop(time,
+         fmt::format(
+             "{} the {:.3g} s that light takes to cross the gas, which transport takes to be instant; use "
+             "radiation.closure: m1",
+             is_all_in_flight ? "the run is not much longer than" : "the energy changes within",
+             shortest / flights));
+  }
+  double* gas = flows_ ? fields_.gas[0][0] : nullptr;
+  each_index(
+      domain_.device,
+      ordinates::AcceptStep{
+          {transport_->iteration().all_groups(), fields_.last_change[0]}, gas, step.size, terms_.data()},
+      by_cell_.size());
+  const double work = flows_ ? by_cell_.sum(terms_.data()) : 0;
+  transport_->store();
+
+  if (memory.staleness >= 1) {
+    memory.polar = step.progress.directions.polar;
+    memory.azimuth = step.progress.directions.azimuth;
+    memory.angular_error = step.progress.angular_error;
+    memory.staleness = 0;
+  }
+  // Directions are chosen again once half the energy has changed, or after a hundred steps or so.
+  memory.staleness += step.progress.directions.polar == 0 ? 1 : 2 * step.share_changed + 0.01;
+  memory.sweeps += static_cast<double>(step.progress.sweeps);
+  memory.last_loss = step.carried * memory.last_loss + step.implicit_size * transport_->power();
+  memory.last_size = step.size;
+  if (!domain_.problem.time.step) {
+    // A step that was cut short says little about a longer one.
+    const double allowed = step.size / std::max(step.error, tiny),
+                 most = std::max(most_growth * step.size, memory.next_size);
+    memory.next_size = std::max(std::min(allowed, most), shortest);
+  }
+  return {step.size, memory.last_loss - work};
+}
+
+}  // namespace lantern

@@ -1,0 +1,101 @@
+// The kernels of unsteady.hpp. Arrays of energies hold the gas's, and then each group's.
+#pragma once
+
+#include "transport/matter.hpp"
+
+namespace lantern::ordinates {
+
+/// The energies that an implicit step starts from: the present ones, and a share of their last change.
+struct StartStep : StateView {
+  const double* last_change;  // components of an Array
+  double carried;
+  double* start;    // dense
+  double* drained;  // a flag, set if that takes half of any cell's heat
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Layout& layout = geometry.layout;
+    const Cell cell = cell_of(layout, layout.box(), index);
+    for (int n = 0; n <= groups; ++n) {
+      const double now = n == 0 ? gas_at(cell)[energy] : light_at(cell, n - 1)[amount];
+      const double extra = carried * cell.load(last_change, n, layout.size);
+      start[n * layout.box().cells() + index] = now + extra;
+      if (n == 0 && extra < -0.5 * now) atomic_max(drained, 1);
+    }
+  }
+};
+
+/// A step that has been solved, and is not yet in the fields.
+struct SolvedStep : AllGroups {
+  double* last_change;
+
+  LANTERN_INLINE double change(const Cell& cell, std::int64_t index, int n) const {
+    if (n > 0)
+      return whole_light(cell, index, n - 1, swept_energy[(n - 1) * cells() + index])[amount] -
+             light_at(cell, n - 1)[amount];
+    if (medium(0).kind_of(cell) == Kind::solid) return 0;
+    return gas_system.physics.specific_heat * cell.load(gas) * kelvin[index] - gas_at(cell)[energy];
+  }
+};
+
+struct MeasureStep : SolvedStep {
+  /// Each is over a cell's volume. The first is how far the change is from the last one, scaled by `ratio`.
+  enum Term : int { surprise, changed, heat, radiation, terms };
+
+  double ratio;
+  double* out;  // dense, by term
+  double* fastest;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    const State<double, 5> state = gas_at(cell);
+    double now = 0, before = 0, sums[terms] = {0, 0, state[energy], 0};
+    for (int n = 0; n <= groups; ++n) {
+      const double own = change(cell, index, n);
+      now += own;
+      before += cell.load(last_change, n, mesh.layout.size);
+      sums[changed] += magnitude(own);
+      if (n > 0) sums[radiation] += light_at(cell, n - 1)[amount] + own;
+    }
+    sums[surprise] = magnitude(now - ratio * before);
+    for (int term = 0; term < terms; ++term) out[term * cells() + index] = mesh.volume(cell) * sums[term];
+    atomic_max(fastest, std::sqrt(dot(state, state)));
+  }
+};
+
+/// Notes the change, and gives flowing gas the momentum of the light that it stopped.
+struct AcceptStep : SolvedStep {
+  double* flowing;  // the gas; null if it is at rest
+  double size;
+  double* work;  // dense, over a cell's volume
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    for (int n = 0; n <= groups; ++n) cell.store(last_change, change(cell, index, n), n, mesh.layout.size);
+    if (flowing == nullptr) return;
+    const State<double, 5> state = gas_at(cell);
+    work[index] = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      double impulse = 0;
+      for (int group = 0; group < groups; ++group) {
+        const double flux =
+            swept_flux[(3 * group + axis) * cells() + index] + direct_moment(cell, group, 1 + axis);
+        impulse += size * medium(group)(Medium::extinction, cell) * flux;
+      }
+      const double kick = impulse / state[amount], before = state[along_r + axis];
+      cell.store(flowing, before + kick, along_r + axis, mesh.layout.size);
+      work[index] += mesh.volume(cell) * impulse * (before + 0.5 * kick);
+    }
+  }
+};
+
+/// The light may have made the gas's sound faster.
+struct FindSignalRate : StateView {
+  double* fastest;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = cell_of(geometry.layout, geometry.layout.box(), index);
+    atomic_max(fastest, gas_system.signal_rate(geometry, cell, gas_at(cell), 0.0, 0.0));
+  }
+};
+
+}  // namespace lantern::ordinates

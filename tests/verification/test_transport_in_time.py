@@ -1,0 +1,166 @@
+"""Transport at the pace of the gas, against closed forms."""
+
+import numpy as np
+import pytest
+from scipy.special import j0, jn_zeros
+
+from lantern_verification.cases import A_RAD, OPEN, R_GAS, SIGMA, C, cylinder, fixed, merged, span, tube, wall
+
+SPECIFIC_HEAT = R_GAS / 0.02897 / 0.4
+
+
+def in_time(vessel, end, temperature, density=1, evolve="temperature", **radiation):
+    return merged(
+        vessel,
+        gas={"evolve": evolve},
+        radiation={"closure": "transport", **radiation},
+        initial={"temperature": temperature, "density": density},
+        time={"end": end},
+    )
+
+
+def can(r, z, theta=1, side=None):
+    side = side or wall(0)
+    return cylinder(span(r), span(z), theta, r_max=side, z_min=side, z_max=side)
+
+
+@pytest.mark.parametrize("evolve", ["temperature", "flow"])
+def test_thin_gas_cools_by_its_closed_form(lantern, evolve):
+    start, opacity = 1500, 1e-3
+    density = 1 if evolve == "temperature" else 1e-5
+    cooling_time = density * SPECIFIC_HEAT / (4 * opacity * SIGMA * start**3)
+    result = lantern.run(in_time(can(4, 4), 10 * cooling_time, start, density, evolve, absorption=opacity))
+    assert result.last["temperature"] == pytest.approx(
+        start / 31 ** (1 / 3), rel=0.001 if density == 1 else 0.005
+    )
+    assert result.summary["energy_error"] < 1e-7
+    assert result.summary["steps"] < (100 if density == 1 else 600)
+
+
+@pytest.mark.parametrize(("depth", "amplitude"), [(1e3, 1e-2), (1e6, 1e-4)])
+def test_an_opaque_bessel_mode_decays_by_diffusion(lantern, depth, amplitude):
+    zero = jn_zeros(0, 1)[0]
+    rate = 16 * SIGMA * 1000**3 * zero**2 / (3 * depth * SPECIFIC_HEAT)
+    series = " + ".join(
+        f"({(-0.25 * zero**2) ** n / np.prod(np.arange(1, n + 1)) ** 2})*r^{2 * n}" for n in range(10)
+    )
+    vessel = cylinder(span(32), span(1), r_max=wall(1000))
+    last = lantern.run(in_time(vessel, 2 / rate, f"1000*(1 + {amplitude}*({series}))", absorption=depth)).last
+    left = (last["temperature"].ravel()[0] / 1000 - 1) / (amplitude * j0(zero * last["r"][0]))
+    assert -np.log(left) == pytest.approx(2, rel=0.008)
+
+
+def test_a_marshak_wave_enters_cold_matter(lantern):
+    """The self-similar front of an opacity that falls as T^-3 is 1.47 mm deep."""
+    hot = 1.1604448449e7
+    law = {"model": "power_law", "coefficient": 3e4 * hot**3, "temperature_exponent": -3}
+    case = in_time(tube(60, 0, 0.0066, z_min=wall(hot)), 1e-8, 1e-3 * hot, 2087.9373766, absorption=law)
+    result = lantern.run(merged(case, gas={"gamma": "5/3", "molar_mass": 1e-3}))
+    temperature = result.last["temperature"].ravel()
+    assert np.interp(-0.1 * hot, -temperature, result.last["z"]) == pytest.approx(1.47e-3, rel=0.02)
+    assert result.summary["steps"] < 500
+    assert result.summary["energy_error"] < 1e-7
+
+
+@pytest.mark.sanitize
+def test_a_closed_box_keeps_its_energy(lantern):
+    steam = {"model": "wsgg", "h2o": 0.2, "co2": 0.1}
+    case = in_time(
+        can(4, 6, side=wall(0, 0)), 3, "600 + 1400*z*r", absorption=steam, scattering="r < 0.5 ? 100 : 0"
+    )
+    result = lantern.run(case)
+    total = result.history["gas_energy"] + result.history["radiation_energy"]
+    assert total == pytest.approx(total[0], rel=1e-8)
+    assert np.ptp(result.last["temperature"]) < 0.7 * np.ptp(result.first["temperature"])
+
+
+def test_a_long_run_ends_at_the_steady_state(lantern):
+    case = merged(in_time(can(6, 6, side=wall(400, 0.7)), 1e4, 300, absorption=2), gas={"heating": "1e4*r"})
+    case = merged(case, radiation={"directions": {"polar": 16, "azimuth": 16}})
+    steady = lantern.run(merged(case, time={"end": "steady"})).last
+    result = lantern.run(case)
+    assert result.last["temperature"] == pytest.approx(steady["temperature"], rel=1e-6)
+    assert result.last["walls/r_max/net_flux"] == pytest.approx(steady["walls/r_max/net_flux"], rel=1e-5)
+    assert result.summary["energy_error"] < 1e-7
+
+
+def test_a_beam_pushes_the_gas_that_scatters_it(lantern):
+    energy, opacity, end = 1e-3, 1e-3, 1e-6
+    window = {
+        "type": "open",
+        "radiation": fixed({"temperature": 0, "radiation_energy": energy, "radiation_flux_z": C * energy}),
+    }
+    case = in_time(
+        tube(8, z_min=window, z_max=OPEN), end, 300, 1e-4, "flow", absorption=0, scattering=opacity
+    )
+    assert lantern.run(case).last["velocity_z"] == pytest.approx(opacity * energy * end / 1e-4, rel=0.003)
+
+
+def lumpy(evolve, steps):
+    blob = "exp(-((x - 0.3)^2 + y^2 + (z - 0.4)^2)/0.1)"
+    law = {"model": "power_law", "coefficient": 3e8, "density_exponent": 1, "temperature_exponent": -1}
+    case = in_time(
+        can(4, 4, 4, wall("500 + 1e3*t", 0.7)),
+        1,
+        f"800 + 900*{blob}",
+        f"1e-5 + 1e-4*{blob}",
+        evolve,
+        absorption=law,
+    )
+    return merged(
+        case, radiation={"directions": {"polar": 4, "azimuth": 8}}, output={"checkpoints": True}
+    ) | {"time": {"steps": steps}}
+
+
+@pytest.mark.parametrize("evolve", ["temperature", "flow"])
+def test_resumed_and_split_runs_have_the_same_bits(lantern, evolve):
+    whole = lantern.run(lumpy(evolve, 30)).last
+    half = lantern.run(lumpy(evolve, 20))
+    earlier = half.last["temperature"]
+    split = merged(lumpy(evolve, 30), parallel={"ranks": {"z": 2}})
+    resumed = lantern.run(split, "--output", half.directory, "--resume", ranks=2).last
+    assert abs(whole["temperature"] / earlier - 1).max() > 0.01
+    for name in ("time", "temperature", "radiation_energy", "walls/r_max/net_flux"):
+        assert np.array_equal(whole[name], resumed[name])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("evolve", ["temperature", "flow"])
+def test_the_gpu_agrees_with_the_cpu(lantern, evolve):
+    case = lumpy(evolve, 1) | {"time": {"step": 1e-5, "steps": 10}}
+    cpu, gpu = (lantern.run(case, "--device", device).last for device in ("cpu", "cuda"))
+    assert gpu["temperature"] == pytest.approx(cpu["temperature"], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"time": {"end": 1e-8}}, "not much longer than"),
+        (
+            {"time": {"end": 1e-6}, "initial": {"density": 1e-3 * A_RAD * 1500**3 / SPECIFIC_HEAT}},
+            "the energy changes within",
+        ),
+        ({"gas": {"evolve": "flow"}, "initial": {"velocity_theta": "1e7*r"}}, "would shift the light"),
+    ],
+)
+def test_it_stops_where_m1_is_needed(lantern, changes, cause):
+    stderr = lantern.run(merged(in_time(can(4, 4), 1, 1500, absorption=1), **changes), status=3).stderr
+    assert cause in stderr and "m1" in stderr
+
+
+def test_check_names_transport_for_real_air(lantern):
+    case = in_time(can(16, 16), 2, 1500, absorption=1)
+    assert "error estimate" in lantern("check", lantern.write(case)).stdout
+    assert (
+        "closure: transport"
+        in lantern("check", lantern.write(merged(case, radiation={"closure": "m1"}))).stdout
+    )
+
+
+def test_solids_and_conducting_walls_are_in_the_books(lantern):
+    case = in_time(can(6, 6, side=wall(300, 0.8) | {"conductance": 50}), 2, 1500, absorption=2)
+    result = lantern.run(
+        case | {"solids": [{"name": "load", "where": "r < 0.5 && z < 0.5", "temperature": 400}]}
+    )
+    assert result.summary["energy_error"] < 1e-7
+    assert result.summary["solids"]["load"]["power"] > 0
