@@ -76,7 +76,9 @@ struct SurveyState : StateView {
       const double volume = geometry.volume(cell);
       double light_energy = 0, per_metre = 0;
       for (int group = 0; group < groups; ++group) {
-        const double held = light_at(cell, group)[amount];
+        const State<double, 4> own = light_at(cell, group);
+        const double held = own[amount];
+        survey.sums[Survey::flux] += volume * light_speed * held * std::sqrt(dot(own, own));
         const Rates exchange = rates(cell, group);
         light_energy += held;
         per_metre += held * extinction(cell, group);

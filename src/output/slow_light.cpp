@@ -107,8 +107,10 @@ std::optional<std::string> SlowLightJudge::verdict(const Clock& clock, double ra
   if (books_[last_time] > 0 && clock.time >= std::min(settling, 0.5 * duration)) {
     const double change = std::abs(light - books_[last_light]);
     if (change > 1e-10 * light) books_[stored] += (1 / factor - 1) * change;  // or it is round-off
-    books_[carried] +=
-        (clock.time - books_[last_time]) * std::max(now.sums[Survey::exchange], std::abs(radiated_power));
+    const double passing =
+        now.sums[Survey::flux] / std::max(problem.grid.extent(axis_z), length_of(problem.grid));
+    books_[carried] += (clock.time - books_[last_time]) *
+                       std::max({now.sums[Survey::exchange], std::abs(radiated_power), passing});
   } else {
     books_[window_start] = clock.time;
   }

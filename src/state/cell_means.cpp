@@ -95,7 +95,7 @@ void CellMeans::survey(double divisions) {
     for (double& value : values) value = std::isfinite(value) ? value : 0;
     std::vector<double> sorted = values;
     std::ranges::nth_element(sorted, sorted.begin() + std::ssize(sorted) / 2);
-    Scale& scale = scales_.emplace_back(sorted[sorted.size() / 2]);
+    Scale& scale = scales_.emplace_back(Scale{.background = sorted[sorted.size() / 2]});
     for (std::size_t n = 0; n < parts.size(); ++n)
       scale.excess += std::abs(values[n] - scale.background) * parts.volume[n] / volume_;
     for (std::size_t n = 0; n < parts.size(); ++n) {

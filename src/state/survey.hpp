@@ -20,7 +20,7 @@ struct Survey {
     hypersonic,
     peak_count
   };
-  enum Sum : int { mass, heat, power, extinction, volume, glow, light, exchange, sum_count };
+  enum Sum : int { mass, heat, power, extinction, volume, glow, light, exchange, flux, sum_count };
 
   std::array<double, peak_count> peaks{};
   std::array<double, sum_count> sums{};

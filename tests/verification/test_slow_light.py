@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lantern_verification.cases import OPEN, cylinder, merged, span, wall
+from lantern_verification.cases import OPEN, cylinder, merged, span, tube, wall
 
 COOLING = merged(
     cylinder(span(8, 0, 0.5), span(16, 0, 2), r_max=wall(500), z_min=wall(500), z_max=wall(500)),
@@ -47,6 +47,15 @@ def test_gas_at_rest_is_refused_a_factor_that_matters(lantern):
     true = power(lantern, slowed(COOLING, 4e-4))
     assert power(lantern, slowed(COOLING, safe)) == pytest.approx(true, rel=0.03)
     assert power(lantern, slowed(COOLING, 1e-7, accept_speed_factor=True)) > 5 * true
+
+
+def test_light_that_only_passes_through_may_brighten_slowly(lantern):
+    vessel = tube(8, z_min=wall("1000*(1 + t/1e-5)"), z_max=wall(0))
+    case = merged(
+        vessel, radiation={"absorption": 0, "scattering": 1}, initial={"temperature": 0}, time={"end": 1e-5}
+    )
+    slow, fast = (lantern.run(slowed(case, factor)).last["walls/z_max/net_flux"] for factor in (0.2, 0.6))
+    assert slow == pytest.approx(fast, rel=0.02)
 
 
 def test_a_run_of_so_many_steps_is_judged_too(lantern):
