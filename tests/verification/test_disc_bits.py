@@ -82,5 +82,10 @@ def test_a_resumed_run_gives_the_same_bits(lantern, name):
 @pytest.mark.parametrize("name", CASES)
 def test_gpu_agrees_with_cpu(lantern, name):
     gpu, cpu = (fields(lantern.run(CASES[name](), "--device", device)) for device in ("cuda", "cpu"))
-    errors = {key: np.abs(gpu[key] - cpu[key]).max() / (np.abs(cpu[key]).max() or 1) for key in cpu}
+
+    def size(key):
+        """The light's flux along z is all but zero here, so it is judged against the whole vector."""
+        return np.abs(cpu["radiation_flux_theta" if key == "radiation_flux_z" else key]).max() or 1
+
+    errors = {key: np.abs(gpu[key] - cpu[key]).max() / size(key) for key in cpu}
     assert {key: error for key, error in errors.items() if not error <= 1e-9} == {}

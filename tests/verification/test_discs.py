@@ -58,8 +58,7 @@ def test_a_contact_is_sheared_as_its_orbits_are(lantern):
         r, _, theta = centres(result.last)
         errors.append(l1(result.last["density"] - 1, 0.01 * np.sin(2 * (theta - 2 * r**-1.5))))
         assert steps(result) < rings
-    print(errors)
-    assert errors[1] < 1e-4
+    assert errors[1] < 1.5e-5
     assert errors[0] > 3.5 * errors[1]
 
 
@@ -168,7 +167,6 @@ def test_a_small_planet_follows_linear_theory(lantern, h):
     offsets = np.abs(np.angle(np.exp(1j * (crest - spiral))))
     # Across the arm, in scale heights.
     distances = (offsets / np.abs(r**-1.5 - 1))[(r > 0.72) & (r < 1.6) & (np.abs(r - 1) > 2 * h)]
-    print(mean, exact, distances.max())
     assert worst(mean, exact) < 0.05
     assert distances.max() < 0.5
 

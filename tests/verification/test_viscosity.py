@@ -12,9 +12,8 @@ STILL = {"density": 1, "temperature": 1}
 
 
 def assert_second_order(errors, limit):
-    print(errors)
     assert errors[-1] < limit
-    assert np.log2(errors[-2] / errors[-1]) > 1.85
+    assert np.log2(errors[-2] / errors[-1]) > 1.95
 
 
 def test_a_ring_spreads_as_lynden_bell_and_pringle_found(lantern):
@@ -31,8 +30,7 @@ def test_a_ring_spreads_as_lynden_bell_and_pringle_found(lantern):
     r = result.last["r"]
     exact = np.sqrt(4 * np.pi) / last * r**-0.25 * np.exp(-((1 - r) ** 2) / last) * ive(0.25, 2 * r / last)
     error = np.abs(result.last["density"].ravel() - exact).max() / exact.max()
-    print(error)
-    assert error < 0.005
+    assert error < 0.0025
     before, after = conserved(result.first, GAMMA), conserved(result.last, GAMMA)
     assert worst(after["angular momentum"], before["angular momentum"]) < 1e-13
 
@@ -58,8 +56,8 @@ def test_couette_flow_and_its_heat_converge(lantern):
         swirl, heat = result.last["velocity_theta"].ravel(), result.last["temperature"].ravel() - 1
         errors.append((l1(swirl, a * (4 / r - r)), l1(heat, warmth)))
         assert result.summary["energy_error"] < 1e-13
-    assert_second_order([pair[0] for pair in errors], 1e-3)
-    assert_second_order([pair[1] for pair in errors], 1e-2)
+    assert_second_order([pair[0] for pair in errors], 3e-4)
+    assert_second_order([pair[1] for pair in errors], 2.5e-3)
 
 
 def through_the_axis(rings, **sides):
@@ -83,7 +81,7 @@ def test_a_shear_mode_across_the_axis_converges(lantern):
         result = lantern.run(case)
         exact = result.first["velocity_theta"] * np.exp(-0.3 * nu * k * k)
         errors.append(l1(result.last["velocity_theta"], exact))
-    assert_second_order(errors, 1e-3)
+    assert_second_order(errors, 5e-4)
 
 
 def test_an_axial_shear_mode_across_the_axis_converges(lantern):
@@ -97,7 +95,7 @@ def test_an_axial_shear_mode_across_the_axis_converges(lantern):
         )
         result = lantern.run(case)
         errors.append(l1(result.last["velocity_z"], result.first["velocity_z"] * np.exp(-0.05 * k * k)))
-    assert_second_order(errors, 1e-3)
+    assert_second_order(errors, 1e-4)
 
 
 def test_a_heat_mode_across_the_axis_converges(lantern):
@@ -122,7 +120,7 @@ def test_a_heat_mode_across_the_axis_converges(lantern):
         r, _, theta = centres(last)
         exact = -1e-6 * (1 + s * s / k**2) * jv(1, k * r) * np.cos(theta) * np.exp(s)
         errors.append(l1(last["temperature"] - 1, exact))
-    assert_second_order(errors, 1e-3)
+    assert_second_order(errors, 1e-4)
 
 
 def test_a_sound_wave_is_damped_by_four_thirds_of_the_viscosity(lantern):
@@ -170,7 +168,7 @@ def test_a_closed_vessel_ends_in_solid_rotation_at_one_temperature(lantern):
             "velocity_theta": f"0.2*r*z*{rough}",
             "velocity_z": "0.1*x",
         },
-        time={"end": 8, "cfl": 1},
+        time={"end": 11, "cfl": 1},
     )
     result = lantern.run(case)
     before, after = conserved(result.first, GAMMA), conserved(result.last, GAMMA)
