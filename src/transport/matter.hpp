@@ -135,7 +135,7 @@ struct FindCoefficients : AllGroups {
       bath.capacity = step.per_path * gas_system.physics.specific_heat * cell.load(gas);
       bath.start = step.per_path * step.start[index];
     }
-    const double least_kelvin = least_kept * kelvin[index];
+    const double least_kelvin = is_timed ? 0 : least_kept * kelvin[index];  // a step has its own anchor
     if (!keeps_temperature && !bath.find_equilibrium(kelvin[index]))
       misfit[index] = magnitude(bath.heating) * mesh.volume(cell);
     const bool held_back = kelvin[index] < least_kelvin;

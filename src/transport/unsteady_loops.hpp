@@ -79,7 +79,9 @@ struct AcceptStep : SolvedStep {
       for (int group = 0; group < groups; ++group) {
         const double flux =
             swept_flux[(3 * group + axis) * cells() + index] + direct_moment(cell, group, 1 + axis);
-        impulse += size * medium(group)(Medium::extinction, cell) * flux;
+        // A vacuum's extinction is only a floor, and would fling the last of its gas away.
+        const double extinction = medium(group)(Medium::extinction, cell);
+        if (extinction > 1 / longest_path) impulse += size * extinction * flux;
       }
       const double kick = impulse / state[amount], before = state[along_r + axis];
       cell.store(flowing, before + kick, along_r + axis, mesh.layout.size);

@@ -96,6 +96,15 @@ def test_a_beam_pushes_the_gas_that_scatters_it(lantern):
     assert lantern.run(case).last["velocity_z"] == pytest.approx(opacity * energy * end / 1e-4, rel=0.003)
 
 
+def test_a_beam_does_not_push_gas_that_is_clear(lantern):
+    window = {
+        "type": "open",
+        "radiation": fixed({"temperature": 0, "radiation_energy": 1, "radiation_flux_z": C}),
+    }
+    case = in_time(tube(4, z_min=window, z_max=OPEN), 1e-4, 300, 1e-35, "flow", absorption=0)
+    assert abs(lantern.run(case).last["velocity_z"]).max() < 1e-9
+
+
 def lumpy(evolve, steps):
     blob = "exp(-((x - 0.3)^2 + y^2 + (z - 0.4)^2)/0.1)"
     law = {"model": "power_law", "coefficient": 3e8, "density_exponent": 1, "temperature_exponent": -1}
