@@ -226,7 +226,7 @@ Diffusion::Diffusion(Domain& domain, const Layout& layout) : domain_(domain), la
   };
   const Boxes boxes = [&](int rank) { return domain.split.box(rank); };
   const Boxes rings = [&](int rank) { return rings_of(domain, domain.problem.grid, rank); };
-  krylov_.reset(new Krylov{
+  krylov_ = std::make_unique<Krylov>(Krylov{
       transfer(boxes, rings), transfer(rings, boxes), Vectors(domain, levels_.front()->layout.size), {}, {}});
 }
 

@@ -344,8 +344,8 @@ TEST(ParallelTracer, EverySplitGivesTheSameBits) {
         {"grid={r: {max: 1, cells: 12, stretch: 2}, z: {max: 2, cells: 13}, theta: {max: pi, cells: 12}}",
          "radiation.absorption='3 + sin(5*r + 3*z + 2*theta)'", "boundaries.z_max={type: reflect}",
          hot_floor("r < 0.15"),
-         "boundaries.r_max=[{where: theta < 1, type: reflect}, {where: z > 1.7 && theta > 2.5, type: fixed, "
-         "radiation_energy: 1e5/c, radiation_flux_r: -6e4, radiation_flux_theta: 3e4*z}, {type: open}]"},
+         ("boundaries.r_max=[{where: theta < 1, type: reflect}, {where: z > 1.7 && theta > 2.5, type: fixed, "
+          "radiation_energy: 1e5/c, radiation_flux_r: -6e4, radiation_flux_theta: 3e4*z}, {type: open}]")},
         ranks);
     furnace.problem.output.radiometers = {{"in the beam", {0.8, 1.9, 3}, {0.6, -0.8, 0}}};
     std::vector<double> all = furnace.radiometers();
