@@ -18,8 +18,7 @@ gas:
   gravity: {r: "-GM*r/(r^2 + z^2)^1.5", z: "-GM*z/(r^2 + z^2)^1.5"}
 radiation:
   absorption: {model: power_law, coefficient: 0.3, density_exponent: 1, temperature_exponent: 0}
-  speed_factor: 5e-4
-  accept_speed_factor: true   # light still crosses the ring many times in an orbit
+  closure: transport
 initial:
   temperature: T0
   density: "rho0*(1e-6 + exp(-q*ln(r/r0)^2 + GM/cs2*(1/sqrt(r^2 + z^2) - 1/r)))"
