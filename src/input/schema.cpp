@@ -225,7 +225,7 @@ constexpr Block wall{"type: wall", "Free slip for gas; grey and diffuse for ligh
 
 constexpr Block open{"type: open", "Gas and light leave freely.", {
   {"temperature", field, "0", "K", "Of the black surroundings", kelvin},
-  {"pressure", field, "", "Pa", "That the gas leaves against", positive}}};
+  {"pressure", field, "", "Pa", "Of the surroundings, which the gas leaves against and may enter from", positive}}};
 
 constexpr Block opacity{"Opacity model", "Its `model` adds the keys of that model.", {
   one_of("model", required, "power_law flame wsgg table", "How the coefficient follows the gas"),
