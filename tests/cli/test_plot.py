@@ -52,7 +52,8 @@ def test_overview_finds_the_spot_by_itself(spot):
     assert [axes.get_title() for axes in sides] == ["r_max", "z_max"]
 
 
-def test_profile_follows_the_formula(spot):
+def test_profile_follows_the_formula(lantern):
+    spot = lantern.run(SPOT | {"gas": {"evolve": "none"}})  # which keeps the values at the centres
     where = "--along", "z", "--r", 0.65, "--theta", 1.5 * np.pi, "--snapshot", 0
     z, temperature = drawn("profile", spot.directory, *where).axes[0].lines[0].get_data()
     assert temperature == pytest.approx(500 + 1000 * np.exp(-((z - 1.5) ** 2) / 0.1))

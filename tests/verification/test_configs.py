@@ -19,6 +19,8 @@ def test_case_runs(lantern, file):
         else [f"time.end=({case['time']['end']})/20"]
     )
     settings += [f"grid.{name}.cells={max(1, axis['cells'] // 2)}" for name, axis in case["grid"].items()]
+    if "speed_factor" in case.get("radiation", {}):
+        settings.append("radiation.accept_speed_factor=true")  # it is chosen for the whole run, not its start
     lantern("check", file)
     result = lantern.run(file, *(word for setting in settings for word in ("--set", setting)))
     assert result.summary["status"] == ("steady" if steady else "finished")
