@@ -162,3 +162,14 @@ def test_the_shipped_furnace_heats_its_load(lantern):
     summary = solve(lantern, CONFIGS / "loaded_furnace.yaml", *sizes).summary
     assert summary["solids"]["load"]["power"] > 0
     assert abs(summary["solids"]["step"]["power"]) < 1e-6 * summary["radiated_power"]
+
+
+def test_gas_warms_to_a_solid_in_time(lantern):
+    rod = {"name": "rod", "where": "r < 0.25", "temperature": 1000}
+    vessel = cylinder(span(8), span(1), r_max=wall(300) | {"conductance": 0})
+    case = merged(
+        heated(steady(vessel, 500, absorption=1, closure="transport"), 0), solids=[rod], time={"end": 1000}
+    )
+    result = lantern.run(case)
+    assert result.last["temperature"][0, 2:] == pytest.approx(1000, rel=1e-3)
+    assert result.summary["energy_error"] < 1e-6
