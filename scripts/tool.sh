@@ -15,4 +15,4 @@ elif ! python=$(find_python "${tool_modules[@]}"); then
   echo "$name: needs Python 3.10 or newer with NumPy, h5py, Matplotlib and PyYAML; see docs/install.md" >&2
   exit 2
 fi
-PYTHONSAFEPATH=1 PYTHONPATH=$scripts${PYTHONPATH:+:$PYTHONPATH} exec "$python" -m lantern_tools "${name#lantern-}" "$@"
+PYTHONUTF8=1 PYTHONSAFEPATH=1 PYTHONPATH=$scripts${PYTHONPATH:+:$PYTHONPATH} exec "$python" -m lantern_tools "${name#lantern-}" "$@"

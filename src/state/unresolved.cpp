@@ -7,6 +7,27 @@
 namespace lantern {
 namespace {
 
+/// Vectors are averaged in Cartesian components, so that a uniform one stays uniform. `values` holds r, z and
+/// theta.
+std::vector<double> cartesian(std::vector<double> values, const Lattice& points) {
+  const std::size_t size = points.size(), plane = points.r.size() * points.z.size();
+  for (std::size_t k = 0; k < points.theta.size(); ++k) {
+    const Rotation frame{std::cos(points.theta[k]), std::sin(points.theta[k])};
+    for (std::size_t i = k * plane; i < (k + 1) * plane; ++i) {
+      const auto turned = frame(State<double, 4>{{0, values[i], 0, values[2 * size + i]}});
+      values[i] = turned[along_r];
+      values[2 * size + i] = turned[along_theta];
+    }
+  }
+  return values;
+}
+
+/// And back, for one cell of a box.
+State<double, 4> polar(std::span<const double> vector, const Grid& grid, const Box& box, std::size_t cell) {
+  const double angle = grid.centre(axis_theta, cell_of({}, box, static_cast<std::int64_t>(cell)).theta);
+  return Rotation{std::cos(angle), -std::sin(angle)}(State<double, 4>{{0, vector[0], vector[1], vector[2]}});
+}
+
 /// Mass and heat go together, or a cell could get the heat of a sliver without its mass.
 Integrand gas_amounts_of(const Problem& problem) {
   const StateFields& state = problem.initial;
@@ -33,7 +54,7 @@ Integrand gas_amounts_of(const Problem& problem) {
       std::transform(speed.begin(), speed.end(), amounts.begin(), std::back_inserter(values),
                      std::multiplies());
     }
-    return values;
+    return cartesian(std::move(values), points);
   };
   return {.inputs = {state.density.value_or(0), state.pressure.value_or(0), state.temperature.value_or(0)},
           .amounts = mass_and_heat,
@@ -51,7 +72,7 @@ Integrand light_energy_of(const StateFields& state) {
     std::vector<double> values;
     for (const auto& flux : state.radiation_flux)
       std::ranges::copy(unchecked(flux.value_or(0), points), std::back_inserter(values));
-    return values;
+    return cartesian(std::move(values), points);
   };
   return {.inputs = {given}, .amounts = light, .carried = fluxes};
 }
@@ -126,7 +147,8 @@ GasSample InitialSampler::gas(const Box& box) const {
     if (!(means[0] > 0 && std::isfinite(means[2] + means[3] + means[4]))) return;
     state[cell] = means[0];
     state[energy * size + cell] = means[1];
-    for (int axis = 0; axis < 3; ++axis) state[(along_r + axis) * size + cell] = means[2 + axis] / means[0];
+    const State<double, 4> momentum = polar(means.subspan(2), problem_.grid, box, cell);
+    for (int n = along_r; n <= along_theta; ++n) state[n * size + cell] = momentum[n] / means[0];
     gas.temperature[cell] = means[1] / (specific_heat * means[0]);
   };
   std::vector<double> centres(state.data(), state.data() + size);
@@ -144,8 +166,9 @@ std::vector<double> InitialSampler::light(const Box& box, const GasSample& gas) 
     light_->find(box, {}, [&](std::size_t cell, std::span<const double> means) {
       light[cell] = std::max(means[0], least_light);
       const double most = std::max(light_speed * light[cell], std::hypot(means[1], means[2], means[3]));
+      const State<double, 4> flux = polar(means.subspan(1), problem_.grid, box, cell);
       for (int axis = 0; axis < 3; ++axis) {
-        if (state.radiation_flux[axis]) light[(along_r + axis) * size + cell] = means[along_r + axis] / most;
+        if (state.radiation_flux[axis]) light[(along_r + axis) * size + cell] = flux[along_r + axis] / most;
       }
     });
   }

@@ -214,7 +214,8 @@ def test_any_split_gives_the_same_bits(lantern, name):
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", [*LUMPY, "tall"])
 def test_the_gpu_agrees_with_the_cpu(lantern, name):
-    case = LUMPY.get(name) or merged(lumpy(), grid={"z": {"cells": 300}})
+    case = LUMPY.get(name) or merged(lumpy(), grid={"z": lumpy()["grid"]["z"] | {"cells": 300}})
+    case = merged(case, solver={"steady_tolerance": 1e-10})  # so that where each stops does not show
     cpu, gpu = (solve(lantern, case, "--device", device).last for device in ("cpu", "cuda"))
     for field in FIELDS:
         assert gpu[field] == pytest.approx(cpu[field], abs=1e-7 * abs(cpu[field]).max())
