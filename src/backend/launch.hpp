@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "backend/cell.hpp"
 #include "backend/device.hpp"
@@ -57,26 +58,32 @@ void each_index(Device& device, const Kernel& kernel, std::int64_t count) {
   each_index_on<Target::scalar>(device, kernel, count);
 }
 
+/// Calls call(target), with the device's target as a compile-time constant.
+template <class Call>
+void with_target(const Device& device, const Call& call) {
+  switch (device.target()) {
+#ifdef LANTERN_HAS_CUDA
+    case Target::cuda:
+      return call(std::integral_constant<Target, Target::cuda>{});
+#endif
+#ifdef LANTERN_HAS_AVX512
+    case Target::avx512:
+      return call(std::integral_constant<Target, Target::avx512>{});
+#endif
+#ifdef LANTERN_HAS_AVX2
+    case Target::avx2:
+      return call(std::integral_constant<Target, Target::avx2>{});
+#endif
+    default:
+      return call(std::integral_constant<Target, Target::scalar>{});
+  }
+}
+
 /// Runs the loop that `Kernel::Loop` names over a box of `kernel.layout()`.
 template <class Kernel>
 void launch(Device& device, const Kernel& kernel, const Box& box) {
   if (box.empty()) return;
-  switch (device.target()) {
-#ifdef LANTERN_HAS_CUDA
-    case Target::cuda:
-      return launch_on<Target::cuda>(device, kernel, box);
-#endif
-#ifdef LANTERN_HAS_AVX512
-    case Target::avx512:
-      return launch_on<Target::avx512>(device, kernel, box);
-#endif
-#ifdef LANTERN_HAS_AVX2
-    case Target::avx2:
-      return launch_on<Target::avx2>(device, kernel, box);
-#endif
-    default:
-      return launch_on<Target::scalar>(device, kernel, box);
-  }
+  with_target(device, [&](auto target) { launch_on<decltype(target)::value>(device, kernel, box); });
 }
 
 }  // namespace lantern

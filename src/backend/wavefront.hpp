@@ -77,22 +77,7 @@ void wavefront_on(Device& device, const Kernel& kernel, std::span<const Leg> leg
 /// The legs must not depend on each other, and the list must be in device memory.
 template <class Kernel>
 void wavefront(Device& device, const Kernel& kernel, std::span<const Leg> legs) {
-  switch (device.target()) {
-#ifdef LANTERN_HAS_CUDA
-    case Target::cuda:
-      return wavefront_on<Target::cuda>(device, kernel, legs);
-#endif
-#ifdef LANTERN_HAS_AVX512
-    case Target::avx512:
-      return wavefront_on<Target::avx512>(device, kernel, legs);
-#endif
-#ifdef LANTERN_HAS_AVX2
-    case Target::avx2:
-      return wavefront_on<Target::avx2>(device, kernel, legs);
-#endif
-    default:
-      return wavefront_on<Target::scalar>(device, kernel, legs);
-  }
+  with_target(device, [&](auto target) { wavefront_on<decltype(target)::value>(device, kernel, legs); });
 }
 
 }  // namespace lantern
