@@ -19,5 +19,5 @@
 #define LANTERN_BOX_KERNEL(Kernel) \
   template void launch_on<Target::LANTERN_TARGET>(Device&, const Kernel&, const Box&)
 
-#define LANTERN_WAVEFRONT_KERNEL(Kernel) \
-  template void wavefront_on<Target::LANTERN_TARGET>(Device&, const Kernel&, std::span<const Leg>)
+#define LANTERN_WAVEFRONT_KERNEL(...) \
+  template void wavefront_on<Target::LANTERN_TARGET>(Device&, const __VA_ARGS__&, std::span<const Leg>)

@@ -14,6 +14,9 @@ namespace lantern::ordinates {
 /// solid.
 enum class Kind : int { clear, opaque, solid };
 
+/// The scattering depth, across a cell's narrowest way, beyond which diffusion is the more accurate.
+inline constexpr double opaque_depth = 2;
+
 /// The cells of a rank's box, and two more on every side.
 struct Mesh {
   Layout layout;
@@ -28,6 +31,10 @@ struct Mesh {
   }
   LANTERN_INLINE double width(const Cell& cell, int axis) const {
     return axis == axis_r ? dr[cell.r] : axis == axis_z ? dz[cell.z] : radius[cell.r] * angle_step;
+  }
+  /// Of the widths in r and z along which light carries anything; `huge` if there is neither.
+  LANTERN_INLINE double narrowest(const Cell& cell) const {
+    return smaller(moves[axis_r] ? dr[cell.r] : huge, moves[axis_z] ? dz[cell.z] : huge);
   }
   LANTERN_INLINE double volume(const Cell& cell) const {
     return radius[cell.r] * dr[cell.r] * angle_step * dz[cell.z];
@@ -45,8 +52,13 @@ struct Medium {
   /// `emission` is the part of the gain that does not depend on the light.
   enum Component : int { energy, extinction, loss, gain, kind, emission, components };
 
+  static constexpr int forward_components = 4;
+
   double* values;
   std::int64_t spacing;
+  /// The forward part of the extinction, and then the linear source by axis (see forward.hpp). Null where
+  /// scattering is isotropic.
+  double* forward;
 
   LANTERN_INLINE double& operator()(Component component, const Cell& cell) const {
     return values[component * spacing + cell.at];
@@ -56,6 +68,14 @@ struct Medium {
   }
   LANTERN_INLINE double scattering(const Cell& cell) const {
     return (*this)(extinction, cell) - (*this)(loss, cell);
+  }
+  /// The isotropic part.
+  LANTERN_INLINE double source(const Cell& cell) const {
+    return (*this)(gain, cell) + scattering(cell) * (*this)(energy, cell);
+  }
+  /// What resists a flux.
+  LANTERN_INLINE double transport_extinction(const Cell& cell) const {
+    return (*this)(extinction, cell) - (forward != nullptr ? cell.load(forward) : 0);
   }
 };
 
@@ -104,7 +124,7 @@ struct GroupView {
     constexpr double least_depth = 1e-6;  // of the domain; any less and differences in E would be round-off
     const bool by_face = face_extinction != nullptr && medium.kind_of(cell) == Kind::opaque;
     const double extinction =
-        by_face ? cell.load(face_extinction, face, mesh.layout.size) : medium(Medium::extinction, cell);
+        by_face ? cell.load(face_extinction, face, mesh.layout.size) : medium.transport_extinction(cell);
     return 0.5 * mesh.width(cell, face / 2) * larger(extinction, least_depth / mesh.chord);
   }
   /// Only the part within reach of a surface, since absorption restores E to the cell's own value beyond
@@ -112,7 +132,7 @@ struct GroupView {
   LANTERN_INLINE double skin_depth(const Cell& cell, int face) const {
     const double depth = half_depth(cell, face);
     const double decay = 0.5 * mesh.width(cell, face / 2) *
-                         std::sqrt(3 * medium(Medium::loss, cell) * medium(Medium::extinction, cell));
+                         std::sqrt(3 * medium(Medium::loss, cell) * medium.transport_extinction(cell));
     const double hypotenuse = std::sqrt(1 + square(decay));
     return depth * (1 + 1 / (decay + hypotenuse)) / (1 + hypotenuse);
   }

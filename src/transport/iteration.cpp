@@ -74,6 +74,10 @@ Iteration::Iteration(Domain& domain, const Fields& fields, const Options& option
     wall_power_ = by_wall_.zeros();
     brightest_ = Buffer<double>(device, 1);
   });
+  if (!options.only_diffusion && !domain.problem.radiation->asymmetry.is_zero()) {
+    forward_.emplace(domain, fields, enclosure);
+    follows_light_ = true;
+  }
   for (int group = 0; group < group_count(); ++group)
     enclosure.mark_solids(fields.solid[0], media_[group * Medium::components + Medium::kind]);
   each_index(device, LoadState{all_groups()}, cells_);
@@ -132,7 +136,7 @@ double Iteration::passes() const {
 }
 
 AllGroups Iteration::all_groups() const {
-  AllGroups result{fields_.view(), enclosure.mesh, media_[0],     {}, {},
+  AllGroups result{fields_.view(), enclosure.mesh, media_[0],     medium(0).forward, {}, {},
                    energy_.data(), flux_.data(),   kelvin_.data()};
   for (int group = 0; group < group_count(); ++group) {
     const std::optional<DirectLight>& direct = groups_[group].direct;
@@ -183,6 +187,7 @@ void Iteration::find_coefficients(bool keeps_temperature) {
              FindCoefficients{all_groups(), options_.step, keeps_temperature, sink_.data(), spectrum_.data(),
                               misfit_.data()},
              cells_);
+  if (forward_) forward_->add_to_coefficients(all_groups());
   for (int group = 0; group < group_count(); ++group) {
     enclosure.exchange(medium(group).values, Medium::kind + 1);
     if (opacity_follows_light(domain_.problem) || options_.step.per_path > 0)
@@ -255,7 +260,7 @@ bool Iteration::reclassify(bool strict) {
 }
 
 void Iteration::list_surfaces() {
-  std::int64_t size = follows_light_ ? group_count() * cells_ : 0, most_slots = 0;
+  std::int64_t size = follows_light_ ? (forward_ ? 4 : 1) * group_count() * cells_ : 0, most_slots = 0;
   domain_.world.together([&] {
     for (int group = 0; group < group_count(); ++group) {
       Group& own = groups_[group];
@@ -272,11 +277,13 @@ void Iteration::list_surfaces() {
     unknowns_ = zeros<double>(domain_.device, size);
     if (has_clear_ && moments_.size() == 0) {
       const std::int64_t ordered = wavefront_layout(domain_).size();
-      swept_cells_ = Buffer<double>(domain_.device, SweptCell::doubles * ordered);
+      swept_cells_ = Buffer<double>(domain_.device, SweptCell::doubles(scatters_forwards()) * ordered);
       moments_ = Buffer<Count>(domain_.device, Light::count * ordered);
     }
   });
   copy_energy(true);
+  if (forward_)
+    domain_.device.copy(unknowns_.data() + first_flux(0), flux_.data(), flux_.size() * sizeof(double));
   count_passes();
   for (int group = 0; group < group_count(); ++group) {
     share_direct(group);
@@ -307,7 +314,7 @@ void Iteration::lay_out_unknowns(std::int64_t kept) {
   const std::int64_t size = kept + group_count() * sweep_->lagged_size();
   // A short vector can afford a long memory, which light that bounces many times needs.
   const Triple cells = domain_.problem.grid.box().end;
-  double unknowns = follows_light_ ? 1.0 * cells[axis_r] * cells[axis_z] : 0;
+  double unknowns = follows_light_ ? (forward_ ? 4.0 : 1.0) * cells[axis_r] * cells[axis_z] : 0;
   for (const Side side : all_sides)
     unknowns +=
         enclosure.mirrored[side] && sweep_->lags() ? cells[tangent_axis(side)] * directions().crossings() : 0;
@@ -373,11 +380,14 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
   traffic_.zero();
   by_cell_.combine(unbalanced_.data(), {{1, misfit_.data()}});
   net_ = 0;
-  for (int group = 0; group < group_count(); ++group) sweep_group(group, with_flux);
+  for (int group = 0; group < group_count(); ++group) sweep_group(group, with_flux || forward_);
   enclosure.settle_walls();
   for (int group = 0; group < group_count(); ++group) {
     balance_group(group);
     correct_group(group);
+    if (!forward_) continue;
+    forward_->find_step(view(group), unknowns_.data() + first_flux(group), swept(group).flux, missing_.data(),
+                        step_.data() + first_flux(group), unbalanced_.data());
   }
   if (grey_diffusion_) correct_together();
 
@@ -403,6 +413,7 @@ void Iteration::sweep_group(int group, bool with_flux) {
   const std::int64_t lagged = sweep_->lagged_size();
   double *entering = entering_.data() + group * lagged, *leaving = step_.data() + own.first_lagged, scale = 1;
   brightest_.zero();
+  if (forward_) forward_->make_source(all_groups(), group, unknowns_.data() + first_flux(group));
   if (own.has_clear)
     each_index(device, MakeSources{view(group), order, swept_cells_.data(), sent(group), brightest_.data()},
                cells_);
@@ -429,7 +440,8 @@ void Iteration::sweep_group(int group, bool with_flux) {
                  .arrived = arrived_.data(),
                  .next_lagged = leaving,
                  .scale = is_last ? scale : 0,
-                 .with_flux = with_flux && is_last});
+                 .with_flux = with_flux && is_last,
+                 .has_linear_source = scatters_forwards()});
   }
   each_index(
       device,
@@ -527,6 +539,7 @@ void Iteration::rescale(const std::vector<double>& factors) {
       Vectors(domain_, size).combine(unknowns_.data() + first, {{factors[group], unknowns_.data() + first}});
     };
     if (follows_light_) scale(group * cells_, cells_);
+    if (forward_) scale(first_flux(group), 3 * cells_);
     scale(own.first_sent, own.surfaces.slots);
     scale(own.first_lagged, sweep_->lagged_size());
   }

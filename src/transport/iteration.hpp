@@ -1,7 +1,8 @@
 // The transport equation as a fixed point: one sweep of every group, corrected by diffusion.
 //
-// The unknowns are one vector: each group's E, if any source depends on it; then what each group's surfaces
-// send; then each group's lagged light at mirrors.
+// The unknowns are one vector: each group's E, if any source depends on it; then each group's F, if
+// scattering is not isotropic; then what each group's surfaces send; then each group's lagged light at
+// mirrors.
 #pragma once
 
 #include "state/fields.hpp"
@@ -9,6 +10,7 @@
 #include "transport/balance.hpp"
 #include "transport/diffusion.hpp"
 #include "transport/enclosure.hpp"
+#include "transport/forward.hpp"
 #include "transport/matter.hpp"
 #include "transport/sources.hpp"
 #include "transport/sweep/sweep.hpp"
@@ -67,6 +69,7 @@ class Iteration {
   double supply();
 
   bool sweeps() const { return has_clear_; }
+  bool scatters_forwards() const { return forward_.has_value(); }
   bool is_linear() const { return exchange_is_linear(domain_.problem); }
 
   /// These two give the last evaluation's results.
@@ -92,7 +95,11 @@ class Iteration {
   };
 
   int group_count() const { return static_cast<int>(groups_.size()); }
-  Medium medium(int group) const { return {media_[group * Medium::components], domain_.layout.size}; }
+  Medium medium(int group) const {
+    return {media_[group * Medium::components], domain_.layout.size,
+            forward_ ? forward_->values(group) : nullptr};
+  }
+  std::int64_t first_flux(int group) const { return (group_count() + 3 * group) * cells_; }
   Swept swept(int group) const;
   void find_coefficients(bool keeps_temperature);
   void trace_direct();
@@ -117,6 +124,7 @@ class Iteration {
   Vectors by_cell_, by_wall_;
   std::vector<Group> groups_;
   std::optional<Sweep> sweep_;
+  std::optional<ForwardScattering> forward_;
   bool follows_light_ = false, has_clear_ = true;
 
   Array media_, by_face_, face_extinction_;

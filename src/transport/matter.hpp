@@ -19,7 +19,7 @@ struct AllGroups : StateView {
   static constexpr int most_groups = wsgg_groups;
 
   Mesh mesh;
-  double* media;  // each group's Medium in turn
+  double *media, *forward;  // each group's Medium in turn
   /// By group, from DirectLight; they may be null.
   const double *direct[most_groups], *emission_change[most_groups];
   double *swept_energy, *swept_flux;
@@ -27,7 +27,9 @@ struct AllGroups : StateView {
 
   LANTERN_INLINE std::int64_t cells() const { return mesh.layout.box().cells(); }
   LANTERN_INLINE Medium medium(int group) const {
-    return {media + group * Medium::components * mesh.layout.size, mesh.layout.size};
+    const std::int64_t size = mesh.layout.size;
+    return {media + group * Medium::components * size, size,
+            forward != nullptr ? forward + group * Medium::forward_components * size : nullptr};
   }
   LANTERN_INLINE double direct_moment(const Cell& cell, int group, int n) const {
     return direct[group] != nullptr ? cell.load(direct[group], n, mesh.layout.size) : 0;
@@ -52,7 +54,11 @@ struct LoadState : AllGroups {
     const Cell cell = mesh.cell(index);
     if (kelvin != nullptr) kelvin[index] = larger(temperature(cell), coldest);
     for (int group = 0; group < groups; ++group) {
-      const double diffuse = light_at(cell, group)[amount] - direct_moment(cell, group, 0);
+      const State<double, 4> own = light_at(cell, group);
+      const double diffuse = own[amount] - direct_moment(cell, group, 0);
+      for (int axis = 0; axis < 3 && forward != nullptr; ++axis)
+        swept_flux[(3 * group + axis) * cells() + index] =
+            own[amount] * own[along_r + axis] - direct_moment(cell, group, 1 + axis);
       medium(group)(Medium::energy, cell) = swept_energy[group * cells() + index] =
           medium(0).kind_of(cell) == Kind::solid ? 0 : larger(diffuse, 0.0);
     }
@@ -224,7 +230,7 @@ struct StoreState : AllGroups {
       const State<double, 4> own = whole_light(cell, index, group, swept_energy[group * cells() + index]);
       store_state(cell, new_light + group * Light::count * size, size, own);
       if (free_path != nullptr)
-        cell.store(free_path, 1 / medium(group)(Medium::extinction, cell), group, size);
+        cell.store(free_path, 1 / medium(group).transport_extinction(cell), group, size);
       if (absorption != nullptr) cell.store(absorption, medium(group)(Medium::loss, cell), group, size);
     }
     if (heat == nullptr || solid) return;

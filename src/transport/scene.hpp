@@ -37,8 +37,7 @@ struct MakeScene : GroupView {
                                                        : other.load(by_face, face ^ 1, mesh.layout.size));
     }
     const double traced = emission_change != nullptr ? cell.load(emission_change) : 0;
-    const double volume =
-        medium(Medium::gain, cell) - traced + medium.scattering(cell) * medium(Medium::energy, cell);
+    const double volume = medium.source(cell) - traced;
     cell.store(source, exposed > 0 ? medium(Medium::extinction, cell) * radiosity / exposed : volume);
   }
 };

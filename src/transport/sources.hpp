@@ -50,15 +50,14 @@ struct WeighFreePath {
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
-    out[index] = mesh.volume(cell) / (medium(Medium::extinction, cell) + walls);
+    out[index] = mesh.volume(cell) / (medium.transport_extinction(cell) + walls);
   }
 };
 
 /// Sorts cells into clear and opaque.
 struct Classify {
-  /// The scattering depth, across a cell's narrowest way, beyond which diffusion is the more accurate.
-  static constexpr double opaque_depth = 2;
-  /// Where opacity follows the light, cells keep their kind until one is this many times beyond that.
+  /// Where opacity follows the light, cells keep their kind until one is this many times beyond
+  /// `opaque_depth`.
   static constexpr double slack = 2;
 
   Mesh mesh;
@@ -71,9 +70,9 @@ struct Classify {
     const Cell cell = mesh.cell(index);
     const Kind was = medium.kind_of(cell);
     if (was == Kind::solid) return;
-    double narrowest = mesh.moves[axis_r] ? mesh.width(cell, axis_r) : huge;
-    if (mesh.moves[axis_z]) narrowest = smaller(narrowest, mesh.width(cell, axis_z));
-    const double depth = all_opaque || narrowest == huge ? huge : medium.scattering(cell) * narrowest;
+    const double narrowest = mesh.narrowest(cell);
+    const double scattering = medium.transport_extinction(cell) - medium(Medium::loss, cell);
+    const double depth = all_opaque || narrowest == huge ? huge : scattering * narrowest;
     const Kind now = depth > opaque_depth ? Kind::opaque : Kind::clear;
     atomic_max(found + (now == Kind::opaque ? opaque : clear), 1);
     if (medium.scattering(cell) > 0) atomic_max(found + scatters, 1);
@@ -162,17 +161,20 @@ struct MakeSources : GroupView {
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
-    SweptCell swept{.extinction = -1, .source = 0, .slope = {}, .extras = {3, surfaces[index]}};
+    SweptCell swept{.extinction = -1, .source = 0, .slope = {}, .extras = {3, surfaces[index]}, .linear = {}};
+    const bool is_linear = medium.forward != nullptr;
+    for (int axis = 0; axis < 3 && is_linear; ++axis)
+      swept.linear[axis] = cell.load(medium.forward, 1 + axis, medium.spacing);
     if (medium.kind_of(cell) == Kind::clear) fill(cell, wall_sets[index], swept);
     for (int family = 0; family < order.families(); ++family)
-      swept.store(cells, order.at(family, cell.r, cell.z, cell.theta), order.skewed, order.size());
+      swept.store(cells, order.at(family, cell.r, cell.z, cell.theta), order.skewed, order.size(), is_linear);
   }
 
  private:
   LANTERN_INLINE void fill(const Cell& cell, SurfaceSet own_walls, SweptCell& swept) const {
     const double scattering = medium.scattering(cell);
     swept.extinction = medium(Medium::extinction, cell);
-    swept.source = medium(Medium::gain, cell) + scattering * medium(Medium::energy, cell);
+    swept.source = medium.source(cell);
     double largest = magnitude(swept.source), depth = 0;
     for (int axis = 0; axis < 3; ++axis) {
       if (!mesh.moves[axis]) continue;
@@ -216,7 +218,7 @@ struct MakeSources : GroupView {
   /// From values on the faces that make the diffusive flux continuous. It is linear, as the iteration needs.
   LANTERN_INLINE double energy_slope(const Cell& cell, int axis, SurfaceSet own_walls) const {
     const auto depth = [&](const Cell& at) {
-      return (medium(Medium::extinction, at) + 1 / mesh.chord) * mesh.width(at, axis);
+      return (medium.transport_extinction(at) + 1 / mesh.chord) * mesh.width(at, axis);
     };
     const auto rise_to = [&](int face) {
       const Cell other = mesh.beyond(cell, face);

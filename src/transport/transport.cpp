@@ -167,8 +167,9 @@ bool Transport::choose_directions(double spare_work) {
 }
 
 void Transport::evaluate(bool with_flux) {
-  // Effective means need the flux at every iteration.
-  has_flux_ = with_flux || domain_.problem.radiation->effective_means || !iteration_.sweeps();
+  // Effective means and forward scattering need the flux at every iteration.
+  has_flux_ = with_flux || domain_.problem.radiation->effective_means || iteration_.scatters_forwards() ||
+              !iteration_.sweeps();
   residual_ = iteration_.evaluate(has_flux_);
   crossings_ += iteration_.passes() * iteration_.directions().crossings();
   ++progress_.evaluations;
@@ -401,12 +402,14 @@ std::vector<double> Transport::radiometers() {
           (1 - wall.emissivity) * own.incident + wall.emissivity * own.black_body + compact;
     }
     const double* first = view.medium.values;
-    const std::vector<double> seen =
-        read_radiometers(domain_, {.extinction = first + Medium::extinction * view.medium.spacing,
-                                   .source = source[0],
-                                   .energy = first + Medium::energy * view.medium.spacing,
-                                   .sides = iteration_.sides(group),
-                                   .radiosity = radiosity});
+    const std::vector<double> seen = read_radiometers(
+        domain_, {.extinction = first + Medium::extinction * view.medium.spacing,
+                  .source = source[0],
+                  .linear_source =
+                      view.medium.forward != nullptr ? view.medium.forward + view.medium.spacing : nullptr,
+                  .energy = first + Medium::energy * view.medium.spacing,
+                  .sides = iteration_.sides(group),
+                  .radiosity = radiosity});
     for (std::size_t n = 0; n < readings.size(); ++n)
       readings[n] += seen[n] + (direct ? direct->radiometers[n] : 0);
   }
@@ -420,10 +423,13 @@ double transport_components(const Problem& problem) {
                         problem.radiation->absorption.model == OpacityModel::table;
   // The medium, its sink, E and F, and the list of surfaces; the sweep's cells and sums, twice over on a GPU,
   // and the residuals; and two answers to compare.
-  const double each_group = int{Medium::components} + 5.5,
-               shared = 2 * (SweptCell::doubles + Light::count) + 4.5 + 4;
+  const bool forwards = !problem.radiation->asymmetry.is_zero();
+  const int copies = 2 + 2 * (Iteration::short_memory + 1);
+  const double each_group =
+                   int{Medium::components} + 5.5 + (forwards ? ForwardScattering::components(copies) : 0),
+               shared = 2 * (SweptCell::doubles(forwards) + Light::count) + 4.5 + 4;
   // The unknowns, the step and Anderson's records; and the diffusion problem.
-  const double iterated = 2 + 2 * (Iteration::short_memory + 1) + Diffusion::components(problem.grid);
+  const double iterated = copies + Diffusion::components(problem.grid);
   return problem.groups() * (each_group + (scatters ? iterated : 0)) + shared +
          (scatters ? cell_faces + 5 : 0);
 }

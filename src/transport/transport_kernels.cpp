@@ -1,6 +1,7 @@
 #include "backend/target.hpp"
 #include "transport/balance.hpp"
 #include "transport/conduction.hpp"
+#include "transport/forward_loops.hpp"
 #include "transport/matter.hpp"
 #include "transport/scene.hpp"
 #include "transport/sources.hpp"
@@ -12,6 +13,10 @@ LANTERN_INDEX_KERNEL(ordinates::FindCoefficients);
 LANTERN_INDEX_KERNEL(ordinates::FindFaceExtinction);
 LANTERN_INDEX_KERNEL(ordinates::StoreState);
 LANTERN_INDEX_KERNEL(ordinates::Weigh);
+
+LANTERN_INDEX_KERNEL(ordinates::AddForwardPart);
+LANTERN_INDEX_KERNEL(ordinates::MakeLinearSource);
+LANTERN_INDEX_KERNEL(ordinates::StepFlux);
 
 LANTERN_INDEX_KERNEL(ordinates::Fill);
 LANTERN_INDEX_KERNEL(ordinates::MarkCells);

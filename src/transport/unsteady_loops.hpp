@@ -80,7 +80,7 @@ struct AcceptStep : SolvedStep {
         const double flux =
             swept_flux[(3 * group + axis) * cells() + index] + direct_moment(cell, group, 1 + axis);
         // A vacuum's extinction is only a floor, and would fling the last of its gas away.
-        const double extinction = medium(group)(Medium::extinction, cell);
+        const double extinction = medium(group).transport_extinction(cell);
         if (extinction > 1 / longest_path) impulse += size * extinction * flux;
       }
       const double kick = impulse / state[amount], before = state[along_r + axis];

@@ -98,14 +98,29 @@ def test_against_monte_carlo(lantern, name, limit):
 
 def test_forward_scattering_against_monte_carlo(lantern):
     errors = monte_carlo_errors(solve(lantern, MONTE_CARLO / "forward.yaml"), "forward")
-    limits = {
-        "radiation_energy": 0.01,
-        "radiative_heating": 0.01,
-        "z_min": 0.015,
-        "r_max": 0.03,
-        "z_max": 0.12,
-    }
-    assert {name: error for name, error in errors.items() if error > limits[name]} == {}
+    assert errors.pop("z_max") < 0.02  # which little of the light reaches
+    assert max(errors.values()) < 0.01
+
+
+@pytest.mark.parametrize("asymmetry", [0.9, -0.5])
+def test_thick_gas_resists_a_flux_by_its_transport_depth(lantern, asymmetry):
+    """Milne's problem at both ends of a slab, with an extrapolation length that hardly depends on g."""
+    depth = 20
+    case = steady(tube(64, z_min=wall(HOT), z_max=wall(0)), 0, scattering=depth / (1 - asymmetry))
+    result = solve(lantern, merged(case, radiation={"absorption": 0, "asymmetry": asymmetry}))
+    exact = BLACK_BODY / (0.75 * (depth + 2 * 0.712))
+    assert result.last["walls/z_max/net_flux"].item() == pytest.approx(exact, rel=1e-3)
+    assert result.summary["sweeps"] <= 16
+
+
+def test_a_radiometer_sees_forward_scattering(lantern):
+    vessel = cylinder(span(16), span(16), r_max=wall(0), z_min=wall(HOT), z_max=wall(0))
+    gauge = {"name": "roof", "r": 8.5 / 16, "z": 1, "facing": [0, -1, 0]}
+    case = steady(vessel, 0, absorption=0.1, scattering=8, asymmetry=0.8)
+    result = solve(lantern, merged(case, output={"radiometers": [gauge]}))
+    assert result.summary["radiometers"]["roof"] == pytest.approx(
+        result.last["walls/z_max/incident_flux"][0, 8], rel=0.005
+    )
 
 
 @pytest.mark.parametrize(("opacity", "emissivity"), [(0.1, 1), (1, 0.5)])
@@ -173,6 +188,7 @@ LUMPY = {
     "axisymmetric annulus": lumpy(1, r_min=REFLECT, z_min=REFLECT),
     "periodic": lumpy(6, z_min=PERIODIC, z_max=PERIODIC),
     "mirrors in r": lumpy(6, r_min=REFLECT, r_max=[{"where": "z < 0.5", **REFLECT}, wall(400)]),
+    "forward": merged(lumpy(6, z_min=REFLECT), radiation={"asymmetry": "0.3 + 0.6*x"}),
     "equilibrium": merged(
         heated(lumpy(4), 1e5), radiation={"absorption": {"model": "wsgg", "h2o": 0.3, "co2": 0.1}}
     ),

@@ -10,12 +10,19 @@ namespace lantern::rays {
 
 /// Backwards: gathers the light that reaches a ray's origin.
 struct Gather {
-  const double *source, *energy;
+  const double *source, *linear_source;  // see Scene
+  std::int64_t spacing;
+  const double* energy;
   const double* radiosity;  // of all faces
   double* outcomes;         // by slot
 
   LANTERN_INLINE void cross(Ray& ray, const Chord& chord) const {
-    ray.gathered += source[chord.cell] * chord.effective_length;
+    double emitted = source[chord.cell];
+    if (linear_source != nullptr) {
+      const Vector back = ray.path.direction_after(0.5 * chord.length);
+      for (int axis = 0; axis < 3; ++axis) emitted -= linear_source[axis * spacing + chord.cell] * back[axis];
+    }
+    ray.gathered += emitted * chord.effective_length;
   }
   LANTERN_INLINE void arrive(const Ray& ray, int face) const { end(ray, radiosity[face]); }
   LANTERN_INLINE void fade(const Ray& ray, std::int64_t cell) const { end(ray, energy[cell]); }

@@ -143,8 +143,12 @@ std::vector<double> read_radiometers(Domain& domain, const Scene& scene) {
   const std::vector<Vector> bright =
       bright_points(tracer, CompactSources(tracer, scene.source, scene.radiosity, huge));
 
-  const Gather job{
-      .source = scene.source, .energy = scene.energy, .radiosity = radiosity.data(), .outcomes = nullptr};
+  const Gather job{.source = scene.source,
+                   .linear_source = scene.linear_source,
+                   .spacing = domain.layout.size,
+                   .energy = scene.energy,
+                   .radiosity = radiosity.data(),
+                   .outcomes = nullptr};
   std::vector<double> readings;
   for (const Radiometer& radiometer : problem.output.radiometers)
     readings.push_back(0.25 * light_speed *

@@ -7,10 +7,11 @@ namespace lantern {
 
 /// One group's light, as energy densities. It includes compact sources, and leaves out only beams.
 struct Scene {
-  const double* extinction;  // 1/m; this and the next two are components of Arrays
-  const double* source;      // J/m^4: all that is emitted and scattered
-  const double* energy;      // E, which a ray sees at last if it is trapped between mirrors
-  const SideLight& sides;    // only their rules are read
+  const double* extinction;     // 1/m; this and the next three are components of Arrays
+  const double* source;         // J/m^4: all that is emitted and scattered
+  const double* linear_source;  // by axis: its part that is linear in the direction; may be null
+  const double* energy;         // E, which a ray sees at last if it is trapped between mirrors
+  const SideLight& sides;       // only their rules are read
   const SideValues& radiosity;
 };
 

@@ -28,7 +28,8 @@ struct SurfaceSet {
 
 /// What a sweep reads of a cell.
 struct SweptCell {
-  static constexpr int doubles = 6;
+  /// The linear source is kept only where there is one.
+  LANTERN_INLINE static constexpr int doubles(bool is_linear) { return is_linear ? 9 : 6; }
   struct Extras {
     /// 3 in the Galerkin scheme, and 1 if its mass matrix is lumped, which keeps thick cells positive.
     float upwinding;
@@ -39,20 +40,26 @@ struct SweptCell {
   double source;      // per length
   double slope[3];    // half the source's rise over the cell, by axis
   Extras extras;
+  double linear[3];  // the source gains this vector's component along the direction
 
   /// Skewed cells lie component by component.
-  LANTERN_INLINE static SweptCell load(const double* cells, std::int64_t at, bool skewed, std::int64_t size) {
-    const double* own = cells + (skewed ? at : at * doubles);
+  LANTERN_INLINE static SweptCell load(const double* cells, std::int64_t at, bool skewed, std::int64_t size,
+                                       bool is_linear) {
+    const double* own = cells + (skewed ? at : at * doubles(is_linear));
     const std::int64_t step = skewed ? size : 1;
     return {own[0],
             own[step],
             {own[2 * step], own[3 * step], own[4 * step]},
-            std::bit_cast<Extras>(own[5 * step])};
+            std::bit_cast<Extras>(own[5 * step]),
+            {is_linear ? own[6 * step] : 0, is_linear ? own[7 * step] : 0, is_linear ? own[8 * step] : 0}};
   }
-  LANTERN_INLINE void store(double* cells, std::int64_t at, bool skewed, std::int64_t size) const {
-    const double values[doubles] = {extinction, source,   slope[0],
-                                    slope[1],   slope[2], std::bit_cast<double>(extras)};
-    for (int n = 0; n < doubles; ++n) cells[skewed ? n * size + at : at * doubles + n] = values[n];
+  LANTERN_INLINE void store(double* cells, std::int64_t at, bool skewed, std::int64_t size,
+                            bool is_linear) const {
+    const double values[] = {extinction, source,    slope[0],
+                             slope[1],   slope[2],  std::bit_cast<double>(extras),
+                             linear[0],  linear[1], linear[2]};
+    const int count = doubles(is_linear);
+    for (int n = 0; n < count; ++n) cells[skewed ? n * size + at : at * count + n] = values[n];
   }
 };
 
@@ -91,7 +98,7 @@ struct SweepData {
   double segment_angle;
 };
 
-template <bool with_flux>
+template <bool with_flux, bool is_linear>
 struct Crossing : SweepData {
   template <class Lanes>
   struct Angles {
@@ -133,13 +140,13 @@ struct Crossing : SweepData {
   template <class Lanes>
   LANTERN_INLINE SweptCell load(const Ring& ring, const Spot& spot) const {
     return SweptCell::load(cells, ring.plane.theta * layout.slice_size() + spot.at, Lanes::skewed,
-                           layout.size());
+                           layout.size(), is_linear);
   }
 
   /// Of what `load` would read of skewed cells.
   template <class Visit>
   LANTERN_INLINE void each_address(const Ring& ring, const Spot& spot, const Visit& visit) const {
-    for (int n = 0; n < SweptCell::doubles; ++n)
+    for (int n = 0; n < SweptCell::doubles(is_linear); ++n)
       visit(cells + n * layout.size() + ring.plane.theta * layout.slice_size() + spot.at);
   }
 
@@ -167,11 +174,21 @@ struct Crossing : SweepData {
                         .r = leg.outward ? cell.slope[axis_r] : -cell.slope[axis_r],
                         .z = leg.up ? cell.slope[axis_z] : -cell.slope[axis_z],
                         .theta = (leg.sense > 0 ? inverse_cut : -inverse_cut) * cell.slope[axis_theta]};
+    // The direction's components, over its polar sine or cosine.
+    const double before = edges[ring.segment], after = edges[ring.segment + 1];
+    const double along_r = before - after, along_z = leg.up ? 1 : -1;
+    const double along_theta = senses > 1 ? 0.5 * leg.sense * segment_angle * (before + after) : 0;
     const double per_height = inverse_dz[spot.z];
     Real mean = 0.0, flat = 0.0, steep = 0.0;
     LANTERN_UNROLL
     for (int n = 0; n < Lanes::count; ++n) {
-      const Real part = angles.weight[n] * solve(cell, source, ring, angles.sine[n],
+      Real emitted = source.mean;
+      if constexpr (is_linear) {
+        emitted = emitted +
+                  angles.sine[n] * (along_r * cell.linear[axis_r] + along_theta * cell.linear[axis_theta]) +
+                  angles.cosine[n] * (along_z * cell.linear[axis_z]);
+      }
+      const Real part = angles.weight[n] * solve(cell, emitted, source, ring, angles.sine[n],
                                                  angles.cosine[n] * per_height, radial[n], axial[n], turn[n]);
       mean = n == 0 ? part : mean + part;
       if constexpr (with_flux) {
@@ -181,15 +198,13 @@ struct Crossing : SweepData {
     }
 
     const double unit = share * scale;
-    const double before = edges[ring.segment], after = edges[ring.segment + 1];
     Count* sums = moments + ring.plane.theta * layout.slice_size() + spot.at;
     lanes.add(sums, unit * Lanes::total(mean));
     if constexpr (with_flux) {
       const double in_plane = unit * Lanes::total(flat);
-      lanes.add(sums + layout.size(), (before - after) * in_plane);
-      lanes.add(sums + 2 * layout.size(), (leg.up ? unit : -unit) * Lanes::total(steep));
-      if (senses > 1)
-        lanes.add(sums + 3 * layout.size(), 0.5 * leg.sense * segment_angle * (before + after) * in_plane);
+      lanes.add(sums + layout.size(), along_r * in_plane);
+      lanes.add(sums + 2 * layout.size(), along_z * unit * Lanes::total(steep));
+      if (senses > 1) lanes.add(sums + 3 * layout.size(), along_theta * in_plane);
     }
     if (met != 0) {
       if (meets(entry[0] ^ 1))
@@ -216,9 +231,10 @@ struct Crossing : SweepData {
   ///   slope_k(I_j).
   /// So d_k = gain_k mean + rest_k, and the mean follows.
   template <class Real>
-  LANTERN_INLINE static Real solve(const SweptCell& cell, const Source& source, const Ring& ring,
-                                   const Real& sine, const Real& a_z, LinearFace<Real>& radial,
-                                   LinearFace<Real>& axial, LinearFace<Real>& turn) {
+  LANTERN_INLINE static Real solve(const SweptCell& cell, const Real& emitted, const Source& source,
+                                   const Ring& ring, const Real& sine, const Real& a_z,
+                                   LinearFace<Real>& radial, LinearFace<Real>& axial,
+                                   LinearFace<Real>& turn) {
     const double upwinding = cell.extras.upwinding;
     const Real a_r = sine * ring.radial_in, b_r = sine * ring.radial_out;
     const Real a_t = sine * ring.turn_in, b_t = sine * ring.turn_out;
@@ -236,7 +252,7 @@ struct Crossing : SweepData {
     const Real rest_z = (source.z + a_r * radial.first + a_t * turn.second) * per_z - gain_z * axial.mean;
     const Real rest_t =
         (source.theta + a_r * radial.second + a_z * axial.second) * per_t - gain_t * turn.mean;
-    const Real mean = (source.mean + a_r * radial.mean + a_z * axial.mean + a_t * turn.mean - b_r * rest_r -
+    const Real mean = (emitted + a_r * radial.mean + a_z * axial.mean + a_t * turn.mean - b_r * rest_r -
                        a_z * rest_z - b_t * rest_t) *
                       per_mean;
     const Real d_r = gain_r * mean + rest_r, d_z = gain_z * mean + rest_z, d_t = gain_t * mean + rest_t;

@@ -198,10 +198,12 @@ void Sweep::run(const Pass& pass) {
     }
     legs_.upload(legs);
     const std::span<const Leg> listed = legs_.span().first(legs.size());
-    if (pass.with_flux) {
-      wavefront(domain_.device, Crossing<true>{data}, listed);
+    if (pass.has_linear_source) {
+      wavefront(domain_.device, Crossing<true, true>{data}, listed);
+    } else if (pass.with_flux) {
+      wavefront(domain_.device, Crossing<true, false>{data}, listed);
     } else {
-      wavefront(domain_.device, Crossing<false>{data}, listed);
+      wavefront(domain_.device, Crossing<false, false>{data}, listed);
     }
     for (std::size_t n = 0; n < stage.size(); ++n) hand_on(stage[n], buffers[n]);
   }

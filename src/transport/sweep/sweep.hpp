@@ -24,7 +24,7 @@ class Sweep {
     Count *moments, *arrived;
     double* next_lagged;
     double scale;
-    bool with_flux;
+    bool with_flux, has_linear_source;
   };
 
   /// `mirrored` says which sides are periodic, or have a mirror anywhere. Collective.

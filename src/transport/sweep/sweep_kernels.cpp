@@ -3,8 +3,9 @@
 
 namespace lantern {
 
-LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<false>);
-LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<true>);
+LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<false, false>);
+LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<true, false>);
+LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<true, true>);
 LANTERN_INDEX_KERNEL(ordinates::MirrorResidual);
 LANTERN_INDEX_KERNEL(ordinates::AddToMirror);
 

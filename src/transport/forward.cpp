@@ -1,0 +1,54 @@
+#include "transport/forward.hpp"
+
+#include "backend/box_copy.hpp"
+#include "transport/forward_loops.hpp"
+
+namespace lantern::ordinates {
+
+ForwardScattering::ForwardScattering(Domain& domain, const Fields& fields, const Enclosure& enclosure)
+    : domain_(domain), enclosure_(enclosure) {
+  domain.world.together([&] {
+    values_ = domain.array(Medium::forward_components * domain.problem.groups());
+    domain.device.zero(values_[0] - domain.layout.origin,
+                       values_.components() * domain.layout.size * sizeof(double));
+    correction_ = domain.array(1);
+    if (exchange_is_linear(domain.problem)) sample(fields);
+  });
+}
+
+/// Gas of given temperature has only its coefficients on the device.
+void ForwardScattering::sample(const Fields& fields) {
+  given_ = domain_.array(1);
+  std::size_t cell = 0;
+  each_slab(domain_.box, [&](const Box& part) {
+    const HostStorage storage(centres_of(domain_.problem.grid, part));
+    const Opacities laws = opacities_of(*domain_.problem.radiation, storage);
+    std::vector<double> values(part.cells());
+    for (std::int64_t i = 0; i < part.cells(); ++i, ++cell) {
+      const double density = fields.given_density.empty() ? 1 : fields.given_density[cell];
+      values[i] = AddForwardPart::part(laws, {0, 0, 0, i}, density, fields.given_temperature[cell]);
+    }
+    domain_.upload(values, part.relative_to(domain_.box), given_[0]);
+  });
+}
+
+void ForwardScattering::add_to_coefficients(const AllGroups& all) const {
+  each_index(domain_.device, AddForwardPart{all, given_[0]}, domain_.box.cells());
+  for (int group = 0; group < all.groups; ++group) enclosure_.exchange(values(group), 1);
+}
+
+void ForwardScattering::make_source(const AllGroups& all, int group, const double* flux) const {
+  each_index(domain_.device, MakeLinearSource{all, group, flux}, domain_.box.cells());
+}
+
+void ForwardScattering::find_step(const GroupView& view, const double* flux, const double* swept,
+                                  double* correction, double* step, double* unbalanced) const {
+  const Layout dense = Layout::dense(domain_.layout.cells);
+  copy_boxes(domain_.device,
+             {{View::of(correction, dense), View::of(correction_[0], domain_.layout), dense.cells, 1}});
+  enclosure_.exchange(correction_[0], 1);
+  each_index(domain_.device, StepFlux{view, flux, swept, correction_[0], step, unbalanced},
+             domain_.box.cells());
+}
+
+}  // namespace lantern::ordinates
