@@ -15,7 +15,7 @@ double gas_terms_bytes(const Problem& problem, const Decomposition& split, const
   counter.field = [&](const Field& /*field*/) { return ++components, nullptr; };
   const GasCoefficients coefficients(gas, counter);
   if (coefficients.diffuses) components += Gas::count;
-  if (coefficients.cools) components += static_cast<int>(plan_stages(problem).stages.size());
+  if (coefficients.cools) components += 2;
   if (!gas.damping.is_zero()) components += energy;
   if (gas.has_moving_mass()) components += 3;
   // Whole rings before and after the shift, and the messages both ways.
@@ -40,7 +40,7 @@ GasTerms::GasTerms(Domain& domain, Fields& fields, const StagePlan& plan, Report
     fields.gas_system.orbit = speeds_.data();
   }
   if (gas.diffuses()) viscosity_.emplace(domain, coefficients_);
-  if (gas.cooling) cooled_ = domain.array(static_cast<int>(plan.stages.size()));
+  if (gas.cooling) cooled_ = domain.array(2);
   if (gas.damping.is_zero()) return;
   const Layout& layout = domain.layout;
   initial_ = domain.array(energy);
@@ -98,6 +98,7 @@ Cool GasTerms::cooling(double* state, double elapsed, const Monitor& monitor) co
   kernel.specific_heat = fields_.gas_system.physics.specific_heat;
   kernel.elapsed = elapsed;
   kernel.state = state;
+  kernel.books = true;
   return kernel;
 }
 
@@ -113,18 +114,20 @@ void GasTerms::end_stage(const Stage& stage, double size, const Monitor& monitor
   const int index = static_cast<int>(&stage - stages.data()), last = static_cast<int>(stages.size()) - 1;
   Cool kernel =
       cooling(fields_.gas[stage.out][0], size * (index < last ? stages[index + 1].time : 1), monitor);
-  kernel.first_excess = cooled_[last];
+  kernel.cooled = cooled_[0];
+  kernel.first_excess = cooled_[1];
+  kernel.books = index == last;
   if (index == 0) kernel.start = fields_.gas[0][0];
-  if (index < last) kernel.cooled = cooled_[index];
-
-  // An explicit state holds only the cooling of those that it was blended from.
-  std::vector<double> weights(plan_.registers);
-  for (const Stage::Term& term : stage.terms) weights[term.source] += term.weight;
-  for (int earlier = index - 1; earlier >= 0; --earlier) {
-    const Stage& source = stages[earlier];
-    if (weights[source.out] != 0) kernel.terms[kernel.size++] = {cooled_[earlier], weights[source.out]};
-    if (source.star == source.out) continue;
-    for (const Stage::Term& term : source.terms) weights[term.source] += weights[source.star] * term.weight;
+  for (const Stage::Term& term : stage.terms) {
+    if (index > 0 && term.source == stage.from) kernel.inherited = term.weight;
+  }
+  // Negative weights would magnify a stage's cooling, and turn it into heating. If every state that is still
+  // to be blended gets it too, each blend holds it once.
+  if (!plan_.is_convex) {
+    kernel.inherited = index > 0 ? 1 : 0;
+    for (int other = 0; index < last && other <= std::max(stage.out, stage.star); ++other) {
+      if (other != stage.out) kernel.others[kernel.followers++] = fields_.gas[other][0];
+    }
   }
   launch(domain_.device, kernel, domain_.layout.box());
 }

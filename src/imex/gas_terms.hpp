@@ -49,7 +49,7 @@ class GasTerms {
   Buffer<double> speeds_;
   std::optional<OrbitalAdvection> orbit_;
   std::optional<Viscosity> viscosity_;
-  Array cooled_;  // by stage, the heat that cooling has given its result; the last is the step's first excess
+  Array cooled_;  // the heat that cooling has given the last stage, and the step's first excess
   Array initial_;
 };
 

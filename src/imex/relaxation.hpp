@@ -25,10 +25,6 @@ struct Account {
 /// by dt.
 struct Cool {
   using Loop = EachCell;
-  struct Term {
-    const double* cooled;
-    double weight;
-  };
 
   Geometry geometry;
   Account monitor;
@@ -38,9 +34,11 @@ struct Cool {
   double* state;         // primitive
   const double* start;   // the step's first state, from which to fill `first_excess`; or null
   double* first_excess;  // q_0; null to set only the isothermal cells
-  double* cooled;        // takes all the heat that cooling has given this state; if null, that is booked
-  int size = 0;
-  Term terms[8] = {};  // the same of the states that it was blended from
+  double* cooled;        // all the heat that cooling has given the stage before, and then this one
+  double inherited;      // the share of that which the state holds
+  bool books;            // it, as the step ends
+  int followers = 0;
+  double* others[8] = {};  // states that are given the same heat
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
   LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
@@ -51,8 +49,7 @@ struct Cool {
     const Real heat = cell.load(state, energy, spacing), per_mass = specific_heat * temperature(cell);
     const Real target = per_mass * cell.load(state), tau = time(cell);
     Real uncooled = heat, first = 0.0;
-    LANTERN_NO_UNROLL
-    for (int n = 0; n < size; ++n) uncooled = uncooled - terms[n].weight * cell.load(terms[n].cooled);
+    if (inherited != 0) uncooled = uncooled - inherited * cell.load(cooled);
     if (start != nullptr) {
       first = cell.load(start, energy, spacing) - per_mass * cell.load(start);
       cell.store(first_excess, first);
@@ -75,7 +72,10 @@ struct Cool {
       result = select(tau > 0.0, select(x > 0.0, larger(exact, least), uncooled), target);
     }
     cell.store(state, result, energy, spacing);
-    if (cooled != nullptr) return cell.store(cooled, result - uncooled);
+    LANTERN_NO_UNROLL
+    for (int n = 0; n < followers; ++n)
+      cell.store(others[n], cell.load(others[n], energy, spacing) + (result - heat), energy, spacing);
+    if (!books) return cell.store(cooled, result - uncooled);
     tally.sum = tally.sum + select(cell.valid(), (result - uncooled) * geometry.volume(cell), 0.0);
   }
 };

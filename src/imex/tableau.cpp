@@ -97,6 +97,8 @@ StagePlan plan_stages(Scheme scheme, bool stiff) {
     for (std::size_t j = 0; j < i; ++j)
       mix += explicit_rows[i][j] * flux[j] + implicit_rows[i][j] * source[j];
     stage.terms = terms_of(mix);
+    for (const Stage::Term& term : stage.terms)
+      plan.is_convex = plan.is_convex && term.weight > 0 && (term.source == 0 || term.source == stage.from);
     if (i > 0) {
       stage.flux = explicit_rows[i][i - 1];
       stage.flux_share = explicit_rows.back()[i - 1];

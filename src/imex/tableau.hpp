@@ -28,6 +28,9 @@ struct Stage {
 struct StagePlan {
   std::vector<Stage> stages;
   int registers = 1;
+  /// Whether each stage blends only the start and the stage before, with positive weights, so that the blend
+  /// is as admissible as they are.
+  bool is_convex = true;
 };
 
 /// Without `stiff`, only the explicit tableau.

@@ -241,6 +241,21 @@ def test_cooling_is_exact_at_any_step(lantern, scheme, light):
     assert result.summary["energy_error"] < 1e-13
 
 
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_gas_that_is_quenched_as_it_flows_needs_no_repairs(lantern, scheme):
+    """It is carried across a fivefold jump in the target, which it takes up within a step."""
+    case = merged(
+        tube(32, z_min=PERIODIC, z_max=PERIODIC),
+        gas=UNIT_GAS | {"cooling": {"temperature": "z < 0.5 ? 1 : 0.2", "time": 1e-9}},
+        initial={"density": 1, "temperature": 1e-3, "velocity_z": 1},
+        time={"end": 0.5, "scheme": scheme},
+    )
+    result = lantern.run(case)
+    assert not any(result.summary["counters"].values())
+    assert worst(result.last["temperature"].ravel(), np.repeat([1, 0.2], 16)) < 1e-5
+    assert result.summary["energy_error"] < 1e-13
+
+
 def test_cold_gas_may_be_warmed_at_once(lantern):
     case = merged(
         tube(64),
