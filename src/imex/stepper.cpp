@@ -25,9 +25,22 @@ Stepper::Stepper(Domain& domain, Fields& fields, Report* report)
 }
 
 void Stepper::take(std::int64_t step, double time, double size, int substeps) {
+  stamp_ = step * stamps_per_step + 1;
+  if (step > 0 || plan_.is_convex || domain_.problem.time.step) return advance(time, size, substeps);
+  // Any other scheme overshoots where the initial state is not smooth, as beside a lamp in the dark, and by
+  // less the shorter the step. So the first is taken in parts that double.
+  constexpr int halvings = 6;
+  double done = 0;
+  for (int part = halvings; part >= 0; --part) {
+    const double reached = std::ldexp(size, -part);
+    advance(time + done, reached - done, substeps);
+    done = reached;
+  }
+}
+
+void Stepper::advance(double time, double size, int substeps) {
   const std::vector<Stage>& stages = plan_.stages;
   const bool evolves = domain_.problem.gas.evolve != Evolve::none;
-  stamp_ = step * stamps_per_step + 1;
   if (terms) terms->begin_step(time, size, substeps, monitor(1));
   if (substeps > 1) predict_drift(time, size, size * (1 - correction_share(substeps)));
   for (int substep = 0; substep < substeps; ++substep) {

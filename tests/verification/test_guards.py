@@ -52,13 +52,27 @@ def test_repairs_of_gas_are_counted_and_conserve(lantern):
         assert total[-1] == pytest.approx(total[0], rel=1e-13)
 
 
-def test_a_run_that_repairs_have_ruined_does_not_finish(lantern):
-    """Two streams part and leave a vacuum. ars222 overshoots there, and slowing the gas, which conserves
-    everything, would leave the temperature 90% wrong."""
+def parting_streams(scheme):
+    """They leave a vacuum."""
     state = {"density": 1, "pressure": 1e3, "velocity_z": "z < 0.5 ? -1000 : 1000"}
-    case = merged(tube(64), gas=FLOW, initial=state, time={"end": 1e-3})
-    assert lantern.run(case).summary["status"] == "finished"
-    ruined = lantern.run(merged(case, time={"scheme": "ars222"}), status=3)
+    return merged(tube(64), gas=FLOW, initial=state, time={"end": 1e-3, "scheme": scheme})
+
+
+def test_a_scheme_with_negative_weights_starts_gently(lantern):
+    assert not any(lantern.run(parting_streams("ars222")).summary["counters"].values())
+
+
+def test_a_run_that_repairs_have_ruined_does_not_finish(lantern):
+    """With its gentle first step spent, ars222 overshoots, and slowing the gas, which conserves everything,
+    would leave the temperature 90% wrong."""
+
+    def start_abruptly(scheme, status):
+        case = merged(parting_streams(scheme), output={"checkpoints": True})
+        lantern.run(merged(case, time={"end": 1e-12}), "--output", scheme)
+        return lantern.run(case, "--output", scheme, "--resume", status=status)
+
+    assert start_abruptly("pd-ars", 0).summary["status"] == "finished"
+    ruined = start_abruptly("ars222", 3)
     assert ruined.summary["status"] == "failed"
     assert "repairs of negative states have moved" in ruined.stderr
     assert ruined.summary["energy_error"] < 1e-13
