@@ -78,8 +78,8 @@ LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left,
   // pressure.
   const Real rise = right[energy] - left[energy], held = density * work;
   const Real excess = 4.0 * magnitude(rise - held);
-  const Real imbalance =
-      rough_quotient(excess, magnitude(rise) + density * magnitude(interval.gravity_work) + tiny);
+  const Real forces = density * larger(magnitude(interval.gravity_work), magnitude(work));
+  const Real imbalance = rough_quotient(excess, magnitude(rise) + forces + tiny);
   // So it does as the flow through the face passes Mach 1, where the profile would let it empty a cell.
   const Real ram = larger(left[amount] * square(left[normal]) * per_heat,
                           rough_quotient(right[amount] * square(right[normal]), right[energy]));

@@ -45,10 +45,13 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
   // Beside gas that is three times as dense or as thin, only the total energy bounds the speed.
   const auto edge = larger(steps.upper[amount], -steps.lower[amount]) > 2.0 * own[amount] ||
                     larger(-steps.upper[amount], steps.lower[amount]) > (2.0 / 3) * own[amount];
+  // Gas that falls away from a floor has a kink too, but meets nothing.
+  const auto parting = falling && smaller(steps.lower[normal], steps.upper[normal]) >= 0.0;
   steps.upper.add(-1.0, steps.lower);
   const Real kink = dot(steps.upper, steps.upper);
-  const auto shocked = (compressed && 3.0 * jump > own[energy]) ||
-                       (64.0 * kink > motion + 4.0 * dot(slope, slope) && own[amount] * kink > own[energy]);
+  const auto shocked =
+      (compressed && 3.0 * jump > own[energy]) ||
+      (!parting && 64.0 * kink > motion + 4.0 * dot(slope, slope) && own[amount] * kink > own[energy]);
   constexpr double veto = -3;
   return select(shocked || edge, Real(veto), select(cold, Real(1.0), Real(0.0)));
 }
