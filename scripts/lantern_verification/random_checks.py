@@ -12,6 +12,8 @@ from .random_cases import RandomCase, Twin
 MIRRORED = Twin(mirrored=True)
 # Powers of two, so that the twin's input is not rounded differently.
 RESCALED = Twin(length=1 / 32, warmth=8)
+# Of the case's a T^4. Light that has all left ends at the program's floor, which does not scale.
+DARKNESS = 1e-60
 
 
 def scaled_fields(drawn: RandomCase, snapshot: Snapshot) -> Snapshot:
@@ -25,7 +27,7 @@ def scaled_fields(drawn: RandomCase, snapshot: Snapshot) -> Snapshot:
 
 
 def difference(fields: Snapshot, others: Snapshot) -> float:
-    light = np.max(fields.get("radiation_energy", 1))
+    light = max(np.max(fields.get("radiation_energy", 1)), DARKNESS)
     sizes = {
         name: max(np.abs(values).max(), light if "radiation" in name else 1)
         for name, values in fields.items()

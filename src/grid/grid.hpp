@@ -32,6 +32,13 @@ struct Grid {
                                                : 2 * face - image;
   }
 
+  /// A side's r or z at depth 0, and further out that of its ghost cells' centres.
+  double beyond(Side side, int depth = 0) const {
+    const Axis axis = normal_axis(side);
+    if (depth == 0) return is_upper(side) ? faces[axis].back() : faces[axis].front();
+    return ghost_centre(axis, is_upper(side) ? cells(axis) - 1 + depth : -depth);
+  }
+
   /// The integral of r dr dtheta dz over a cell.
   double volume(int r, int z) const {
     return centre(axis_r, r) * width(axis_r, r) * angle_step() * width(axis_z, z);

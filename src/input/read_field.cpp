@@ -112,10 +112,7 @@ Place on_side(const Grid& grid, Side side, bool ghosts, int fineness) {
   if (!is_valid(grid)) return {.timed = true};
   Lattice points{thinned(grid, axis_r, 256 * fineness), thinned(grid, axis_z, 256 * fineness),
                  thinned(grid, axis_theta, 16 * fineness)};
-  const Axis normal = normal_axis(side);
-  const double face = is_upper(side) ? grid.faces[normal].back() : grid.faces[normal].front();
-  const double centre = grid.centre(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);
-  (normal == axis_r ? points.r : points.z) = {ghosts ? 2 * face - centre : face};
+  (normal_axis(side) == axis_r ? points.r : points.z) = {grid.beyond(side, ghosts ? 1 : 0)};
   return {points, {}, true};
 }
 

@@ -34,14 +34,8 @@ class SideSampler {
   /// The face centres at depth 0, and the centres of the ghost cells, which mirror the cells inside, beyond.
   Lattice points(int depth) const {
     const Axis axis = normal_axis(side_);
-    const int cells = grid_.cells(axis), mirrored = std::min(depth, cells) - 1;
-    const double face = is_upper(side_) ? grid_.faces[axis].back() : grid_.faces[axis].front();
-    double position = face;
-    if (depth > 0)
-      position = 2 * face - grid_.centre(axis, is_upper(side_) ? cells - 1 - mirrored : mirrored);
-    if (depth > cells) position = face + 3 * (position - face);
     Lattice result = beside_;
-    (axis == axis_r ? result.r : result.z) = {position};
+    (axis == axis_r ? result.r : result.z) = {grid_.beyond(side_, depth)};
     result.time = time_;
     return result;
   }
