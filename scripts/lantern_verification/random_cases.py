@@ -42,6 +42,7 @@ class RandomCase:
         self.steady = self.chance(0.25)
         self.evolve = self.pick("none", "temperature", *(() if self.steady else ("flow", "flow", "flow")))
         self.shines = self.evolve != "flow" or self.chance(0.6)
+        self.by_transport = self.shines and self.chance(0.5 if self.steady else 0.2 * (self.evolve != "none"))
         self.model = self.pick("field", "field", "power_law", "table", "flame", "wsgg") if self.shines else ""
         # The fits to real gases have temperatures of their own.
         self.fitted = self.model in ("flame", "wsgg")
@@ -56,6 +57,8 @@ class RandomCase:
         self.case["time"] = {"end": "steady"} if self.steady else self.draw_time()
         if self.evolve == "flow" and self.chance(0.5):
             self.add_gas_terms(self.case["gas"])
+        if self.by_transport and self.evolve != "flow" and self.chance(0.4):
+            self.add_solids()
 
     def between(self, low: float, high: float) -> float:
         return low + (high - low) * self.random.random()
@@ -101,29 +104,41 @@ class RandomCase:
         }
 
     def draw_scales(self) -> None:
-        temperature = self.between(500, 1500) if self.fitted else self.spread(30, 1e6)
+        # Transport in time is for light that crosses at once, and holds little of the energy.
+        is_prompt = self.by_transport and not self.steady
+        temperature = self.between(500, 1500) if self.fitted else self.spread(30, 1e4 if is_prompt else 1e6)
         self.gamma, molar_mass = self.pick(1.1, 1.4, 1.4, 5 / 3), self.spread(6e-4, 0.04)
         self.sound = sqrt(self.gamma * R_GAS * temperature / molar_mass)
         self.temperature, self.molar_mass = temperature * self.twin.warmth, molar_mass * self.twin.warmth
-        light_share = self.spread(1e-9, 1)  # aT^4 over the pressure
+        light_share = self.spread(1e-9, 1e-6 if is_prompt else 1)  # aT^4 over the pressure
         self.pressure = A_RAD * self.temperature**4 / light_share
         self.density = self.gamma * self.pressure / self.sound**2
         self.speed = self.pick(0, 0.3, 1, 5) * self.sound if self.evolve == "flow" else 0
+        self.orbit = self.pick(0, 0, 0, 2, -10) * self.sound / self.radius if self.evolve == "flow" else 0
+        self.depth = self.spread(1e-2, 1e3) if self.steady else self.spread(1e-3, 1e5)
+        if self.fitted:
+            self.depth = self.spread(0.05, 30)
         # Hot light stiffens the gas and drives it.
         push = sqrt(light_share * HOTTEST**4 / THINNEST) if self.shines else 0
-        signal = self.sound * (2 * sqrt(HOTTEST) + push) + 2 * self.speed
+        signal = self.sound * (2 * sqrt(HOTTEST) + push) + 2 * self.speed + abs(self.orbit) * self.radius
         self.factor = self.pick(1, min(self.spread(3, 100) * signal / C, 1)) if self.evolve != "none" else 1
         self.substeps = self.pick(1, 3, 10, 10) if self.evolve == "flow" else 1
         rates = [signal] * (self.evolve == "flow") + [self.factor * C / self.substeps] * self.shines
         self.steps, self.cfl = int(self.spread(10, 150)), self.pick(0.8, 0.8, 0.8, 0.4)
         self.step = self.cfl / (max(rates) * self.crossings)  # what the case's own speeds call for
+        if is_prompt:
+            cooling_time = self.size / (C * light_share * min(self.depth, 1 / self.depth))
+            if self.evolve == "flow":
+                self.step = min(self.cfl / (signal * self.crossings), 1e-3 * cooling_time / self.steps)
+            else:
+                self.step = self.spread(0.01, 10) * cooling_time / self.steps
 
-    def shape(self) -> str:
+    def shape(self, smooth: bool = False) -> str:
         """A formula between 0 and 1: smooth, with a jump, or narrower than the cells."""
         u, w, a, b = self.u, self.w, self.between(0.1, 0.9), self.between(0.1, 0.9)
         blob = f"exp(-(({u} - {a})^2 + ({w} - {b})^2)/{self.pick(0.4, 0.2, 0.05) ** 2})"
-        shape = self.pick(blob, blob, f"({u} < {a} && {w} < {b} ? 1 : 0)", f"sin({3 * a}*{u} + 3*{w})^2")
-        return shape + self.lopsided()
+        wave, jump = f"sin({3 * a}*{u} + 3*{w})^2", f"({u} < {a} && {w} < {b} ? 1 : 0)"
+        return (wave if smooth else self.pick(blob, blob, jump, wave)) + self.lopsided()
 
     def lopsided(self) -> str:
         wave = f"cos({self.lobes * self.turn_sign}*theta + {self.between(0, 2 * pi)})"
@@ -143,9 +158,6 @@ class RandomCase:
         return f"{self.spread(0.1, 3) * scale}*{self.shape()}"
 
     def draw_gas(self) -> Case:
-        self.depth = self.spread(1e-2, 1e3) if self.steady else self.spread(1e-3, 1e5)
-        if self.fitted:
-            self.depth = self.spread(0.05, 30)
         gas: Case = {"evolve": self.evolve, "gamma": self.gamma, "molar_mass": self.molar_mass}
         if self.evolve != "none" and self.chance(0.3):
             gas["heating"] = self.power()
@@ -155,6 +167,11 @@ class RandomCase:
                 "r": f"{self.between(-2, 1) * pull}*r/{self.radius}",
                 "z": self.between(-2, 2) * pull * self.twin.sign,
             }
+        if self.orbit:  # which this holds in balance
+            gas.setdefault("gravity", {})["potential"] = f"{0.5 * self.orbit**2}*r^2"
+        elif self.evolve == "flow" and self.chance(0.2):
+            well = f"{self.between(-1, 1) * self.sound**2}*{self.shape(smooth=True)}"
+            gas.setdefault("gravity", {})["potential"] = well
         return gas
 
     def add_gas_terms(self, gas: Case) -> None:
@@ -197,6 +214,8 @@ class RandomCase:
         if self.model == "table":
             return self.draw_table(opacity / self.density)
         species = {name: self.varied(self.between(0.02, 0.2), 0.1, 2) for name in ("h2o", "co2")}
+        if self.chance(0.2):
+            species = {self.pick("h2o", "co2"): self.pick(1, self.varied(0.5, 0.1, 2))}
         amounts = {"pressure": 1e5 * opacity, "soot": self.pick(0, 1e-7) * opacity}
         return {"model": self.model} | species | amounts
 
@@ -211,17 +230,20 @@ class RandomCase:
         return {"model": "table", "file": str(self.table), "units": "si"}
 
     def draw_radiation(self) -> Case:
-        closure = self.pick("m1", "eddington", *["transport"] * 2 * self.steady)
+        closure = "transport" if self.by_transport else self.pick("m1", "eddington")
         light = {"closure": closure, "absorption": self.draw_absorption()}
         if closure == "transport":
             light["directions"] = {"polar": 4, "azimuth": 8}  # few, to be quick
         if self.chance(0.3):
             light["scattering"] = self.varied(self.depth * self.spread(0.01, 3) / self.size, 0.01, 10)
+            light["asymmetry"] = self.pick(0, self.varied(self.between(-0.5, 0.9), 0.1, 1))
         if self.chance(0.3):
             light["source"] = self.power()
         if self.model in ("field", "power_law") and self.chance(0.15) and closure != "transport":
             light["means"] = "effective"
-        return light if self.steady else light | {"speed_factor": self.factor, "accept_speed_factor": True}
+        if self.steady or self.by_transport:
+            return light
+        return light | {"speed_factor": self.factor, "accept_speed_factor": True}
 
     def draw_state(self) -> Case:
         state = {
@@ -234,6 +256,8 @@ class RandomCase:
                 state[f"velocity_{name}"] = (
                     f"{sign * self.between(-1, 1) * self.speed}*{self.shape()}{across}"
                 )
+        if self.orbit:
+            state["velocity_theta"] = f"{state.get('velocity_theta', 0)} + ({self.turn_sign * self.orbit})*r"
         if self.shines and self.chance(0.3):
             state["radiation_temperature"] = self.varied(self.temperature, 0.1, HOTTEST)
         return state
@@ -249,19 +273,34 @@ class RandomCase:
             condition["temperature"] = temperature
         if kind == "wall" and self.shines:
             condition["emissivity"] = self.pick(1, self.between(0.05, 1))
+        if kind == "wall" and self.by_transport and self.chance(0.4):
+            condition["conductance"] = SIGMA * self.temperature**3 * self.spread(0.01, 100)
         if kind == "open" and self.evolve == "flow" and self.chance(0.5):
             condition["pressure"] = self.pressure * self.spread(0.3, 2)
+        if self.shines and not self.closed and self.evolve == "flow" and self.chance(0.1):
+            condition["radiation"] = {"type": "wall", "temperature": self.temperature}
         return condition
 
-    def draw_side(self, axis: str, *kinds: str) -> Any:
+    def below_some_centre(self, axis: str) -> str:
+        """A condition whose edge winds through the cells, but leaves each side some of their centres."""
         along, centres = {"r": self.u, "z": self.w}[axis], self.centres[axis]
-        rest = self.draw_condition(self.pick(*kinds))
-        if self.chance(0.75) or len(centres) == 1:
-            return rest
-        # Its edge winds through the faces, but leaves each patch some of their centres.
         edge = f"{centres[0]} + {self.between(0.1, 0.9) * (centres[-1] - centres[0])}{self.lopsided()}"
-        where = f"{along} < {edge}"
-        return [self.draw_condition(self.pick(*kinds)) | {"where": where}, rest]
+        return f"{along} < {edge}"
+
+    def add_solids(self) -> None:
+        where = " && ".join(self.below_some_centre(axis) for axis in "rz" if len(self.centres[axis]) > 1)
+        surface = self.draw_condition("wall")
+        del surface["type"]
+        if self.chance(0.2):
+            surface["conductance"] = 0
+        if where:
+            self.case["solids"] = [{"name": "body", "where": where} | surface]
+
+    def draw_side(self, axis: str, *kinds: str) -> Any:
+        rest = self.draw_condition(self.pick(*kinds))
+        if self.chance(0.75) or len(self.centres[axis]) == 1:
+            return rest
+        return [self.draw_condition(self.pick(*kinds)) | {"where": self.below_some_centre(axis)}, rest]
 
     def draw_sides(self) -> Case:
         self.closed = not self.steady and self.chance(0.25)
@@ -275,7 +314,7 @@ class RandomCase:
 
     def draw_time(self) -> Case:
         return {
-            "steps": self.steps,
+            **({"end": self.steps * self.step} if self.by_transport else {"steps": self.steps}),
             "scheme": self.pick(*SCHEMES),
             "cfl": self.cfl,
             "max_substeps": self.substeps,

@@ -14,6 +14,9 @@ MIRRORED = Twin(mirrored=True)
 RESCALED = Twin(length=1 / 32, warmth=8)
 # Of the case's a T^4. Light that has all left ends at the program's floor, which does not scale.
 DARKNESS = 1e-60
+MOST_TRANSPORT_STEPS = 600
+# Rays from a compact source follow a quasi-random sequence, which is not its own mirror image.
+RAY_NOISE = 5e-3
 
 
 def scaled_fields(drawn: RandomCase, snapshot: Snapshot) -> Snapshot:
@@ -36,8 +39,9 @@ def difference(fields: Snapshot, others: Snapshot) -> float:
 
 
 def check_books(drawn: RandomCase, output: Output, report: Report) -> None:
+    iterates = drawn.steady or drawn.by_transport
     report.check(
-        "The program's own energy error", output.summary["energy_error"], 1e-7 if drawn.steady else 1e-11
+        "The program's own energy error", output.summary["energy_error"], 1e-7 if iterates else 1e-11
     )
     gas, light = drawn.case["gas"], drawn.case.get("radiation", {})
     if not drawn.closed or "damping" in gas:
@@ -48,6 +52,7 @@ def check_books(drawn: RandomCase, output: Output, report: Report) -> None:
         drawn.evolve == "flow"
         and not {"heating", "gravity", "cooling"} & gas.keys()
         and "source" not in light
+        and not iterates
     ):
         first, last = (conserved(each, drawn.gamma, drawn.factor) for each in (output.first, output.last))
         report.check("Change in energy", abs(last["energy"] / first["energy"] - 1), 1e-11)
@@ -58,15 +63,16 @@ def judge(run: Run, seed: int, folder: Path) -> Report:
     drawn, report = RandomCase(seed, Twin(), folder), Report([])
     output = run(drawn.case)
     check_books(drawn, output, report)
-    if not drawn.steady:
-        report.check(
-            "Step over what the case's speeds call for",
-            output.summary["step_size"] / drawn.step,
-            at_least=0.2,
-        )
+    if drawn.by_transport and not drawn.steady:
+        report.check("Steps", output.summary["steps"], MOST_TRANSPORT_STEPS)
+    elif not drawn.steady:
+        pace = output.summary["step_size"] / drawn.step
+        report.check("Step over what the case's speeds call for", pace, at_least=0.2)
     fields = scaled_fields(drawn, output.last)
-    for name, twin in (("mirrored", MIRRORED), ("rescaled", RESCALED)):
+    limit = 1e-4 if drawn.steady or drawn.by_transport else 1e-6
+    mirrored_limit = RAY_NOISE if output.summary.get("direct_rays") else limit
+    for name, twin, most in (("mirrored", MIRRORED, mirrored_limit), ("rescaled", RESCALED, limit)):
         other = RandomCase(seed, twin, folder)
         found = difference(fields, scaled_fields(other, run(other.case).last))
-        report.check(f"Difference from the {name} twin", found, 1e-4 if drawn.steady else 1e-6)
+        report.check(f"Difference from the {name} twin", found, most)
     return report

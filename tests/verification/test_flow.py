@@ -25,6 +25,22 @@ def test_gas_falls_freely_and_is_heated(lantern):
     assert abs(result.summary["energy_error"]) < 5e-14
 
 
+def test_gas_that_falls_away_from_a_floor_stays_on_its_adiabat(lantern):
+    """In one cell, where the total energy would lose half of gravity's work."""
+    state = {"density": 1, "pressure": 1, "velocity_z": 0}
+    case = merged(tube(1, z_max=OPEN), gas=FLOW | {"gravity": {"z": 10}}, initial=state, time={"end": 0.5})
+    result = lantern.run(case)
+    assert result.summary["counters"]["gas_repairs"] == 0
+    assert worst(result.last["pressure"], result.last["density"] ** GAMMA) < 0.06
+
+
+def test_a_fixed_side_round_a_narrow_hole_is_sampled_at_positive_radii(lantern):
+    state = {"density": "1 + sqrt(r)", "pressure": 1}
+    vessel = cylinder(span(4, 0.05), span(1), r_min=fixed(state))
+    result = lantern.run(merged(vessel, gas=FLOW, initial=state, time={"steps": 5}))
+    assert worst(result.last["density"], result.first["density"]) < 1e-13
+
+
 def test_a_boundary_that_varies_in_time_sends_out_its_wave_at_second_order(lantern):
     signal = f"sin(2*pi*({SOUND}*t - z))"
     wave = {"density": f"1 + 1e-6*{signal}", "velocity_z": f"{1e-6 * SOUND}*{signal}"}

@@ -62,6 +62,19 @@ def test_a_scheme_with_negative_weights_starts_gently(lantern):
     assert not any(lantern.run(parting_streams("ars222")).summary["counters"].values())
 
 
+def test_so_a_lamp_may_be_lit_in_the_dark(lantern):
+    case = merged(
+        tube(32),
+        radiation={"absorption": 10, "source": "abs(z - 0.5) < 1/32 ? 1e6 : 0"},
+        initial=DARK,
+        time={"steps": 30, "scheme": "ars443", "cfl": 0.4},
+    )
+    result = lantern.run(case)
+    steady = 1e6 / 16 * np.pi * 1e6 / (10 * C)
+    held = result.history["radiation_energy"][-1]
+    assert held == pytest.approx(-steady * np.expm1(-10 * C * result.summary["time"]), rel=1e-3)
+
+
 def test_a_run_that_repairs_have_ruined_does_not_finish(lantern):
     """With its gentle first step spent, ars222 overshoots, and slowing the gas, which conserves everything,
     would leave the temperature 90% wrong."""
