@@ -60,6 +60,7 @@ struct Medium {
   /// scattering is isotropic.
   double* forward;
 
+  double* component(Component which) const { return values + which * spacing; }
   LANTERN_INLINE double& operator()(Component component, const Cell& cell) const {
     return values[component * spacing + cell.at];
   }
@@ -84,9 +85,9 @@ struct WallFace {
   Cell cell;
   int face;
   int solid;  // which one, or -1 on a side of the domain
-  double emissivity;
-  double temperature;  // the coolant's, if there is a conductance
-  double conductance;  // W/(m^2 K); negative where the temperature is given
+  double emissivity = 0;
+  double temperature = 0;   // the coolant's, if there is a conductance
+  double conductance = -1;  // W/(m^2 K); negative where the temperature is given
 };
 
 /// One group's light at such a face. The net flux into it is c/4 (transfer (drive - black_body) - sent).
@@ -111,12 +112,11 @@ struct GroupView {
   const SurfaceSet* surfaces;     // by cell; only clear cells have any
   const char* is_mirror;          // by slot
   const double* scattered;        // by slot, as in WallLight; may be null
-  const double* half_ranges;      // by theta: Directions::half_range for r and theta
   const double* face_extinction;  // see FindFaceExtinction; may be null
 
-  LANTERN_INLINE double half_range(const Cell& cell, int face) const {
-    if (face / 2 == axis_z) return 1;
-    return half_ranges[face / 2 == axis_r ? 2 * cell.theta : 2 * (cell.theta + face % 2) + 1];
+  /// Whether a face is a surface that sends diffuse light into its clear cell.
+  LANTERN_INLINE bool is_diffuse(SurfaceSet set, int face) const {
+    return set.has(face) && is_mirror[set.slot(face)] == 0;
   }
 
   /// The optical depth from a cell's centre to one of its faces.
@@ -146,6 +146,28 @@ struct GroupView {
   /// Of two grey surfaces that face each other.
   LANTERN_INLINE static double in_series(double emissivity, double resistance) {
     return emissivity / (1 + emissivity * (resistance - 1));
+  }
+};
+
+/// One group's share of the unknowns, or of a step in them.
+struct Unknowns {
+  double* energy;  // by cell; null if no source depends on it
+  double* flux;    // F / c, by axis and cell; null where scattering is isotropic
+  double* sent;    // by slot: the intensity that a surface sends, or a mirror's mean
+};
+
+/// What a group's last sweep found.
+struct Swept {
+  double *energy, *flux;  // E and F / c by cell, the latter for one axis after another
+  double* incident;       // by slot: the uniform intensity that would bring the same flux
+  /// By slot, of mirrors whose light lags: the power over c that has left and not yet come back, and the same
+  /// with no cancelling between directions. Null if there are none.
+  double *lag, *gross_lag;
+  const double* half_ranges;  // by theta: Directions::half_range for r and theta
+
+  LANTERN_INLINE double half_range(const Cell& cell, int face) const {
+    if (face / 2 == axis_z) return 1;
+    return half_ranges[face / 2 == axis_r ? 2 * cell.theta : 2 * (cell.theta + face % 2) + 1];
   }
 };
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "problem/solids.hpp"
+#include "state/fields.hpp"
 #include "state/sampling.hpp"
-#include "transport/sources.hpp"
-#include "transport/vectors.hpp"
+#include "transport/algebra/vectors.hpp"
 
 namespace lantern::ordinates {
 namespace {
@@ -32,11 +32,6 @@ Transfer halo_of(const Domain& domain) {
           sends_from_device(domain.device, problem.parallel.gpu_aware_mpi)};
 }
 
-std::size_t place(const Layout& layout, int side, const Cell& cell) {
-  return side < z_min ? std::size_t{1} * cell.theta * layout.cells[axis_z] + cell.z
-                      : std::size_t{1} * cell.theta * layout.cells[axis_r] + cell.r;
-}
-
 /// The solids over a rank's box and one cell round it. Beyond a side that is the cell inside again.
 std::vector<int> solids_round(const Domain& domain) {
   const Problem& problem = domain.problem;
@@ -52,13 +47,29 @@ std::vector<int> solids_round(const Domain& domain) {
   return solids_at(problem.solids, {centres(axis_r), centres(axis_z), centres(axis_theta)});
 }
 
-bool has_conductance(const Problem& problem) {
-  bool any =
-      std::ranges::any_of(problem.solids, [](const Solid& solid) { return solid.conductance.has_value(); });
-  for (const std::vector<Patch>& side : problem.boundaries)
-    any = any ||
-          std::ranges::any_of(side, [](const Patch& patch) { return patch.light.conductance.has_value(); });
-  return any;
+/// Of solids, and of the patches of sides.
+std::vector<Field> conductances(const Problem& problem) {
+  std::vector<Field> all;
+  for (const Solid& solid : problem.solids) {
+    if (solid.conductance) all.push_back(*solid.conductance);
+  }
+  for (const std::vector<Patch>& side : problem.boundaries) {
+    for (const Patch& patch : side) {
+      if (patch.light.conductance) all.push_back(*patch.light.conductance);
+    }
+  }
+  return all;
+}
+
+/// Eddington's closure sees the light outside a fixed side through Marshak's condition.
+void apply_marshak(SideLight& sides) {
+  for (const Side side : all_sides) {
+    for (LightFace& face : sides[side]) {
+      if (face.rule != FaceRule::fixed) continue;
+      const double outwards = (is_upper(side) ? 1 : -1) * face.outside[0][along_r + int{normal_axis(side)}];
+      face.wall.black_body += face.outside[0][amount] * (1 - 2 * outwards) / face.wall.emissivity;
+    }
+  }
 }
 
 /// Numbers the faces that `faces` marks, and returns how many there are.
@@ -77,48 +88,73 @@ std::int64_t number_faces(Device& device, const std::vector<std::uint8_t>& faces
 
 }  // namespace
 
-Enclosure::Enclosure(Domain& domain, double time) : domain_(domain), halo_(halo_of(domain)) {
-  SideLight sides;
-  conducts = has_conductance(domain.problem);
-  domain.world.together([&] {
-    solids_ = solids_round(domain);
-    sides = sample(time).front();
-  });
-  find_symmetry(sides);
+Enclosure::Enclosure(Domain& domain, const Options& options)
+    : conducts(!conductances(domain.problem).empty()),
+      lighting(domain.problem.groups()),
+      domain_(domain),
+      halo_(halo_of(domain)) {
   domain.world.together([&] {
     make_mesh();
-    list_walls(sides, time);
+    solids_ = solids_round(domain);
+    sample_sides(options.time);
+  });
+  find_mirrors();
+  domain.world.together([&] {
+    list_walls(options.time);
+    open_sides(options);
   });
   measure();
+  const Problem& problem = domain.problem;
   for (const Axis axis : {axis_r, axis_z}) {
-    if (may_be_uniform(axis) && domain.problem.grid.cells(axis) == 1) make_uniform(axis);
+    if (problem.light_crosses(Side(2 * axis)) || problem.light_crosses(Side(2 * axis + 1))) continue;
+    if (axis == axis_r && problem.grid.cells(axis_theta) > 1) continue;
+    mesh.moves[axis] = problem.grid.cells(axis) > 1;
+    may_be_uniform_[axis] = mesh.moves[axis] && !conducts && !sides_vary_along(axis);
   }
 }
 
-std::vector<SideLight> Enclosure::sample(double time) const {
+bool Enclosure::changes_in_time(const Problem& problem) {
+  const auto changes = [](const Solid& solid) {
+    return solid.temperature.depends_on_time() || solid.emissivity.depends_on_time();
+  };
+  return std::ranges::any_of(problem.boundaries, depends_on_time) ||
+         std::ranges::any_of(problem.solids, changes) ||
+         std::ranges::any_of(conductances(problem), &Field::depends_on_time);
+}
+
+void Enclosure::sample_sides(double time) {
   const Problem& problem = domain_.problem;
-  std::vector<SideLight> groups(problem.groups());
   for (const Side side : all_sides) {
     if (!has_side(problem, domain_.box, side)) continue;
-    const std::vector<LightFace> faces = light_faces(problem, domain_.box, side, time);
-    const auto count = static_cast<std::ptrdiff_t>(faces.size() / groups.size());
-    for (int group = 0; group < problem.groups(); ++group)
-      groups[group][side].assign(faces.begin() + group * count, faces.begin() + (group + 1) * count);
-
-    // No light comes from behind a solid.
+    std::vector<LightFace> faces = light_faces(problem, domain_.box, side, time);
     const Box layer = cells_beside(domain_.layout.box(), side);
-    for (std::int64_t face = 0; face < count && !solids_.empty(); ++face) {
-      if (faces[face].rule == FaceRule::mirror || solid_at(cell_of(domain_.layout, layer, face)) < 0)
-        continue;
-      for (SideLight& group : groups) group[side][face] = {.rule = FaceRule::wall};
+    for (std::int64_t n = 0; n < std::ssize(faces); ++n) {
+      // No light comes from behind a solid.
+      const bool is_hidden = faces[n].rule != FaceRule::mirror &&
+                             solid_at(cell_of(domain_.layout, layer, n % layer.cells())) >= 0;
+      lighting[n / layer.cells()].sides[side].push_back(is_hidden ? LightFace{.rule = FaceRule::wall}
+                                                                  : faces[n]);
     }
   }
-  // Nor is a coolant a source that could be traced.
-  for (const WallFace& wall : walls) {
-    if (wall.solid >= 0 || wall.conductance < 0) continue;
-    for (SideLight& group : groups) group[wall.face][place_on_side(wall)].wall.black_body = 0;
+}
+
+void Enclosure::open_sides(const Options& options) {
+  // Rays that are traced anew at every step need only be as good as its directions, to 1%.
+  const bool is_traced_often = options.is_timed() && opacity_changes(domain_.problem);
+  for (int group = 0; group < std::ssize(lighting); ++group) {
+    Lighting& own = lighting[group];
+    // A coolant is not a source that could be traced.
+    for (const WallFace& wall : walls) {
+      if (wall.solid < 0 && wall.conductance >= 0)
+        own.sides[wall.face][place_on_side(wall)].wall.black_body = 0;
+    }
+    if (options.only_diffusion) {
+      apply_marshak(own.sides);
+    } else {
+      own.beams = open_fixed_sides(domain_, group, options.time, is_traced_often ? 4 : 1, own.sides);
+    }
+    own.untraced = own.sides;
   }
-  return groups;
 }
 
 int Enclosure::solid_at(const Cell& cell) const {
@@ -128,61 +164,56 @@ int Enclosure::solid_at(const Cell& cell) const {
                      .at(cell.r + 1, cell.z + 1, cell.theta + 1)];
 }
 
-void Enclosure::find_symmetry(const SideLight& sides) {
-  const Problem& problem = domain_.problem;
-  std::array<double, 4> has_mirror{};
-  for (const Side side : all_sides)
-    has_mirror[side] = std::ranges::count(sides[side], FaceRule::mirror, &LightFace::rule) > 0 ? 1 : 0;
-  domain_.world.max(has_mirror);
-  for (const Side side : all_sides)
-    mirrored[side] = has_mirror[side] > 0 || problem.periodic(normal_axis(side));
-  symmetry = {.radial = true, .axial = true, .radial_mirror = mirrored[r_min] || mirrored[r_max]};
-}
-
-bool Enclosure::may_be_uniform(Axis axis) const {
-  const Problem& problem = domain_.problem;
-  const auto lower = static_cast<Side>(2 * axis), upper = static_cast<Side>(2 * axis + 1);
-  return mesh.moves[axis] && !problem.light_crosses(lower) && !problem.light_crosses(upper) &&
-         (axis == axis_z || problem.grid.cells(axis_theta) == 1);
-}
-
-bool Enclosure::varies_along(Axis axis, const SideLight& sides) const {
-  bool varies = conducts;
+void Enclosure::find_mirrors() {
   for (const Side side : all_sides) {
-    if (tangent_axis(side) != axis) continue;
-    constexpr std::size_t count = 3;
-    std::array<double, 2 * count> bounds{};  // the largest values, and then minus the least
-    bounds.fill(-huge);
-    for (const LightFace& face : sides[side]) {
-      const std::array<double, count> values{static_cast<double>(face.rule), face.wall.emissivity,
-                                             face.wall.black_body};
-      for (std::size_t n = 0; n < 2 * count; ++n)
-        bounds[n] = std::max(bounds[n], n < count ? values[n] : -values[n - count]);
-    }
-    domain_.world.max(bounds);
-    for (std::size_t n = 0; n < count; ++n) varies = varies || bounds[n] > -bounds[n + count];
+    const bool is_here = std::ranges::count(lighting[0].sides[side], FaceRule::mirror, &LightFace::rule) > 0;
+    has_mirror_[side] = domain_.problem.periodic(normal_axis(side)) || domain_.world.any(is_here);
   }
-  return varies;
 }
 
-void Enclosure::make_uniform(Axis axis) {
-  (axis == axis_r ? symmetry.radial : symmetry.axial) = mesh.moves[axis] = false;
-  for (const int side : {2 * axis, 2 * axis + 1}) {
-    mirrored[side] = false;
-    for (std::uint8_t& faces : mirror_faces_) faces &= ~(1U << side);
-  }
-  symmetry.radial_mirror = mirrored[r_min] || mirrored[r_max];
+std::array<bool, 4> Enclosure::mirrored() const {
+  std::array<bool, 4> sides{};
+  for (const Side side : all_sides) sides[side] = has_mirror_[side] && mesh.moves[normal_axis(side)];
+  return sides;
 }
 
 double Enclosure::loop_length() const {
   const Grid& grid = domain_.problem.grid;
-  const double radial = mirrored[r_max] ? grid.extent(axis_r) : huge;
-  return std::min(radial, mirrored[z_min] && mirrored[z_max] ? grid.extent(axis_z) : huge);
+  const std::array<bool, 4> mirror = mirrored();
+  return std::min(mirror[r_max] ? grid.extent(axis_r) : huge,
+                  mirror[z_min] && mirror[z_max] ? grid.extent(axis_z) : huge);
+}
+
+Symmetry Enclosure::symmetry() const {
+  const std::array<bool, 4> mirror = mirrored();
+  return {.radial = mesh.moves[axis_r],
+          .axial = mesh.moves[axis_z],
+          .radial_mirror = mirror[r_min] || mirror[r_max]};
+}
+
+bool Enclosure::sides_vary_along(Axis axis) const {
+  constexpr std::size_t count = 3;
+  bool varies = false;
+  for (const Lighting& own : lighting) {
+    for (const Side side : all_sides) {
+      if (tangent_axis(side) != axis) continue;
+      std::array<double, 2 * count> bounds{};  // the largest values, and then minus the least
+      bounds.fill(-huge);
+      for (const LightFace& face : own.sides[side]) {
+        const std::array values{static_cast<double>(face.rule), face.wall.emissivity, face.wall.black_body};
+        for (std::size_t n = 0; n < 2 * count; ++n)
+          bounds[n] = std::max(bounds[n], n < count ? values[n] : -values[n - count]);
+      }
+      domain_.world.max(bounds);
+      for (std::size_t n = 0; n < count; ++n) varies = varies || bounds[n] > -bounds[n + count];
+    }
+  }
+  return varies;
 }
 
 void Enclosure::make_mesh() {
   const Grid& grid = domain_.problem.grid;
-  std::vector<double> table;
+  std::vector<double>& table = host_metric_;
   const auto column = [&](Axis axis, const auto& value) {
     const std::size_t first = table.size() + ghost_depth;
     const int count = grid.cells(axis);
@@ -196,18 +227,22 @@ void Enclosure::make_mesh() {
                     widths = column(axis_r, [&](int r) { return grid.width(axis_r, ring(r)); }),
                     heights = column(axis_z, [&](int z) { return grid.width(axis_z, z); });
   metric_ = Buffer<double>(domain_.device, table);
-  const double* first = metric_.data();
-  mesh = {.layout = domain_.layout,
-          .face_radius = first + faces,
-          .radius = first + radii,
-          .dr = first + widths,
-          .dz = first + heights,
-          .angle_step = grid.angle_step(),
-          .moves = {symmetry.radial, symmetry.axial, grid.cells(axis_theta) > 1},
-          .chord = 0};
+  const auto mesh_on = [&](const double* first) {
+    return Mesh{.layout = domain_.layout,
+                .face_radius = first + faces,
+                .radius = first + radii,
+                .dr = first + widths,
+                .dz = first + heights,
+                .angle_step = grid.angle_step(),
+                .moves = {true, true, grid.cells(axis_theta) > 1},
+                .chord = 0};
+  };
+  mesh = mesh_on(metric_.data());
+  host_mesh_ = mesh_on(table.data());
 }
 
-void Enclosure::list_walls(const SideLight& sides, double time) {
+void Enclosure::list_walls(double time) {
+  const SideLight& sides = lighting[0].sides;
   const Layout& layout = domain_.layout;
   const Layout dense = Layout::dense(layout.cells);
   wall_faces_.assign(dense.size, 0);
@@ -217,7 +252,7 @@ void Enclosure::list_walls(const SideLight& sides, double time) {
         cells_beside(domain_.problem.grid.box(), side).overlap(domain_.box).relative_to(domain_.box);
     for (std::int64_t face = 0; face < layer.cells(); ++face) {
       const bool is_wall = !sides[side].empty() && sides[side][face].rule != FaceRule::mirror;
-      if (!is_wall && !mirrored[side]) continue;
+      if (!is_wall && !has_mirror_[side]) continue;
       (is_wall ? wall_faces_ : mirror_faces_)[cell_of(dense, layer, face).at] |= 1U << side;
     }
   }
@@ -236,14 +271,10 @@ void Enclosure::list_walls(const SideLight& sides, double time) {
     for (int face = 0; wall_faces_[index] >> face != 0; ++face) {
       if ((wall_faces_[index] >> face & 1) == 0) continue;
       const Cell cell = mesh.cell(index);
-      const int solid = solid_at(mesh.beyond(cell, face));
-      walls.push_back({.cell = cell,
-                       .face = face,
-                       .solid = solid,
-                       .emissivity = solid < 0 ? sides[face][place(layout, face, cell)].wall.emissivity : 0,
-                       .temperature = 0,
-                       .conductance = -1});
-      if (conducts || !solids_.empty()) describe(walls.back(), time);
+      WallFace& wall = walls.emplace_back(
+          WallFace{.cell = cell, .face = face, .solid = solid_at(mesh.beyond(cell, face))});
+      if (wall.solid < 0) wall.emissivity = sides[face][place_on_side(wall)].wall.emissivity;
+      if (conducts || !solids_.empty()) describe(wall, time);
     }
   }
   device_mixtures_ = Buffer<Mixture>(domain_.device, mixtures_);
@@ -301,9 +332,8 @@ void Enclosure::measure() {
     areas.push_back(area(wall));
     black_areas.push_back(wall.conductance == 0 ? 0 : wall.emissivity * areas.back());
   }
-  Vectors over_walls(domain_, wall_count());
-  wall_area = over_walls.sum(Buffer<double>(domain_.device, areas).data());
-  const double black_area = over_walls.sum(Buffer<double>(domain_.device, black_areas).data());
+  wall_area = exact_sum(domain_, areas);
+  const double black_area = exact_sum(domain_, black_areas);
   is_closed = black_area == 0;
   reflectivity = wall_area > 0 && !conducts ? 1 - black_area / wall_area : 1;
   // Cauchy's formula, 4 V / A.
@@ -314,21 +344,24 @@ void Enclosure::measure() {
 }
 
 std::size_t Enclosure::place_on_side(const WallFace& wall) const {
-  return place(domain_.layout, wall.face, wall.cell);
+  const Axis along = tangent_axis(Side(wall.face));
+  return std::size_t{1} * wall.cell.theta * domain_.layout.cells[along] +
+         (along == axis_z ? wall.cell.z : wall.cell.r);
 }
 
-double Enclosure::area(const WallFace& wall) const {
-  const Grid& grid = domain_.problem.grid;
-  const int r = domain_.box.begin[axis_r] + wall.cell.r, z = domain_.box.begin[axis_z] + wall.cell.z;
-  if (wall.face / 2 == axis_r)
-    return grid.faces[axis_r][r + wall.face] * grid.angle_step() * grid.width(axis_z, z);
-  return wall.face / 2 == axis_z ? grid.side_area(z_min, r) : grid.width(axis_r, r) * grid.width(axis_z, z);
+void Enclosure::trace(int group, const Medium& medium) {
+  Lighting& own = lighting[group];
+  own.untraced = own.sides;
+  own.direct = trace_direct_light(domain_, own.beams, medium.component(Medium::extinction),
+                                  medium.component(Medium::emission), own.untraced);
+  is_traced = true;
 }
 
-void Enclosure::set_light(int group, const SideLight& sides, const DirectLight* direct) {
+void Enclosure::light_walls(int group) const {
+  const Lighting& own = lighting[group];
   std::vector<WallLight> light(walls.size());
   for (std::size_t n = 0; n < walls.size(); ++n) {
-    WallFace& wall = walls[n];
+    const WallFace& wall = walls[n];
     if (wall.solid >= 0 || wall.conductance >= 0) {
       const Mixture* gas = mixtures_.empty() ? nullptr : &mixtures_[n];
       light[n].black_body = surface_share(gas, group, domain_.problem.groups(), wall.temperature) *
@@ -336,24 +369,15 @@ void Enclosure::set_light(int group, const SideLight& sides, const DirectLight* 
     }
     if (wall.solid >= 0) continue;
     const std::size_t at = place_on_side(wall);
-    const Wall& surface = sides[wall.face][at].wall;
-    wall.emissivity = surface.emissivity;
-    if (wall.conductance < 0) light[n].black_body = surface.black_body;
-    if (direct == nullptr) continue;
-    light[n].arriving = direct->arriving[wall.face][at];
-    light[n].sent = direct->sent[wall.face][at];
+    if (wall.conductance < 0) light[n].black_body = own.untraced[wall.face][at].wall.black_body;
+    if (!own.direct) continue;
+    light[n].arriving = own.direct->arriving[wall.face][at];
+    light[n].sent = own.direct->sent[wall.face][at];
   }
   if (walls.empty()) return;
-  device_walls.upload(walls);
   domain_.device.copy(wall_light.data() + group * walls.size(), light.data(),
                       light.size() * sizeof(WallLight));
   domain_.device.wait();
-}
-
-void Enclosure::mark_solids(const double* is_solid, double* kinds) const {
-  const Layout& layout = domain_.layout;
-  each_index(domain_.device, Fill{kinds - layout.origin, static_cast<int>(Kind::solid)}, layout.size);
-  each_index(domain_.device, MarkCells{layout, is_solid, kinds}, layout.box().cells());
 }
 
 SurfaceList Enclosure::surfaces(const double* kinds) const {
@@ -365,10 +389,11 @@ SurfaceList Enclosure::surfaces(const double* kinds) const {
     return copy[layout.origin + cell.at] == static_cast<int>(Kind::opaque);
   };
 
+  const unsigned reflecting = (mesh.moves[axis_r] ? 0b0011U : 0) | (mesh.moves[axis_z] ? 0b1100U : 0);
   std::vector<std::uint8_t> faces(wall_faces_.size());
   std::vector<char> is_mirror;
   for (std::size_t index = 0; index < faces.size(); ++index) {
-    unsigned own = wall_faces_[index] | mirror_faces_[index], mirrors = mirror_faces_[index];
+    unsigned mirrors = mirror_faces_[index] & reflecting, own = wall_faces_[index] | mirrors;
     if (kinds != nullptr) {
       const Cell cell = mesh.cell(static_cast<std::int64_t>(index));
       if (copy[layout.origin + cell.at] != static_cast<int>(Kind::clear)) continue;

@@ -32,23 +32,36 @@ struct Bath {
     constexpr double hottest = 1e15, settled = 1e-14;
     double low = 0, high = huge, now = kelvin, last = 0, last_excess = 0, stride = 0.25;
     for (int iteration = 0; iteration < 100 && now >= coldest && now < hottest; ++iteration) {
-      double spent = larger(-heating, 0.0) + capacity * now, gained = larger(heating, 0.0) + start;
+      double emitted = 0, gained = larger(heating, 0.0) + start + tiny;
       for (int group = 0; group < groups; ++group) {
         const GroupOptics own = optics(group, now);
-        spent += own.emission;
+        emitted += own.emission;
         gained += own.absorption * light[group][amount];
       }
-      const double excess = logarithm(smaller((spent + tiny) / (gained + tiny), huge) + tiny);
+      const double spent = emitted + larger(-heating, 0.0) + capacity * now + tiny;
+      const double excess = log_ratio(spent, gained);
       (excess < 0 ? low : high) = now;
       if (magnitude(excess) < settled || high - low < settled * high) {
         kelvin = now;
         return true;
       }
-      const double slope = iteration == 0 ? 4 : (excess - last_excess) / logarithm(now / last);
-      const double step = slope > 0 ? -excess / slope : excess < 0 ? stride : -stride;
+      // The first slope is right if the opacity is constant.
+      const double moved = iteration == 0 ? 1 : log_ratio(now, last);
+      const double slope =
+          iteration == 0 ? (4 * emitted + capacity * now) / spent : (excess - last_excess) / moved;
+      const double step = larger(smaller(slope > 0    ? -excess / slope
+                                         : excess < 0 ? stride
+                                                      : -stride,
+                                         stride),
+                                 -stride);
       last = now;
       last_excess = excess;
-      now *= exponential(larger(smaller(step, stride), -stride));
+      now *= magnitude(step) < nearby ? (2 + step) / (2 - step) : exponential(step);
+      // The secant's error is about the product of its last two steps.
+      if (magnitude(step * moved) < 0.1 * settled) {
+        kelvin = now;
+        return true;
+      }
       stride *= 1.5;
       const bool bracketed = low > 0 && high < huge;
       if (bracketed && (!(now > low && now < high) || (iteration > 12 && iteration % 2 == 0)))
@@ -57,15 +70,16 @@ struct Bath {
     }
     return false;
   }
-};
 
-/// The factor on a sealed box's temperature that makes its `light` and `heat` add up to `total`.
-inline double warming_to_hold(double total, double light, double heat) {
-  // Newton's method falls steadily to it from above.
-  double x = std::min(std::pow(total / light, 0.25), total / heat);
-  for (int n = 0; n < 10; ++n)
-    x -= (light * square(x * x) + heat * x - total) / (4 * light * x * x * x + heat);
-  return x;
-}
+ private:
+  /// Within this of zero, Pade's approximants stand in for the logarithm and its inverse. They are far
+  /// quicker.
+  static constexpr double nearby = 0.05;
+
+  LANTERN_INLINE static double log_ratio(double a, double b) {
+    const double near = 2 * (a - b) / (a + b);
+    return magnitude(near) < nearby ? near : logarithm(smaller(a / b, huge) + tiny);
+  }
+};
 
 }  // namespace lantern

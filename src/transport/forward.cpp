@@ -1,6 +1,5 @@
 #include "transport/forward.hpp"
 
-#include "backend/box_copy.hpp"
 #include "transport/forward_loops.hpp"
 
 namespace lantern::ordinates {
@@ -11,7 +10,6 @@ ForwardScattering::ForwardScattering(Domain& domain, const Fields& fields, const
     values_ = domain.array(Medium::forward_components * domain.problem.groups());
     domain.device.zero(values_[0] - domain.layout.origin,
                        values_.components() * domain.layout.size * sizeof(double));
-    correction_ = domain.array(1);
     if (exchange_is_linear(domain.problem)) sample(fields);
   });
 }
@@ -39,16 +37,6 @@ void ForwardScattering::add_to_coefficients(const AllGroups& all) const {
 
 void ForwardScattering::make_source(const AllGroups& all, int group, const double* flux) const {
   each_index(domain_.device, MakeLinearSource{all, group, flux}, domain_.box.cells());
-}
-
-void ForwardScattering::find_step(const GroupView& view, const double* flux, const double* swept,
-                                  double* correction, double* step, double* unbalanced) const {
-  const Layout dense = Layout::dense(domain_.layout.cells);
-  copy_boxes(domain_.device,
-             {{View::of(correction, dense), View::of(correction_[0], domain_.layout), dense.cells, 1}});
-  enclosure_.exchange(correction_[0], 1);
-  each_index(domain_.device, StepFlux{view, flux, swept, correction_[0], step, unbalanced},
-             domain_.box.cells());
 }
 
 }  // namespace lantern::ordinates

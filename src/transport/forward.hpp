@@ -7,7 +7,7 @@
 
 #include "state/fields.hpp"
 #include "transport/enclosure.hpp"
-#include "transport/matter.hpp"
+#include "transport/matter_loops.hpp"
 
 namespace lantern::ordinates {
 
@@ -25,16 +25,13 @@ class ForwardScattering {
   /// To follow FindCoefficients.
   void add_to_coefficients(const AllGroups& all) const;
   void make_source(const AllGroups& all, int group, const double* flux) const;
-  /// `correction` is the diffusion problem's to E, by cell.
-  void find_step(const GroupView& view, const double* flux, const double* swept, double* correction,
-                 double* step, double* unbalanced) const;
 
  private:
   void sample(const Fields& fields);
 
   Domain& domain_;
   const Enclosure& enclosure_;
-  Array values_, given_, correction_;
+  Array values_, given_;
 };
 
 }  // namespace lantern::ordinates

@@ -1,7 +1,7 @@
 // The kernels of forward scattering; see forward.hpp.
 #pragma once
 
-#include "transport/matter.hpp"
+#include "transport/matter_loops.hpp"
 
 namespace lantern::ordinates {
 
@@ -59,44 +59,6 @@ struct MakeLinearSource : AllGroups {
     for (int axis = 0; axis < 3; ++axis)
       cell.store(own.forward, size > most ? vector[axis] * (most / size) : vector[axis], 1 + axis,
                  own.spacing);
-  }
-};
-
-/// The step in F: to what the sweep found, and on by the flux of the diffusion problem's correction to E
-/// (Morel 1982).
-struct StepFlux : GroupView {
-  const double *flux, *swept;  // by axis and cell, as is `step`
-  const double* correction;    // with ghosts
-  double* step;
-  double* unbalanced;  // by cell; an unsettled source counts, though it carries no energy
-
-  LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = mesh.cell(index);
-    if (medium.kind_of(cell) != Kind::clear) return;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (!mesh.moves[axis]) continue;
-      const std::int64_t at = axis * mesh.layout.box().cells() + index;
-      const double change = swept[at] - flux[at];
-      unbalanced[index] += mesh.volume(cell) * magnitude(cell.load(medium.forward) * change);
-      step[at] = change + diffusive_flux(cell, axis);
-    }
-  }
-
- private:
-  /// The mean over the faces that have gas behind them.
-  LANTERN_INLINE double diffusive_flux(const Cell& cell, int axis) const {
-    const auto depth = [&](const Cell& at) {
-      return (medium.transport_extinction(at) + 1 / mesh.chord) * mesh.width(at, axis);
-    };
-    double sum = 0, faces = 0;
-    for (int face = 2 * axis; face < 2 * axis + 2; ++face) {
-      const Cell other = mesh.beyond(cell, face);
-      if (medium.kind_of(other) == Kind::solid) continue;
-      const double rise = other.load(correction) - cell.load(correction);
-      sum += (face % 2 == 1 ? -rise : rise) / (1.5 * (depth(cell) + depth(other)));
-      faces += 1;
-    }
-    return sum / larger(faces, 1.0);
   }
 };
 

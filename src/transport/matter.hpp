@@ -1,273 +1,73 @@
-// The gas as the transport solver sees it: from its temperature, or from the light that sets that, to the
-// Medium.
+// The gas as the transport solver sees it: each group's coefficients, which cells are opaque, and the light
+// that was last found in it. Everything here is collective.
 #pragma once
 
-#include "transport/cells.hpp"
-#include "transport/equilibrium.hpp"
+#include "state/fields.hpp"
+#include "transport/algebra/vectors.hpp"
+#include "transport/enclosure.hpp"
+#include "transport/forward.hpp"
 
 namespace lantern::ordinates {
 
-/// Backward Euler's terms, which make a step in time a steady problem.
-struct ImplicitStep {
-  double per_path = 0;            // 1 / (c dt); 0 in a steady solve
-  const double* start = nullptr;  // by cell: the gas's heat, and then each group's E
-  bool heats = true;              // false where the gas's own step has added its heating
-};
+class Matter {
+ public:
+  struct Group {
+    SurfaceList surfaces;
+    Buffer<double> scattered;  // see GroupView
+    bool has_clear = true, has_opaque = false;
+  };
 
-/// The light of all groups. Arrays by cell are dense, and hold one group after another.
-struct AllGroups : StateView {
-  static constexpr int most_groups = wsgg_groups;
+  /// Takes its first guess from the fields. It has no surfaces until `classify`.
+  Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const Options& options);
 
-  Mesh mesh;
-  double *media, *forward;  // each group's Medium in turn
-  /// By group, from DirectLight; they may be null.
-  const double *direct[most_groups], *emission_change[most_groups];
-  double *swept_energy, *swept_flux;
-  double* kelvin;  // by cell, where the gas follows the light; else null
+  /// Finds the coefficients that go with the E that is now in each Medium.
+  void follow_light();
+  /// Whether a cell of the wrong kind is more than `slack` times beyond `opaque_depth`.
+  bool has_misplaced_cell(double slack);
+  /// Sorts the cells into clear and opaque. Returns the lists of surfaces that this replaces.
+  std::vector<SurfaceList> classify();
+  /// For a case that ends in darkness.
+  void make_cold() const;
+  /// Leaves the light, and the temperature of gas in equilibrium, in the fields.
+  void store() const;
 
-  LANTERN_INLINE std::int64_t cells() const { return mesh.layout.box().cells(); }
-  LANTERN_INLINE Medium medium(int group) const {
-    const std::int64_t size = mesh.layout.size;
-    return {media + group * Medium::components * size, size,
-            forward != nullptr ? forward + group * Medium::forward_components * size : nullptr};
-  }
-  LANTERN_INLINE double direct_moment(const Cell& cell, int group, int n) const {
-    return direct[group] != nullptr ? cell.load(direct[group], n, mesh.layout.size) : 0;
-  }
+  int group_count() const { return static_cast<int>(groups.size()); }
+  Medium medium(int group) const { return all_groups().medium(group); }
+  GroupView view(int group) const;
+  AllGroups all_groups() const;
+  /// By cell: the power over c by which gas with no equilibrium is out of balance. Null if there can be none.
+  const double* misfit() const { return misfit_.data(); }
 
-  /// The primitive state of diffuse light of this energy and the last sweep's flux, with the direct light.
-  LANTERN_INLINE State<double, 4> whole_light(const Cell& cell, std::int64_t index, int group,
-                                              double diffuse) const {
-    State<double, 4> own;
-    own[amount] = larger(diffuse + direct_moment(cell, group, 0), least_light);
-    for (int axis = 0; axis < 3; ++axis)
-      own[along_r + axis] =
-          swept_flux[(3 * group + axis) * cells() + index] + direct_moment(cell, group, 1 + axis);
-    own.scale_vector(1 / larger(own[amount], std::sqrt(dot(own, own)) * (1 + 1e-15)));
-    return own;
-  }
-};
+  /// Of the groups from `first` up to `last`, or else of all.
+  Buffer<double> weigh(Weigh::Quantity quantity, int first = 0, int last = -1) const;
+  double total(Weigh::Quantity quantity, int first = 0, int last = -1) const;
+  /// Over the volume and the groups, and never beyond the mean chord.
+  double mean_free_path() const { return total(Weigh::free_path) / (enclosure.volume * group_count()); }
 
-/// Takes the fields' state as the first guess.
-struct LoadState : AllGroups {
-  LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = mesh.cell(index);
-    if (kelvin != nullptr) kelvin[index] = larger(temperature(cell), coldest);
-    for (int group = 0; group < groups; ++group) {
-      const State<double, 4> own = light_at(cell, group);
-      const double diffuse = own[amount] - direct_moment(cell, group, 0);
-      for (int axis = 0; axis < 3 && forward != nullptr; ++axis)
-        swept_flux[(3 * group + axis) * cells() + index] =
-            own[amount] * own[along_r + axis] - direct_moment(cell, group, 1 + axis);
-      medium(group)(Medium::energy, cell) = swept_energy[group * cells() + index] =
-          medium(0).kind_of(cell) == Kind::solid ? 0 : larger(diffuse, 0.0);
-    }
-  }
-};
-
-struct FindCoefficients : AllGroups {
-  /// An iterate's E may overshoot to nothing, and an opacity taken there would throw the next one far off. So
-  /// the temperature keeps at least this share each time.
-  static constexpr double least_kept = 0.5;
-
-  ImplicitStep step;
-  bool keeps_temperature;
-  double* sink;  // see Balance
-  /// By group and cell: how the slowest error in E is shared. Null unless several groups are in equilibrium.
-  double* spectrum;
-  double* misfit;  // by cell: the power over c by which the gas is out of balance
-
-  LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = mesh.cell(index);
-    misfit[index] = 0;
-    if (medium(0).kind_of(cell) == Kind::solid) {
-      for (int group = 0; group < groups; ++group) medium(group)(Medium::extinction, cell) = longest_path;
-    } else if (light_system.emission != nullptr) {
-      for (int group = 0; group < groups; ++group) {
-        const Rates given = rates(cell, group);
-        put_given(cell, index, group, given.absorption, extinction(cell, group), given.emission);
-      }
-    } else {
-      follow_light(cell, index);
-    }
-  }
+  Enclosure& enclosure;
+  const Options options;
+  const bool is_linear;       // the coefficients do not depend on the light
+  const bool opacity_varies;  // nor is it only the gas's emission that does
+  std::vector<Group> groups;
+  std::optional<ForwardScattering> forward;
+  bool has_clear = true;
+  bool sources_follow_light = false;
+  Array by_face;  // to work in, where cells meet opaque ones or solids
 
  private:
-  LANTERN_INLINE double source(const Cell& cell, int group) const {
-    return light_system.source != nullptr ? cell.load(light_system.source, group, mesh.layout.size) : 0;
-  }
+  void load_guess() const;
+  void find_coefficients(bool keeps_temperature);
+  void find_face_extinction() const;
+  bool has_direct_light() const;
+  void share_direct_light();
+  bool varies_along(Axis axis);
 
-  /// `gain` leaves out what direct light adds.
-  LANTERN_INLINE void put(const Cell& cell, int group, double total, double loss, double gain,
-                          double emission) const {
-    const Medium own = medium(group);
-    own(Medium::extinction, cell) = total;
-    own(Medium::loss, cell) = loss;
-    own(Medium::emission, cell) = emission;
-    if (direct[group] != nullptr)
-      gain += (total - loss) * cell.load(direct[group]) + cell.load(emission_change[group]);
-    own(Medium::gain, cell) = gain;
-  }
-
-  LANTERN_INLINE static double bounded(double total, double absorption) {
-    return larger(smaller(larger(total, absorption), longest_path), 1 / longest_path);
-  }
-
-  LANTERN_INLINE void put_given(const Cell& cell, std::int64_t index, int group, double absorption,
-                                double total, double emission) const {
-    // The mean free path has been rounded, and is not infinite in a vacuum.
-    const bool scatters = total > absorption * (1 + 1e-14) + 2 / longest_path;
-    total = bounded(scatters ? total : 0, absorption);
-    sink[group * cells() + index] = absorption;
-    emission += source(cell, group);
-    put(cell, group, total, scatters ? absorption : total, emission, emission);
-  }
-
-  LANTERN_INLINE void follow_light(const Cell& cell, std::int64_t index) const {
-    Bath bath(*this, cell);
-    for (int group = 0; group < groups; ++group)
-      bath.light[group] = whole_light(cell, index, group, medium(group)(Medium::energy, cell));
-    if (kelvin == nullptr) {
-      for (int group = 0; group < groups; ++group) {
-        const GroupOptics own = bath.optics(group, temperature(cell));
-        put_given(cell, index, group, own.absorption, own.extinction, own.emission);
-      }
-      return;
-    }
-
-    const bool is_timed = step.per_path > 0;
-    if (is_timed) {
-      if (!step.heats) bath.heating = 0;
-      bath.capacity = step.per_path * gas_system.physics.specific_heat * cell.load(gas);
-      bath.start = step.per_path * step.start[index];
-    }
-    const double least_kelvin = is_timed ? 0 : least_kept * kelvin[index];  // a step has its own anchor
-    if (!keeps_temperature && !bath.find_equilibrium(kelvin[index]))
-      misfit[index] = magnitude(bath.heating) * mesh.volume(cell);
-    const bool held_back = kelvin[index] < least_kelvin;
-    if (held_back) kelvin[index] = least_kelvin;
-    // The gas emits what it absorbs and its heating, exactly; the temperature only says in which groups.
-    double absorption[most_groups], total[most_groups], emission[most_groups], absorbed = 0, emitted = 0;
-    for (int group = 0; group < groups; ++group) {
-      const GroupOptics own = bath.optics(group, kelvin[index]);
-      absorption[group] = own.absorption;
-      total[group] = bounded(own.extinction, groups == 1 ? 0 : own.absorption);
-      emitted += emission[group] = own.emission;
-      absorbed += own.absorption * (medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0));
-    }
-    // Over a step, the gas keeps a share of any more light that it absorbs (Fleck and Cummings 1971). Its net
-    // emission has two forms, and that share weighs them so that the round-off of neither shows.
-    const double kept = is_timed ? bath.capacity / (bath.capacity + 4 * emitted / kelvin[index]) : 0;
-    const double given_up = bath.heating + bath.start - bath.capacity * kelvin[index];
-    const double net = kept * (emitted - absorbed) + (1 - kept) * given_up;
-    for (int group = 0; group < groups; ++group) {
-      const double share = emitted > 0 ? emission[group] / emitted : 1.0 / groups;
-      const double own =
-          absorption[group] * (medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0));
-      const double fixed = source(cell, group) + (groups == 1 && !is_timed ? bath.heating : 0);
-      double gain = source(cell, group) + (groups == 1 ? net : share * (absorbed + net) - own);
-      if (is_timed) {
-        const double held = medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0);
-        gain += step.per_path * (step.start[(1 + group) * cells() + index] - held);
-      }
-      sink[group * cells() + index] = absorption[group] * (1 - share + share * kept) + step.per_path;
-      put(cell, group, total[group], 0, gain, fixed);
-    }
-    if (held_back) misfit[index] += emitted * mesh.volume(cell);
-    if (spectrum == nullptr) return;
-
-    // A group holds what the gas gives it for as long as it takes to be absorbed or to escape.
-    double held = tiny;
-    for (int group = 0; group < groups; ++group)
-      held += emission[group] /= absorption[group] + 1 / mesh.chord;
-    for (int group = 0; group < groups; ++group)
-      spectrum[group * cells() + index] = emitted > 0 ? emission[group] / held : 1.0 / groups;
-  }
-};
-
-/// A heat front could never enter cold matter whose opacity is that of its centre. So each face of an opaque
-/// cell takes the opacity at a T^4 halfway to what lies beyond it.
-struct FindFaceExtinction : AllGroups {
-  const SurfaceSet* wall_sets;
-  const WallFace* walls;
-  const WallLight* wall_light;
-  std::int64_t wall_count;
-  double* by_face;  // components of an Array, group by group
-
-  LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = mesh.cell(index);
-    const CellOpacity<Cell> opacity(opacities, cell, cell.load(gas));
-    const double own = radiation_constant * square(square(kelvin[index]));
-    for (int face = 0; face < cell_faces; ++face) {
-      if (!mesh.moves[face / 2]) continue;
-      const Cell other = mesh.beyond(cell, face);
-      const int wall = wall_sets[index].slot(face);
-      const bool emits = wall_sets[index].has(face) && walls[wall].emissivity > 0;
-      double beyond = emits || medium(0).kind_of(other) != Kind::solid ? 0 : own;
-      for (int group = 0; group < groups; ++group)
-        beyond +=
-            emits ? wall_light[group * wall_count + wall].black_body : medium(group)(Medium::energy, other);
-      const double halfway = radiation_temperature(0.5 * (own + larger(beyond, 0.0)));
-      for (int group = 0; group < groups; ++group) {
-        const double total = GroupOptics(opacity, group, halfway, nullptr, {}).extinction;
-        cell.store(by_face, smaller(total, longest_path), group * cell_faces + face, mesh.layout.size);
-      }
-    }
-  }
-};
-
-/// Leaves the answer in the fields. Linear cells may undershoot at the edge of a shadow, and E is then
-/// floored.
-struct StoreState : AllGroups {
-  double *new_light, *free_path, *absorption, *heat;  // all but the first may be null
-  bool is_steady;
-
-  LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = mesh.cell(index);
-    const std::int64_t size = mesh.layout.size;
-    const bool solid = medium(0).kind_of(cell) == Kind::solid;
-    for (int group = 0; group < groups; ++group) {
-      const State<double, 4> own = whole_light(cell, index, group, swept_energy[group * cells() + index]);
-      store_state(cell, new_light + group * Light::count * size, size, own);
-      if (free_path != nullptr)
-        cell.store(free_path, 1 / medium(group).transport_extinction(cell), group, size);
-      if (absorption != nullptr) cell.store(absorption, medium(group)(Medium::loss, cell), group, size);
-    }
-    if (heat == nullptr || solid) return;
-    // Gas that is too thin to matter to the light may still have been held back.
-    Bath bath(*this, cell);
-    for (int group = 0; group < groups; ++group) bath.light[group] = light_at(cell, group);
-    double settled = kelvin[index];
-    if (is_steady) bath.find_equilibrium(settled);
-    cell.store(heat, gas_system.physics.specific_heat * cell.load(gas) * settled);
-  }
-};
-
-/// One quantity times the volume, by cell, summed over a range of groups.
-struct Weigh : AllGroups {
-  enum Quantity : int { energy, heating, supply, emission, absorption, heat };
-
-  Quantity quantity;
-  int first_group, last_group;
-  const double* sink;
-  double* out;
-
-  LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = mesh.cell(index);
-    double sum = quantity == heat ? gas_system.physics.specific_heat * cell.load(gas) * kelvin[index] : 0;
-    if (quantity == emission && kelvin != nullptr && groups > 1)
-      sum = magnitude(gas_system.heating(cell)) / light_speed;
-    for (int group = first_group; group < last_group; ++group) {
-      const Medium own = medium(group);
-      const double light = swept_energy[group * cells() + index];
-      if (quantity == energy) sum += light + direct_moment(cell, group, 0);
-      if (quantity == heating) sum += own(Medium::loss, cell) * light - own(Medium::gain, cell);
-      if (quantity == supply) sum += own(Medium::gain, cell);
-      if (quantity == emission) sum += magnitude(own(Medium::emission, cell));
-      if (quantity == absorption) sum += sink[group * cells() + index];
-    }
-    out[index] = medium(0).kind_of(cell) == Kind::solid ? 0 : sum * mesh.volume(cell);
-  }
+  Domain& domain_;
+  const Fields& fields_;
+  const std::int64_t cells_;
+  Peaks found_;
+  Array media_, face_extinction_;
+  Buffer<double> kelvin_, energy_, flux_, misfit_, sink_, absorption_, share_, kept_;
 };
 
 }  // namespace lantern::ordinates

@@ -33,13 +33,17 @@ UnsteadyTransport::UnsteadyTransport(Domain& domain, Fields& fields)
     : domain_(domain),
       fields_(fields),
       flows_(domain.problem.gas.evolve == Evolve::flow),
-      by_cell_(domain, domain.box.cells()) {
+      cells_(domain.box.cells()),
+      sums_(domain, MeasureStep::terms),
+      peak_(domain) {
   domain.world.together([&] {
-    start_ = Buffer<double>(domain.device, (1 + domain.problem.groups()) * by_cell_.size());
-    terms_ = Buffer<double>(domain.device, MeasureStep::terms * by_cell_.size());
-    flag_ = Buffer<double>(domain.device, 1);
+    start_ = Buffer<double>(domain.device, (1 + domain.problem.groups()) * cells_);
+    terms_ = Buffer<double>(domain.device, MeasureStep::terms * cells_);
   });
-  free_path_ = ordinates::Iteration(domain, fields, {}).mean_free_path();
+  // Which of the sides' light is direct makes no difference to this.
+  const ordinates::Options untraced{.only_diffusion = true};
+  ordinates::Enclosure enclosure(domain, untraced);
+  free_path_ = ordinates::Matter(domain, fields, enclosure, untraced).mean_free_path();
   memory.next_size = domain.problem.time.step.value_or(shortest_step());
   memory.staleness = 1;
   domain.device.zero(fields.last_change[0] - domain.layout.origin,
@@ -57,7 +61,7 @@ Transport& UnsteadyTransport::light(double time) {
   const SteadyProgress progress =
       transport_.emplace(domain_, fields_, Transport::Options{.time = time}).solve_briefly({});
   // Light that has no steady state cannot leave, so the walls' figures are right all the same.
-  if (!progress.converged && !transport_->iteration().enclosure.is_closed)
+  if (!progress.converged && !transport_->matter().enclosure.is_closed)
     stop(time, "transport did not converge: " + progress.cause);
   return *transport_;
 }
@@ -78,9 +82,8 @@ UnsteadyTransport::Step UnsteadyTransport::advance(double time, double longest) 
 
 UnsteadyTransport::Step UnsteadyTransport::follow(double time, double size) {
   Step step = accept(time, attempt(time, size));
-  flag_.zero();
-  each_index(domain_.device, ordinates::FindSignalRate{fields_.view(), flag_.data()}, by_cell_.size());
-  step.gas_rate = domain_.world.max(flag_.download()[0]);
+  each_index(domain_.device, ordinates::FindSignalRate{fields_.view(), peak_.data()}, cells_);
+  step.gas_rate = peak_.take()[0];
   return step;
 }
 
@@ -89,12 +92,11 @@ double UnsteadyTransport::start_step(double size) {
   const double ratio = size / (memory.last_size + tiny);
   double carried = flows_ || ratio > 1.1 * most_growth ? 0 : square(ratio) / (1 + 2 * ratio);
   while (true) {
-    flag_.zero();
     each_index(
         domain_.device,
-        ordinates::StartStep{fields_.view(), fields_.last_change[0], carried, start_.data(), flag_.data()},
-        by_cell_.size());
-    if (carried == 0 || domain_.world.max(flag_.download()[0]) == 0) return carried;
+        ordinates::StartStep{fields_.view(), fields_.last_change[0], carried, start_.data(), peak_.data()},
+        cells_);
+    if (peak_.take()[0] == 0 || carried == 0) return carried;
     carried = 0;
   }
 }
@@ -103,29 +105,34 @@ UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size) 
   const double carried = start_step(size);
   Attempt step{
       .size = size, .carried = carried, .implicit_size = size - carried * memory.last_size, .progress = {}};
-  const ordinates::ImplicitStep terms{
-      .per_path = 1 / (light_speed * step.implicit_size), .start = start_.data(), .heats = !flows_};
-  Transport& transport = transport_.emplace(
-      domain_, fields_, Transport::Options{.equilibrium = true, .time = time + size, .step = terms});
+  const ordinates::Options options{
+      .equilibrium = true,
+      .time = time + size,
+      .step = {.per_path = 1 / (light_speed * step.implicit_size),
+               .start = start_.data(),
+               .heats = !flows_,
+               .trend = memory.last_size > 0 ? std::min(size / memory.last_size, most_growth) : 0}};
+  transport_.reset();
+  if (!enclosure_ || ordinates::Enclosure::changes_in_time(domain_.problem))
+    enclosure_ = std::make_shared<ordinates::Enclosure>(domain_, options);
+  Transport& transport = transport_.emplace(domain_, fields_, options, enclosure_);
   std::optional<DirectionCount> known;
   if (memory.staleness < 1) known = {static_cast<int>(memory.polar), static_cast<int>(memory.azimuth)};
-  free_path_ = transport.iteration().mean_free_path();
+  free_path_ = transport.matter().mean_free_path();
   step.progress = transport.solve_briefly(known);
   if (step.progress.converged) measure(time, step);
   return step;
 }
 
 void UnsteadyTransport::measure(double time, Attempt& step) {
-  const ordinates::Iteration& iteration = transport_->iteration();
-  flag_.zero();
+  const ordinates::Matter& matter = transport_->matter();
   const double ratio = memory.last_size > 0 ? step.size / memory.last_size : 0;
-  each_index(
-      domain_.device,
-      MeasureStep{{iteration.all_groups(), fields_.last_change[0]}, ratio, terms_.data(), flag_.data()},
-      by_cell_.size());
-  std::array<double, MeasureStep::terms> sums{};
+  each_index(domain_.device,
+             MeasureStep{{matter.all_groups(), fields_.last_change[0]}, ratio, terms_.data(), peak_.data()},
+             cells_);
   for (int term = 0; term < MeasureStep::terms; ++term)
-    sums[term] = by_cell_.sum(terms_.data() + term * by_cell_.size());
+    sums_.add(term, terms_.data() + term * cells_, cells_);
+  const std::vector<double> sums = sums_.take();
   const double energy = sums[MeasureStep::heat] + sums[MeasureStep::radiation];
   const Allowance allowance = flows_ ? in_flow : at_rest;
   step.error = sums[MeasureStep::surprise] /
@@ -133,9 +140,9 @@ void UnsteadyTransport::measure(double time, Attempt& step) {
   step.share_changed = sums[MeasureStep::changed] / energy;
 
   // Opaque gas carries its light along, which matters as far as that light holds energy.
-  const double speed = domain_.world.max(flag_.download()[0]);
+  const double speed = peak_.take()[0];
   const double trapping =
-      std::max(iteration.enclosure.mesh.chord / free_path_ * sums[MeasureStep::radiation] / energy, 1.0);
+      std::max(matter.enclosure.mesh.chord / free_path_ * sums[MeasureStep::radiation] / energy, 1.0);
   if (speed * trapping > fastest_gas * light_speed) {
     stop(time,
          fmt::format(
@@ -167,12 +174,12 @@ UnsteadyTransport::Step UnsteadyTransport::accept(double time, const Attempt& st
              shortest / flights));
   }
   double* gas = flows_ ? fields_.gas[0][0] : nullptr;
-  each_index(
-      domain_.device,
-      ordinates::AcceptStep{
-          {transport_->iteration().all_groups(), fields_.last_change[0]}, gas, step.size, terms_.data()},
-      by_cell_.size());
-  const double work = flows_ ? by_cell_.sum(terms_.data()) : 0;
+  each_index(domain_.device,
+             ordinates::AcceptStep{
+                 {transport_->matter().all_groups(), fields_.last_change[0]}, gas, step.size, terms_.data()},
+             cells_);
+  if (flows_) sums_.add(0, terms_.data(), cells_);
+  const double work = sums_.take()[0];
   transport_->store();
 
   if (memory.staleness >= 1) {

@@ -69,8 +69,11 @@ class UnsteadyTransport {
   Domain& domain_;
   Fields& fields_;
   const bool flows_;
-  Vectors by_cell_;
-  Buffer<double> start_, terms_, flag_;
+  const std::int64_t cells_;
+  Sums sums_;
+  Peaks peak_;
+  Buffer<double> start_, terms_;
+  std::shared_ptr<ordinates::Enclosure> enclosure_;
   std::optional<Transport> transport_;
   double free_path_ = 0;  // in the last solve, as a mean over the volume
 };

@@ -1,7 +1,7 @@
 // The kernels of unsteady.hpp. Arrays of energies hold the gas's, and then each group's.
 #pragma once
 
-#include "transport/matter.hpp"
+#include "transport/matter_loops.hpp"
 
 namespace lantern::ordinates {
 

@@ -1,11 +1,11 @@
-#include "transport/diffusion.hpp"
+#include "transport/algebra/diffusion.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
 #include "support.hpp"
-#include "transport/anderson.hpp"
+#include "transport/algebra/anderson.hpp"
 
 namespace lantern {
 namespace {
@@ -122,9 +122,8 @@ Solved solve(const Equations& equations, bool known, const Triple& ranks = {}) {
   diffusion.set({{conductance[0].data(), conductance[1].data(), conductance[2].data()}, sink.data()});
   // Under a uniform source, poor conductors hold nearly all of the energy norm, and the rest must be right
   // too.
-  const Diffusion::Outcome outcome = diffusion.solve(source.data(), x.data(), known ? 1e-10 : 1e-14);
-  Solved solved{outcome.iterations,
-                std::abs(vectors.dot(sink.data(), x.data()) / vectors.sum(source.data()) - 1),
+  const int cycles = diffusion.solve(source.data(), x.data(), known ? 1e-10 : 1e-14);
+  Solved solved{cycles - 1, std::abs(vectors.dot(sink.data(), x.data()) / vectors.sum(source.data()) - 1),
                 vectors.dot(x.data(), x.data())};
   if (known) {
     const Buffer<double> answer = rig.fill([&](const Triple& cell) { return equations.answer(cell); });

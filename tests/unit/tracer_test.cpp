@@ -45,11 +45,11 @@ struct Lit {
   }
 
   bool trace() {
-    light = trace_direct_light(domain, 0, 0, gas[0], gas[1], sides);
+    light = trace_direct_light(domain, open_fixed_sides(domain, 0, 0, 1, sides), gas[0], gas[1], sides);
     return light.has_value();
   }
   std::vector<double> radiometers() {
-    return read_radiometers(domain, {gas[0], gas[1], gas[2], sides, radiosity});
+    return read_radiometers(domain, {gas[0], gas[1], nullptr, gas[2], sides, radiosity});
   }
 
   /// Over the whole grid, laid out (theta, r, z).
@@ -169,7 +169,7 @@ TEST(Tracer, RaysCrossTheCellsThatACartesianLineDoes) {
     const Buffer<double> dark(*can.device, std::vector<double>(tracer.face_count())), outcome(*can.device, 1);
     const Vector from{0.63, 0.9, 0.1};
     for (const Vector& direction : directions) {
-      tracer.follow(rays::Gather{can.gas[1], can.gas[2], dark.data(), outcome.data()},
+      tracer.follow(rays::Gather{can.gas[1], nullptr, 0, can.gas[2], dark.data(), outcome.data()},
                     std::vector{rays::Launch{rays::point_at(can.grid, from), direction, 1}});
       EXPECT_NEAR(outcome.download()[0], source_along(can, from, direction), 2e-3)
           << theta << ", " << direction[0];

@@ -177,24 +177,30 @@ void take_over(const Tracer& tracer, const CompactSources& sources, SideLight& s
 
 }  // namespace
 
-std::optional<DirectLight> trace_direct_light(Domain& domain, int group, double time,
-                                              const double* extinction, const double* emission,
-                                              SideLight& sides) {
+Beams open_fixed_sides(const Domain& domain, int group, double time, int thinning, SideLight& sides) {
+  Beams beams;
+  for (const Side side : all_sides) {
+    beams.sent[side].resize(sides[side].size());
+    open_fixed_faces(domain, side, group, time, thinning, sides[side], beams.launches, beams.sent[side]);
+  }
+  return beams;
+}
+
+std::optional<DirectLight> trace_direct_light(Domain& domain, Beams beams, const double* extinction,
+                                              const double* emission, SideLight& sides) {
   const ProfilerRange range(domain.device, "direct light");
   DirectLight light;
+  light.sent = std::move(beams.sent);
   SideValues shining;
-  std::vector<Launch> beams;
-  domain.world.together([&] {
-    for (const Side side : all_sides) {
-      light.sent[side] = light.arriving[side] = std::vector<double>(sides[side].size());
-      open_fixed_faces(domain, side, group, time, sides[side], beams, light.sent[side]);
-      for (const LightFace& face : sides[side])
-        shining[side].push_back(face.wall.emissivity * face.wall.black_body);
-    }
-  });
+  for (const Side side : all_sides) {
+    light.arriving[side].resize(sides[side].size());
+    for (const LightFace& face : sides[side])
+      shining[side].push_back(face.wall.emissivity * face.wall.black_body);
+  }
   double strongest = 0;
-  for (const Launch& beam : beams) strongest = std::max(strongest, beam.weight);
-  const double beam_bound = domain.world.max(strongest) * domain.world.sum(static_cast<double>(beams.size()));
+  for (const Launch& beam : beams.launches) strongest = std::max(strongest, beam.weight);
+  const double beam_bound =
+      domain.world.max(strongest) * domain.world.sum(static_cast<double>(beams.launches.size()));
 
   Tracer tracer(domain, extinction, sides);
   const CompactSources sources(tracer, emission, shining, thickest_source);
@@ -210,7 +216,7 @@ std::optional<DirectLight> trace_direct_light(Domain& domain, int group, double 
     take_over(tracer, sources, sides, light);
     trace_compact(tracer, sources, light);
   }
-  if (beam_bound > 0) trace_beams(tracer, beams, beam_bound, light);
+  if (beam_bound > 0) trace_beams(tracer, beams.launches, beam_bound, light);
   return light;
 }
 

@@ -6,6 +6,7 @@
 
 #include "state/domain.hpp"
 #include "state/surfaces.hpp"
+#include "transport/rays/walk.hpp"
 
 namespace lantern {
 
@@ -23,12 +24,20 @@ struct DirectLight {
   std::vector<double> radiometers;  // W/m^2 from beams, on all ranks
 };
 
+/// What comes in parallel through fixed faces. It does not depend on the gas.
+struct Beams {
+  std::vector<rays::Launch> launches;  // each has its power over c as its weight
+  SideValues sent;
+};
+
+/// Turns one group's fixed faces into openings that emit the diffuse part of their light, and returns the
+/// rest. It takes `thinning` times fewer rays than it would for one trace. It does not communicate.
+Beams open_fixed_sides(const Domain& domain, int group, double time, int thinning, SideLight& sides);
+
 /// Traces one group. `extinction` (1/m) and `emission` (J/m^4, only what does not follow the radiation) are
-/// components of Arrays. What is traced is taken out of `sides`: a compact patch's black body is lowered,
-/// and a fixed face becomes an opening that emits the diffuse rest. Empty if there is nothing to trace.
-/// Collective.
-std::optional<DirectLight> trace_direct_light(Domain& domain, int group, double time,
-                                              const double* extinction, const double* emission,
-                                              SideLight& sides);
+/// components of Arrays. A compact patch's black body is lowered in `sides` by what is traced. Empty if there
+/// is nothing to trace. Collective.
+std::optional<DirectLight> trace_direct_light(Domain& domain, Beams beams, const double* extinction,
+                                              const double* emission, SideLight& sides);
 
 }  // namespace lantern

@@ -177,16 +177,17 @@ bool has_flux(const Patch& patch) {
 
 /// A cell that the light of one strip fills is then right to 1/64 at worst. In three dimensions the same rays
 /// must also cover the strip's angle, but there are far more strips.
-int rays_per_strip(const Grid& grid, Side side) {
-  if (grid.cells(axis_theta) == 1) return 64;
+int rays_per_strip(const Grid& grid, Side side, unsigned thinning) {
+  if (grid.cells(axis_theta) == 1) return static_cast<int>(64 / thinning);
   const unsigned faces = grid.cells(axis_theta) * grid.cells(tangent_axis(side));
-  return static_cast<int>(std::bit_floor(std::clamp((1U << 20) / faces, 16U, 256U)));
+  return static_cast<int>(std::bit_floor(std::clamp((1U << 20) / thinning / faces, 16U, 256U / thinning)));
 }
 
 }  // namespace
 
-void open_fixed_faces(const Domain& domain, Side side, int group, double time, std::vector<LightFace>& faces,
-                      std::vector<Launch>& launches, std::vector<double>& sent) {
+void open_fixed_faces(const Domain& domain, Side side, int group, double time, int thinning,
+                      std::vector<LightFace>& faces, std::vector<Launch>& launches,
+                      std::vector<double>& sent) {
   if (std::ranges::count(faces, FaceRule::fixed, &LightFace::rule) == 0) return;
   const Grid& grid = domain.problem.grid;
   const Box layer = cells_beside(domain.box, side);
@@ -199,7 +200,8 @@ void open_fixed_faces(const Domain& domain, Side side, int group, double time, s
   // Each strip's rays lie on a lattice whose slope is near the golden section.
   const bool has_beams = std::ranges::any_of(domain.problem.boundaries[side], has_flux);
   if (has_beams) strips = fixed.refine(strips);
-  const int count = has_beams ? rays_per_strip(grid, side) : 1, slope = static_cast<int>(0.382 * count) | 1;
+  const int count = has_beams ? rays_per_strip(grid, side, thinning) : 1,
+            slope = static_cast<int>(0.382 * count) | 1;
   std::vector<std::vector<Sample>> by_face(faces.size());
   for (int point = 0; point < count; ++point) {
     const double share = (point + 0.5) / count, round = (point * slope % count + 0.5) / count;

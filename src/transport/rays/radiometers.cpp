@@ -1,8 +1,8 @@
 #include "transport/rays/radiometers.hpp"
 
+#include "transport/algebra/vectors.hpp"
 #include "transport/rays/aiming.hpp"
 #include "transport/rays/compact.hpp"
-#include "transport/vectors.hpp"
 
 namespace lantern {
 namespace {

@@ -1,7 +1,8 @@
 #include "transport/steady/steady.hpp"
 
-#include "transport/anderson.hpp"
-#include "transport/diffusion.hpp"
+#include "transport/algebra/anderson.hpp"
+#include "transport/algebra/diffusion.hpp"
+#include "transport/sealed_box.hpp"
 #include "transport/steady/gas_response.hpp"
 #include "transport/steady/marching.hpp"
 
@@ -76,6 +77,7 @@ class Solver {
         groups_(domain.problem.groups()),
         cells_(domain, domain.box.cells()),
         unknowns_(domain, cells_.size() * (Light::count * groups_ + 1)),
+        sums_(domain, Budget::terms),
         gas_(domain, fields),
         change_(domain.array(Light::count * groups_)),
         scratch_(domain.device, Budget::terms * cells_.size()),
@@ -85,7 +87,6 @@ class Solver {
         diffusion_(domain, Layout::dense(domain.box.sizes())),
         anderson_(domain, unknowns_.size(), anderson_depth),
         is_closed_(!has_way_out(domain)),
-        total_energy_(initial_energy),
         factors_(groups_, 1.0) {
     const Problem& problem = domain.problem;
     const Grid& grid = problem.grid;
@@ -107,19 +108,19 @@ class Solver {
     gas_.refresh(true);
     transport_.resend_free_path();
     flatten(Flatten::Way::weigh, weights_);
-    if (is_closed_) find_sealed_groups();
+    if (is_closed_) find_sealed_groups(initial_energy);
     measure();
   }
 
   /// From darkness every step only adds light, so none runs into a bound. A sealed box keeps its own.
   void start_afresh() {
-    if (!is_sealed_) rescale(std::vector(groups_, 0.0));
+    if (!sealed_) rescale(std::vector(groups_, 0.0));
     anderson_.forget();
   }
 
   void iterate(bool accelerates) {
     flatten(Flatten::Way::gather, start_);
-    if (is_sealed_) rescale(factors_);
+    if (sealed_) rescale(factors_);
     march();
     if (accelerates) correct();
     march();
@@ -200,7 +201,7 @@ class Solver {
     const auto part = [&](int n) { return scratch_.data() + n * cells_.size(); };
     for (int first = 0; first < groups_; first += together) {
       const Correction correction{matter_, first, together, state(), scratch_.data()};
-      PoseCorrection pose{correction, {}, change_[0], size_, is_sealed_ ? 1e-3 / size_ : 0};
+      PoseCorrection pose{correction, {}, change_[0], size_, sealed_ ? 1e-3 / size_ : 0};
       for (const Side side : all_sides) pose.sides[side] = transport_.sides.faces(side, first);
       each_cell(pose);
       if (std::exchange(matrix_is_stale_, groups_ > 1))
@@ -210,36 +211,25 @@ class Solver {
     }
   }
 
-  /// Between mirrors, a group that nothing absorbs keeps the energy that it has. So do the other groups and
-  /// gas in equilibrium, together.
-  void find_sealed_groups() {
+  void find_sealed_groups(double energy) {
+    SealedBox box{.slowdown = 1 / domain_.problem.radiation->speed_factor, .total = energy, .own = {}};
+    const bool glows =
+        gas_.in_equilibrium && groups_ == 1 && integral(gas_.misfit() + domain_.layout.size) > 0;
     for (int group = 0; group < groups_; ++group) {
-      const bool glows =
-          gas_.in_equilibrium && groups_ == 1 && integral(gas_.misfit() + domain_.layout.size) > 0;
       const bool absorbs = glows || integral(matter_.absorption + group * domain_.layout.size) > 0;
-      own_energy_.push_back(absorbs ? 0 : integral(fields_.light[0][Light::count * group]));
-      is_sealed_ = is_sealed_ || gas_.in_equilibrium || !absorbs;
+      box.own.push_back(absorbs ? std::nullopt
+                                : std::optional(integral(fields_.light[0][Light::count * group])));
     }
+    if (gas_.in_equilibrium || std::ranges::count(box.own, std::optional<double>()) < groups_) sealed_ = box;
   }
 
-  /// Finds the factors that would restore those totals, and returns how far they are from 1.
+  /// Finds the factors that would restore a sealed box's energies, and returns how far they are from 1.
   double find_factors() {
-    const double slowdown = 1 / domain_.problem.radiation->speed_factor;
-    double shared = total_energy_, light = 0, worst = 0;
-    for (int group = 0; group < groups_; ++group) {
-      const double held = integral(fields_.light[0][Light::count * group]);
-      factors_[group] = own_energy_[group] != 0 ? own_energy_[group] / held : 1;
-      shared -= slowdown * own_energy_[group];
-      if (own_energy_[group] == 0) light += slowdown * held;
-    }
-    if (gas_.in_equilibrium && light > 0 && shared > 0) {
-      const double x = warming_to_hold(shared, light, integral(gas_.heat()));
-      for (int group = 0; group < groups_; ++group) {
-        if (own_energy_[group] == 0) factors_[group] = square(x * x);
-      }
-    }
-    for (const double factor : factors_) worst = std::max(worst, std::abs(factor - 1));
-    return worst;
+    std::vector<double> light;
+    for (int group = 0; group < groups_; ++group)
+      light.push_back(integral(fields_.light[0][Light::count * group]));
+    factors_ = sealed_->factors(light, gas_.in_equilibrium ? integral(gas_.heat()) : 0);
+    return SealedBox::misfit(factors_);
   }
 
   void measure() {
@@ -247,12 +237,12 @@ class Solver {
     Budget budget{matter_, {}, state(), change_[0], fields_.source[0], gas_.misfit(), scratch_.data()};
     for (const Side side : all_sides) budget.sides[side] = transport_.sides.faces(side, 0);
     each_cell(budget);
-    std::array<double, Budget::terms> sums{};
-    for (int n = 0; n < Budget::terms; ++n) sums[n] = cells_.sum(scratch_.data() + n * cells_.size());
+    for (int n = 0; n < Budget::terms; ++n) sums_.add(n, scratch_.data() + n * cells_.size(), cells_.size());
+    const std::vector<double> sums = sums_.take();
     const double power =
         std::max({sums[Budget::leaving], sums[Budget::entering], is_closed_ ? sums[Budget::emitted] : 0,
                   least_power * sums[Budget::traffic]});
-    progress.imbalance = sums[Budget::unsigned_residual] / power + (is_sealed_ ? find_factors() : 0);
+    progress.imbalance = sums[Budget::unsigned_residual] / power + (sealed_ ? find_factors() : 0);
     progress.signed_imbalance = sums[Budget::signed_residual] / power;
     progress.converged = progress.imbalance <= domain_.problem.solver.steady_tolerance;
   }
@@ -262,6 +252,7 @@ class Solver {
   ExplicitStage<LightSystem>& transport_;
   const int groups_;
   Vectors cells_, unknowns_;
+  Sums sums_;
   const GasResponse gas_;
   const Array change_;
   const Buffer<double> scratch_, start_, step_, weights_;
@@ -272,10 +263,9 @@ class Solver {
   int steps_ = 0;    // before and after each correction
   bool matrix_is_stale_ = true;
 
-  const bool is_closed_;    // no side takes any light
-  bool is_sealed_ = false;  // nor does the gas take all of it for good
-  const double total_energy_;
-  std::vector<double> own_energy_, factors_;  // by group; the first is 0 unless the group keeps to itself
+  const bool is_closed_;             // no side takes any light
+  std::optional<SealedBox> sealed_;  // if the gas does not take all of it for good either
+  std::vector<double> factors_;      // by group
 };
 
 }  // namespace

@@ -41,41 +41,42 @@ struct MirrorFaces {
   }
 };
 
-/// Books what left and has not yet come back, and turns it into the step from the present unknowns.
-struct MirrorResidual : MirrorFaces {
-  const double *present, *entered;  // the second in the last sweep
-  double *step, *weights;
-  double *missing, *unbalanced;  // by cell
-  Mesh mesh;
+/// Books what left in the last pass and has not yet come back, and finds its mean intensity.
+struct MeasureLag : MirrorFaces {
+  const double *entered, *left;
+  GroupView view;
+  Swept swept;
 
   LANTERN_INLINE void operator()(std::int64_t face) const {
     const Cell own = cell(face);
-    double net = 0, gross = 0;
+    const SurfaceSet set = view.surfaces[own.at];
+    if (!set.has(side) || view.is_diffuse(set, side)) return;
+    double net = 0, gross = 0, flux = 0, range = 0;
     each_direction(own, [&](std::int64_t index, double share) {
-      net += share * (step[index] - entered[index]);
-      gross += share * magnitude(step[index] - entered[index]);
-      for (int n = 0; n < LinearFace<double>::doubles; ++n) {
-        step[index + n * width] -= present[index + n * width];
-        weights[index + n * width] = root(share);
-      }
+      net += share * (left[index] - entered[index]);
+      gross += share * magnitude(left[index] - entered[index]);
+      flux += share * left[index];
+      range += share;
     });
-    const double area = mesh.area(own, side);
-    missing[own.at] += 0.25 * area * net;
-    unbalanced[own.at] += 0.25 * area * gross;
+    const int slot = set.slot(side);
+    swept.incident[slot] = flux / range;
+    swept.lag[slot] = 0.25 * view.mesh.area(own, side) * net;
+    swept.gross_lag[slot] = 0.25 * view.mesh.area(own, side) * gross;
   }
 };
 
-/// Adds the same intensity to every direction, from the cell beside each face.
-struct AddToMirror : MirrorFaces {
-  const double* values;  // by cell
-  const SurfaceSet* surfaces;
+/// Adds the same intensity to every direction, to bring their mean from `incident` to `sent`.
+struct ShiftMirror : MirrorFaces {
+  GroupView view;
+  const double *incident, *sent;  // by slot
   double* store;
 
   LANTERN_INLINE void operator()(std::int64_t face) const {
     const Cell own = cell(face);
-    const SurfaceSet set = surfaces[own.at];
-    if (!set.has(side) || sweep.is_mirror[set.slot(side)] == 0) return;
-    each_direction(own, [&](std::int64_t index, double /*share*/) { store[index] += values[own.at]; });
+    const SurfaceSet set = view.surfaces[own.at];
+    if (!set.has(side) || view.is_diffuse(set, side)) return;
+    const double rise = sent[set.slot(side)] - incident[set.slot(side)];
+    each_direction(own, [&](std::int64_t index, double /*share*/) { store[index] += rise; });
   }
 };
 

@@ -1,4 +1,4 @@
-#include "transport/anderson.hpp"
+#include "transport/algebra/anderson.hpp"
 
 #include <cmath>
 
@@ -33,6 +33,10 @@ void Anderson::shift() {
 
 void Anderson::forget() {
   shift();
+  drop_basis();
+}
+
+void Anderson::drop_basis() {
   for (Pair& pair : basis_) spares_.push_back(std::move(pair));
   basis_.clear();
 }
@@ -50,6 +54,11 @@ void Anderson::remember(Pair difference) {
     basis_.pop_front();
   }
   double *step = difference.step.data(), *result = difference.result.data();
+  if (inexactness > 0) {
+    double explained = 0;
+    for (const double share : projections(step)) explained += share * share;
+    if (explained > (1 - inexactness * inexactness) * vectors_.dot(step, step)) drop_basis();
+  }
   double removed = 0, left = 0;  // squared lengths
   // Classical Gram-Schmidt takes few messages, but must be repeated if it removes nearly everything.
   for (int pass = 0; pass < 2 && left <= 1e-4 * removed; ++pass) {

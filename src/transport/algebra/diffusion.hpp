@@ -19,14 +19,8 @@ class Diffusion {
     const double* sink;
   };
 
-  struct Outcome {
-    int iterations = 0;
-    double reduction = 0;  // of the error's energy norm
-  };
-
-  /// Every array is passed by its cell (0, 0, 0), and covers the domain's box in this layout. Ghosts are
-  /// neither read nor written, so the layout may be dense.
-  Diffusion(Domain& domain, const Layout& layout);
+  /// Arrays cover the domain's box. They are dense but for the solution, which has this layout.
+  Diffusion(Domain& domain, const Layout& solution);
   ~Diffusion();
 
   // All of these are collective.
@@ -34,12 +28,9 @@ class Diffusion {
   /// Copies the matrix, at about the cost of two iterations. A cell that is joined to nothing solves to 0.
   /// With no sink anywhere, the source must sum to 0, and the solution has an arbitrary constant.
   void set(const Matrix& matrix);
-  /// Starts from x = 0, and ends once the error has fallen by `tolerance`. `x` may be `source`.
-  Outcome solve(const double* source, double* x, double tolerance, int most_iterations = 200);
-  /// One V-cycle from x = 0: a rough solve that is exactly linear in the source, and takes no sums.
-  void cycle(const double* source, double* x);
-  /// result = the left-hand side for this x.
-  void apply(const double* x, double* result);
+  /// Starts from x = 0, and ends once the error's energy norm has fallen by `tolerance`. `x` may be `source`.
+  /// Returns the number of V-cycles.
+  int solve(const double* source, double* x, double tolerance);
 
   /// Device memory, in doubles for each cell of the grid.
   static double components(const Grid& grid);
@@ -49,7 +40,6 @@ class Diffusion {
   struct Krylov;
 
   void take(const double* from, double* to) const;
-  void give(double* from, double* to) const;
   void v_cycle(std::size_t depth);
 
   Domain& domain_;

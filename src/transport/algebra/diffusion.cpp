@@ -1,13 +1,13 @@
 // The smoother is red-black Gauss-Seidel in r and z, and solves whole rings, so theta is never coarsened and
 // narrow cells at the axis do no harm. In r and z only the narrowest cells merge, which is semi-coarsening
 // wherever cells are long and thin. The coarsest grid is one ring, which the smoother solves exactly.
-#include "transport/diffusion.hpp"
+#include "transport/algebra/diffusion.hpp"
 
 #include <algorithm>
 
 #include "parallel/transfer.hpp"
-#include "transport/diffusion_loops.hpp"
-#include "transport/vectors.hpp"
+#include "transport/algebra/diffusion_loops.hpp"
+#include "transport/algebra/vectors.hpp"
 
 namespace lantern {
 namespace {
@@ -15,6 +15,7 @@ namespace {
 using namespace multigrid;
 
 constexpr int smoothing_steps = 2;  // before and after each coarse correction
+constexpr int most_cycles = 200;
 
 /// The grid and ever coarser ones. Neighbours merge if they fit in a width that doubles each time.
 std::vector<Grid> hierarchy(const Grid& finest) {
@@ -213,7 +214,7 @@ struct Diffusion::Krylov {
   Buffer<double> solution, direction;
 };
 
-Diffusion::Diffusion(Domain& domain, const Layout& layout) : domain_(domain), layout_(layout) {
+Diffusion::Diffusion(Domain& domain, const Layout& solution) : domain_(domain), layout_(solution) {
   for (Grid& grid : hierarchy(domain.problem.grid)) {
     levels_.push_back(std::make_unique<Level>(domain, std::move(grid)));
     if (levels_.size() > 1) levels_.back()->join(*levels_.end()[-2]);
@@ -226,19 +227,18 @@ Diffusion::Diffusion(Domain& domain, const Layout& layout) : domain_(domain), la
   };
   const Boxes boxes = [&](int rank) { return domain.split.box(rank); };
   const Boxes rings = [&](int rank) { return rings_of(domain, domain.problem.grid, rank); };
-  krylov_ = std::make_unique<Krylov>(Krylov{
-      transfer(boxes, rings), transfer(rings, boxes), Vectors(domain, levels_.front()->layout.size), {}, {}});
+  Vectors vectors(domain, levels_.front()->layout.size);
+  Buffer<double> sum = vectors.zeros(), direction = vectors.zeros();
+  krylov_ = std::make_unique<Krylov>(Krylov{transfer(boxes, rings), transfer(rings, boxes),
+                                            std::move(vectors), std::move(sum), std::move(direction)});
 }
 
 Diffusion::~Diffusion() = default;
 
 void Diffusion::take(const double* from, double* to) const {
-  krylov_->to_rings.run({{const_cast<double*>(from), layout_, to, levels_.front()->layout, 1}},
+  const Layout dense = Layout::dense(domain_.layout.cells);
+  krylov_->to_rings.run({{const_cast<double*>(from), dense, to, levels_.front()->layout, 1}},
                         domain_.halo_seconds);
-}
-
-void Diffusion::give(double* from, double* to) const {
-  krylov_->from_rings.run({{from, levels_.front()->layout, to, layout_, 1}}, domain_.halo_seconds);
 }
 
 void Diffusion::set(const Matrix& matrix) {
@@ -271,41 +271,27 @@ void Diffusion::v_cycle(std::size_t depth) {
   for (int step = 2 * smoothing_steps - 1; step >= 0; --step) relax(step);
 }
 
-void Diffusion::cycle(const double* source, double* x) {
-  const Level& finest = *levels_.front();
-  take(source, finest[Level::source]);
-  v_cycle(0);
-  give(finest[Level::x], x);
-}
-
-void Diffusion::apply(const double* x, double* result) {
-  const Level& finest = *levels_.front();
-  take(x, finest[Level::x]);
-  finest.residual(finest[Level::x], nullptr, finest[Level::work]);
-  give(finest[Level::work], result);
-}
-
-Diffusion::Outcome Diffusion::solve(const double* source, double* x, double tolerance, int most_iterations) {
+int Diffusion::solve(const double* source, double* x, double tolerance) {
   const ProfilerRange range(domain_.device, "diffusion solve");
   const Level& finest = *levels_.front();
   Vectors& vectors = krylov_->vectors;
-  for (Buffer<double>* vector : {&krylov_->solution, &krylov_->direction}) {
-    if (vector->size() == 0) *vector = vectors.zeros();
-    vector->zero();
-  }
   double *solution = krylov_->solution.data(), *direction = krylov_->direction.data();
   double *residual = finest.flat(Level::source), *image = finest.flat(Level::work);
   const double* preconditioned = finest.flat(Level::x);
+  krylov_->solution.zero();
+  krylov_->direction.zero();
   take(source, finest[Level::source]);
 
   // Products leave out the ghosts, since the residual's and the image's are zero.
-  Outcome outcome;
-  for (double first = 0, previous = 0; outcome.iterations < most_iterations; ++outcome.iterations) {
+  int cycles = 0;
+  for (double first = 0, previous = 0; cycles++ < most_cycles;) {
     v_cycle(0);
     const double energy = vectors.dot(residual, preconditioned);
-    if (outcome.iterations == 0) first = previous = energy;
-    outcome.reduction = first == 0 ? 0 : std::sqrt(std::abs(energy / first));
-    if (outcome.reduction <= tolerance) break;
+    if (cycles == 1) first = previous = energy;
+    if (std::abs(energy) <= square(tolerance) * first) {
+      vectors.combine(solution, {{1, solution}, {1, preconditioned}});
+      break;
+    }
     vectors.combine(direction, {{energy / previous, direction}, {1, preconditioned}});
     finest.clear(Level::work);
     finest.residual(direction + finest.layout.origin, nullptr, finest[Level::work]);
@@ -315,8 +301,9 @@ Diffusion::Outcome Diffusion::solve(const double* source, double* x, double tole
     vectors.combine(residual, {{1, residual}, {-length, image}});
     previous = energy;
   }
-  give(solution + finest.layout.origin, x);
-  return outcome;
+  krylov_->from_rings.run({{solution + finest.layout.origin, finest.layout, x, layout_, 1}},
+                          domain_.halo_seconds);
+  return cycles;
 }
 
 double Diffusion::components(const Grid& grid) {

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "transport/vectors.hpp"
+#include "transport/algebra/vectors.hpp"
 
 namespace lantern {
 
@@ -22,6 +22,10 @@ class Anderson {
   /// holds.
   void shift();
 
+  /// How far the map may be from one linear map, as a share of a difference. A difference that the history
+  /// explains to within this replaces the history, since what is new in it would be mostly that error.
+  double inexactness = 0;
+
  private:
   /// A weighted step and G(x), or a difference of two such.
   struct Pair {
@@ -29,6 +33,7 @@ class Anderson {
   };
 
   Pair spare();
+  void drop_basis();
   void remember(Pair difference);
   std::vector<double> projections(const double* step);
 

@@ -1,4 +1,4 @@
-// The converged light, as radiometers' rays see it.
+// The kernels of readings.hpp: the converged light, as radiometers' rays see it.
 #pragma once
 
 #include "transport/cells.hpp"

@@ -1,6 +1,6 @@
 #include "backend/target.hpp"
-#include "transport/diffusion_loops.hpp"
-#include "transport/vector_loops.hpp"
+#include "transport/algebra/diffusion_loops.hpp"
+#include "transport/algebra/vector_loops.hpp"
 
 namespace lantern {
 

@@ -1,0 +1,35 @@
+// What one transport solve is asked for.
+#pragma once
+
+#include "problem/problem.hpp"
+
+namespace lantern::ordinates {
+
+/// Backward Euler's terms, which make a step in time a steady problem.
+struct ImplicitStep {
+  double per_path = 0;            // 1 / (c dt); 0 in a steady solve
+  const double* start = nullptr;  // by cell: the gas's heat, and then each group's E
+  bool heats = true;              // false where the gas's own step has added its heating
+  double trend = 0;               // the first guess carries on with this share of the last step's change
+};
+
+struct Options {
+  bool equilibrium = false;     // the gas's temperature follows the light
+  bool only_diffusion = false;  // every cell counts as opaque, which is the Eddington closure
+  double time = 0;              // at which the sides are sampled
+  ImplicitStep step{};
+
+  bool is_timed() const { return step.per_path > 0; }
+};
+
+/// Whether the opacities change as the iteration changes the light.
+inline bool opacity_follows_light(const Problem& problem, const Options& options) {
+  const auto varies = [](const Opacity& law) {
+    return law.model > OpacityModel::power_law || law.temperature_exponent != 0;
+  };
+  const RadiationSettings& radiation = *problem.radiation;
+  return radiation.effective_means ||
+         (options.equilibrium && (varies(radiation.absorption) || varies(radiation.scattering)));
+}
+
+}  // namespace lantern::ordinates

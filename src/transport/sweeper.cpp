@@ -1,0 +1,153 @@
+#include "transport/sweeper.hpp"
+
+#include "transport/sweeper_loops.hpp"
+
+namespace lantern::ordinates {
+namespace {
+
+/// A run may leave this share of the lag of its first pass.
+constexpr double least_lag_left = 0.03;
+
+}  // namespace
+
+Sweeper::Sweeper(Domain& domain, const Matter& matter)
+    : domain_(domain), matter_(matter), groups_(matter.group_count()), brightest_(domain), lag_(domain, 1) {}
+
+void Sweeper::set_directions(const DirectionCount& wanted) {
+  const Grid& grid = domain_.problem.grid;
+  const Enclosure& enclosure = matter_.enclosure;
+  sweep_.emplace(domain_, Directions(grid, enclosure.symmetry(), wanted),
+                 matter_.options.only_diffusion ? std::array<bool, 4>{} : enclosure.mirrored());
+  std::vector<double> ranges;
+  for (int theta = domain_.box.begin[axis_theta]; theta <= domain_.box.end[axis_theta]; ++theta) {
+    for (const Axis axis : {axis_r, axis_theta}) {
+      const double range = directions().half_range(axis, theta % grid.cells(axis_theta));
+      ranges.push_back(range > 0 ? range : 1);
+    }
+  }
+  half_ranges_ = Buffer<double>(domain_.device, ranges);
+  forget_mirrors();
+}
+
+void Sweeper::fit_surfaces() {
+  Device& device = domain_.device;
+  domain_.world.together([&] {
+    std::int64_t most_slots = 0;
+    for (int group = 0; group < std::ssize(groups_); ++group) {
+      const std::int64_t slots = matter_.groups[group].surfaces.slots;
+      groups_[group].incident = zeros(device, slots);
+      most_slots = std::max(most_slots, slots);
+    }
+    arrived_ = Buffer<Count>(device, most_slots);
+    if (!matter_.has_clear || moments_.size() > 0) return;
+    const std::int64_t ordered = wavefront_layout(domain_).size();
+    cells_ = Buffer<double>(device, SweptCell::doubles(matter_.forward.has_value()) * ordered);
+    moments_ = Buffer<Count>(device, Light::count * ordered);
+  });
+  if (sweep_) forget_mirrors();
+
+  // Beyond a few free paths light diffuses, which is the acceleration's affair.
+  constexpr double free_paths = 8, fewest = 2, most = 1000;
+  const Enclosure& enclosure = matter_.enclosure;
+  for (int group = 0; group < std::ssize(groups_) && std::ranges::count(enclosure.mirrored(), true) > 0;
+       ++group) {
+    const double path = matter_.total(Weigh::free_path, group, group + 1) / enclosure.volume;
+    groups_[group].most_passes =
+        static_cast<int>(std::clamp(free_paths * path / enclosure.loop_length(), fewest, most));
+  }
+}
+
+void Sweeper::forget_mirrors() {
+  if (!lags()) return;
+  domain_.world.together([&] {
+    entered_ = zeros(domain_.device, sweep_->lagged_size());
+    for (Group& own : groups_) {
+      own.lagged = zeros(domain_.device, sweep_->lagged_size());
+      own.incident.zero();
+      for (Buffer<double>* each : {&own.lag, &own.gross_lag})
+        *each = zeros(domain_.device, std::ssize(own.incident.span()));
+    }
+  });
+}
+
+Swept Sweeper::swept(int group) const {
+  const AllGroups all = matter_.all_groups();
+  const Group& own = groups_[group];
+  return {.energy = all.swept_energy + group * all.cells(),
+          .flux = all.swept_flux + 3 * all.cells() * group,
+          .incident = own.incident.data(),
+          .lag = own.lag.data(),
+          .gross_lag = own.gross_lag.data(),
+          .half_ranges = half_ranges_.data()};
+}
+
+int Sweeper::run(int group, const Unknowns& now, bool with_flux, double allowed_lag) {
+  Device& device = domain_.device;
+  const Group& own = groups_[group];
+  const GroupView view = matter_.view(group);
+  const WavefrontLayout order = wavefront_layout(domain_);
+  const std::int64_t cells = domain_.box.cells();
+  const auto read_sums = [&](double scale) {
+    each_index(device,
+               ReadSums{view, order, moments_.data(), arrived_.data(), 1 / scale, with_flux, swept(group)},
+               cells);
+  };
+  if (!matter_.groups[group].has_clear) {
+    read_sums(1);
+    return 0;
+  }
+  if (matter_.forward) matter_.forward->make_source(matter_.all_groups(), group, now.flux);
+  each_index(device, MakeSources{view, order, cells_.data(), now.sent, brightest_.data()}, cells);
+  sweep_->each_lagged_side(view.is_mirror, [&](const MirrorFaces& faces, auto count, auto offset) {
+    each_index(device, ShiftMirror{faces, view, own.incident.data(), now.sent, own.lagged.data() + offset},
+               count);
+  });
+  each_index(device, LargestMagnitude{own.lagged.data(), brightest_.data()}, sweep_->lagged_size());
+  // Of 63 bits, this leaves 6 spare for long paths and for overshoots.
+  int exponent = 0;
+  std::frexp(std::max(brightest_.take()[0], least_light) * own.most_passes, &exponent);
+  const double scale = std::ldexp(1.0, 57 - exponent);
+
+  // A pass takes light once round a loop of mirrors, so thin gas in a short loop needs many.
+  int passes = 0;
+  for (int wanted = 1; true; wanted = std::min(wanted + 1 + wanted / 3, own.most_passes)) {
+    for (; passes < wanted; ++passes) pass(group, now, scale, with_flux);
+    read_sums(scale);
+    if (!lags()) return passes;
+    const double lag = measure_lag(group);
+    if (passes == 1) allowed_lag = std::max(allowed_lag, least_lag_left * lag);
+    if (!(lag > allowed_lag) || passes == own.most_passes) return passes;
+  }
+}
+
+void Sweeper::pass(int group, const Unknowns& now, double scale, bool with_flux) {
+  Group& own = groups_[group];
+  std::swap(own.lagged, entered_);
+  domain_.device.zero(moments_.data(),
+                      (with_flux ? Light::count : 1) * wavefront_layout(domain_).size() * sizeof(Count));
+  arrived_.zero();
+  sweep_->run({.cells = cells_.data(),
+               .sent = now.sent,
+               .is_mirror = matter_.groups[group].surfaces.is_mirror.data(),
+               .lagged = entered_.data(),
+               .moments = moments_.data(),
+               .arrived = arrived_.data(),
+               .next_lagged = own.lagged.data(),
+               .scale = scale,
+               .with_flux = with_flux,
+               .has_linear_source = matter_.forward.has_value()});
+}
+
+double Sweeper::measure_lag(int group) {
+  const Group& own = groups_[group];
+  const GroupView view = matter_.view(group);
+  sweep_->each_lagged_side(view.is_mirror, [&](const MirrorFaces& faces, auto count, auto offset) {
+    each_index(domain_.device,
+               MeasureLag{faces, entered_.data() + offset, own.lagged.data() + offset, view, swept(group)},
+               count);
+  });
+  lag_.add(0, own.gross_lag.data(), std::ssize(own.gross_lag.span()));
+  return lag_.take()[0];
+}
+
+}  // namespace lantern::ordinates

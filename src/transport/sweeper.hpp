@@ -1,0 +1,50 @@
+// Sweeps one group at a time from its present sources, and keeps the light that lags at mirrors.
+#pragma once
+
+#include "transport/matter.hpp"
+#include "transport/sweep/sweep.hpp"
+
+namespace lantern::ordinates {
+
+/// Everything here is collective.
+class Sweeper {
+ public:
+  Sweeper(Domain& domain, const Matter& matter);
+
+  /// It must have some before the first run.
+  void set_directions(const DirectionCount& wanted);
+  const Directions& directions() const { return sweep_->directions; }
+  /// Call this when the matter has new surfaces.
+  void fit_surfaces();
+  /// Leaves the light at mirrors isotropic.
+  void forget_mirrors();
+
+  /// Fills in `swept(group)`, and tells the walls what reaches them. Mirrors may be left with this much
+  /// `gross_lag`, or a small share of what they began with. Returns the number of passes over the grid.
+  int run(int group, const Unknowns& now, bool with_flux, double allowed_lag);
+  Swept swept(int group) const;
+
+  /// Whether some mirror's light goes on from one run to the next.
+  bool lags() const { return sweep_->lags(); }
+
+ private:
+  struct Group {
+    Buffer<double> incident, lag, gross_lag;  // see Swept
+    Buffer<double> lagged;                    // see Sweep::Pass
+    int most_passes = 1;
+  };
+
+  void pass(int group, const Unknowns& now, double scale, bool with_flux);
+  double measure_lag(int group);
+
+  Domain& domain_;
+  const Matter& matter_;
+  std::vector<Group> groups_;
+  std::optional<Sweep> sweep_;
+  Peaks brightest_;
+  Sums lag_;
+  Buffer<double> half_ranges_, cells_, entered_;
+  Buffer<Count> moments_, arrived_;
+};
+
+}  // namespace lantern::ordinates

@@ -1,0 +1,141 @@
+// The kernels of sweeper.hpp: from the medium and the present light to what a sweep reads, and back.
+#pragma once
+
+#include "transport/cells.hpp"
+
+namespace lantern::ordinates {
+
+/// Fills in the SweptCells.
+struct MakeSources : GroupView {
+  WavefrontLayout order;
+  double* cells;
+  const double* sent;
+  double* brightest;  // about the largest intensity that these sources can make
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    SweptCell swept{.extinction = -1, .source = 0, .slope = {}, .extras = {3, surfaces[index]}, .linear = {}};
+    const bool is_linear = medium.forward != nullptr;
+    for (int axis = 0; axis < 3 && is_linear; ++axis)
+      swept.linear[axis] = cell.load(medium.forward, 1 + axis, medium.spacing);
+    if (medium.kind_of(cell) == Kind::clear) fill(cell, wall_sets[index], swept);
+    for (int family = 0; family < order.families(); ++family)
+      swept.store(cells, order.at(family, cell.r, cell.z, cell.theta), order.skewed, order.size(), is_linear);
+  }
+
+ private:
+  LANTERN_INLINE void fill(const Cell& cell, SurfaceSet own_walls, SweptCell& swept) const {
+    const double scattering = medium.scattering(cell);
+    swept.extinction = medium(Medium::extinction, cell);
+    swept.source = medium.source(cell);
+    double largest = magnitude(swept.source), depth = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!mesh.moves[axis]) continue;
+      swept.slope[axis] = swept.extinction * emission_slope(cell, axis, own_walls);
+      if (scattering > 0) swept.slope[axis] += scattering * energy_slope(cell, axis, own_walls);
+      largest += magnitude(swept.slope[axis]);
+      if (axis != axis_theta) depth = larger(depth, swept.extinction * mesh.width(cell, axis));
+    }
+    swept.extras.upwinding = static_cast<float>(1 + 2 / (1 + square(depth)));
+
+    largest /= swept.extinction + 1 / mesh.chord;
+    const SurfaceSet set = swept.extras.surfaces;
+    for (int slot = set.slot(0); slot < set.slot(cell_faces); ++slot)
+      largest = larger(magnitude(sent[slot]), largest);
+    atomic_max(brightest, largest);
+  }
+
+  LANTERN_INLINE bool is_gas(const Cell& cell) const { return medium.kind_of(cell) != Kind::solid; }
+
+  /// Of gain over extinction, limited like monotonized central differences. Beside a wall it is that of the
+  /// next cell in.
+  LANTERN_INLINE double emission_slope(const Cell& cell, int axis, SurfaceSet own_walls) const {
+    const Cell middle = own_walls.has(2 * axis)       ? mesh.beyond(cell, 2 * axis + 1)
+                        : own_walls.has(2 * axis + 1) ? mesh.beyond(cell, 2 * axis)
+                                                      : cell;
+    if (!is_gas(middle)) return 0;
+    const Cell below = mesh.beyond(middle, 2 * axis), above = mesh.beyond(middle, 2 * axis + 1);
+    if (!is_gas(below) || !is_gas(above)) return 0;
+    const auto value = [&](const Cell& at) {
+      return medium(Medium::gain, at) / medium(Medium::extinction, at);
+    };
+    const double centre = value(middle), lower = centre - value(below), upper = value(above) - centre;
+    if (!(lower * upper > 0)) return 0;
+    const double span = mesh.width(below, axis) + 2 * mesh.width(middle, axis) + mesh.width(above, axis);
+    const double size =
+        smaller(smaller(magnitude(lower + upper) * mesh.width(cell, axis) / span, magnitude(value(cell))),
+                smaller(magnitude(lower), magnitude(upper)));
+    return lower > 0 ? size : -size;
+  }
+
+  /// From values on the faces that make the diffusive flux continuous. It is linear, as the iteration needs.
+  LANTERN_INLINE double energy_slope(const Cell& cell, int axis, SurfaceSet own_walls) const {
+    const auto depth = [&](const Cell& at) {
+      return (medium.transport_extinction(at) + 1 / mesh.chord) * mesh.width(at, axis);
+    };
+    const auto rise_to = [&](int face) {
+      const Cell other = mesh.beyond(cell, face);
+      if (!is_gas(other)) return 0.0;
+      return (medium(Medium::energy, other) - medium(Medium::energy, cell)) * depth(cell) /
+             (depth(cell) + depth(other));
+    };
+    const bool one_sided = own_walls.has(2 * axis) || own_walls.has(2 * axis + 1);
+    return (one_sided ? 1 : 0.5) * (rise_to(2 * axis + 1) - rise_to(2 * axis));
+  }
+};
+
+/// Reads the sums, and tells the walls what reaches them.
+struct ReadSums : GroupView {
+  WavefrontLayout order;
+  const Count *moments, *arrived;
+  double quantum;
+  bool with_flux;
+  Swept swept;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    const bool clear = medium.kind_of(cell) == Kind::clear;
+    swept.energy[index] = clear ? moment(cell, 0) : medium(Medium::energy, cell);
+    for (int axis = 0; axis < 3 && with_flux; ++axis)
+      swept.flux[axis * mesh.layout.box().cells() + index] =
+          clear && mesh.moves[axis] ? moment(cell, 1 + axis) : 0;
+
+    const SurfaceSet set = surfaces[index], own_walls = wall_sets[index];
+    for (int face = 0; face < cell_faces && (set.faces() | own_walls.faces()) != 0; ++face) {
+      const double range = swept.half_range(cell, face);
+      if (set.has(face)) swept.incident[set.slot(face)] = value(arrived[set.slot(face)]) / range;
+      if (!own_walls.has(face)) continue;
+      const double emissivity = walls[own_walls.slot(face)].emissivity;
+      WallLight& light = wall_light[own_walls.slot(face)];
+      if (clear) {
+        light.drive = swept.incident[set.slot(face)] + light.arriving / range;
+        light.transfer = emissivity * range;
+      } else {
+        const double resistance = surface_resistance(cell, face);
+        light.drive =
+            medium(Medium::energy, cell) + resistance * light.arriving + (resistance - 1) * light.scattered;
+        light.transfer = in_series(emissivity, resistance);
+      }
+    }
+  }
+
+ private:
+  LANTERN_INLINE double value(Count sum) const {
+    return quantum * static_cast<double>(static_cast<long long>(sum));
+  }
+  LANTERN_INLINE double moment(const Cell& cell, int n) const {
+    Count sum = 0;
+    for (int family = 0; family < order.families(); ++family)
+      sum += moments[n * order.size() + order.at(family, cell.r, cell.z, cell.theta)];
+    return value(sum);
+  }
+};
+
+struct LargestMagnitude {
+  const double* values;
+  double* peak;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const { atomic_max(peak, magnitude(values[index])); }
+};
+
+}  // namespace lantern::ordinates
