@@ -107,6 +107,87 @@ def test_a_tilted_mesh_in_millimetres_goes_in_and_its_heating_comes_back(lantern
     )
 
 
+def write_ensight(folder, parts, temperature, is_binary):
+    """EnSight Gold with two times. A part is a name, an element type and each element's corners."""
+
+    def write(name, *records):
+        with (folder / name).open("wb") as file:
+            for record in records:
+                if isinstance(record, str):
+                    file.write(record.encode().ljust(80, b"\0") if is_binary else f"{record}\n".encode())
+                    continue
+                numbers = np.atleast_1d(record)
+                kind, form = ("<i4", "%10d") if numbers.dtype.kind == "i" else ("<f4", "%12.5e")
+                file.write(numbers.astype(kind).tobytes()) if is_binary else np.savetxt(
+                    file, numbers, form, ""
+                )
+
+    geometry = ["C Binary"] * is_binary + ["a vessel", "in parts", "node id off", "element id off"]
+    first, last = ["T"], ["T"]
+    for number, (name, element, cells) in enumerate(parts, 1):
+        nodes, ids = cells.reshape(-1, 3), 1 + np.arange(cells.size // 3).reshape(len(cells), -1)
+        geometry += ["part", number, name, "coordinates", len(nodes), *nodes.T, element, len(cells), ids]
+        first += ["part", number, element, np.full(len(cells), 300.0)]
+        last += ["part", number, element, temperature(cells.mean(axis=1))]
+    write("vessel.geo", *geometry)
+    write("vessel.0.scl", *first)
+    write("vessel.1.scl", *last)
+    (folder / "vessel.case").write_text(
+        "FORMAT\ntype: ensight gold\nGEOMETRY\nmodel: vessel.geo\nVARIABLE\n"
+        "scalar per element: 1 T vessel.*.scl\nTIME\ntime set: 1\nnumber of steps: 2\n"
+        "filename start number: 0\nfilename increment: 1\ntime values: 0 0.1\n"
+    )
+
+
+def write_blocks(folder, blocks, temperature):
+    listed = ""
+    for index, (name, nodes) in enumerate(blocks.items()):
+        write_block(folder / f"{name}.vts", nodes, {"T": temperature(corners(nodes).mean(axis=1))})
+        listed += f'<DataSet index="{index}" name="{name}" file="{name}.vts"/>'
+    kind = "vtkMultiBlockDataSet"
+    (folder / "vessel.vtm").write_text(
+        f'<VTKFile type="{kind}" version="1.0"><{kind}>{listed}</{kind}></VTKFile>'
+    )
+
+
+@pytest.mark.parametrize("form", ["EnSight text", "EnSight binary", "VTK blocks"])
+def test_a_mesh_in_parts_goes_in_without_its_boundaries(lantern, form):
+    radii, angles = np.linspace(0.1, 0.5, 9), np.linspace(0, math.tau, 25)
+    blocks = {
+        "wall": polar([0.5], angles, np.linspace(0, 1, 11)),
+        "upper": polar(radii, angles, np.linspace(0.4, 1, 7)),
+        "lower": polar(radii, angles, np.linspace(0, 0.4, 5)),
+    }
+
+    def temperature(centres):
+        return 1000 + 500 * centres[:, 2]
+
+    if form == "VTK blocks":
+        write_blocks(lantern.folder, blocks, temperature)
+    else:
+        order = [0, 1, 3, 2, 4, 5, 7, 6]
+        parts = [("wall", "quad4", corners(blocks["wall"])[:, order[:4]])]
+        parts += [(name, "hexa8", corners(blocks[name])[:, order]) for name in ("upper", "lower")]
+        write_ensight(lantern.folder, parts, temperature, form == "EnSight binary")
+    mesh, case = "vessel.vtm" if form == "VTK blocks" else "vessel.case", lantern.write(vessel(inner=0.1))
+    cfd(lantern, "import", mesh, case, *ALONG_Z)
+    result = lantern.run(case)
+    np.testing.assert_allclose(result.first["temperature"][0] - 500 * result.first["z"], 1000, rtol=1e-6)
+
+    cfd(lantern, "export", "fields.h5", result.directory, "-o", "back.csv")
+    back = np.genfromtxt(lantern.folder / "back.csv", delimiter=",", names=True)
+    cells = np.concatenate([corners(blocks[name]) for name in ("upper", "lower")])
+    np.testing.assert_allclose(np.c_[back["x"], back["y"], back["z"]], cells.mean(axis=1), atol=1e-6)
+    volumes = np.tile([ConvexHull(cell).volume for cell in cells[:8]], len(cells) // 8)
+    assert back["radiative_heating"] @ volumes == pytest.approx(integral(result.last), rel=1e-6)
+
+    assert "z from 0.4 to 1," in cfd(lantern, "import", mesh, case, *ALONG_Z, "--part=upper", status=2).stderr
+    if form != "VTK blocks":
+        cfd(lantern, "import", mesh, case, *ALONG_Z, "--time", "0.1")
+        cfd(lantern, "import", mesh, case, *ALONG_Z, "--time", "0")
+        np.testing.assert_allclose(lantern.read(lantern.folder / "fields.h5")["T"], 300, rtol=1e-12)
+
+
 def write_foam_wedge(case, rings, layers, half_angle):
     """A wedge along x, numbered with the ring fastest. Returns its cells' radii, lengths and volumes."""
 
