@@ -195,8 +195,7 @@ class Hdf5Source final : public FileSource {
     const Block block = read(angles, plane);
 
     std::vector<double> values(points.size());
-#pragma omp parallel for if (values.size() >= threaded_points)
-    for (std::size_t row = 0; row < angles.size() * rings.size(); ++row) {
+    each_item(angles.size() * rings.size(), heights.size(), [&](std::size_t row) {
       for (std::size_t n = 0; n < heights.size(); ++n) {
         values[row * heights.size() + n] = resolve(angles[row / rings.size()], [&](std::size_t k) {
           return resolve(rings[row % rings.size()], [&](std::size_t i) {
@@ -206,7 +205,7 @@ class Hdf5Source final : public FileSource {
           });
         });
       }
-    }
+    });
     return values;
   }
 

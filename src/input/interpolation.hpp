@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "base/threads.hpp"
 #include "grid/grid.hpp"
 #include "problem/field.hpp"
 
@@ -71,12 +72,11 @@ class FileSource : public Field::Source {
 
   static std::vector<double> each_point(const Lattice& points, const auto& value_at) {
     std::vector<double> values(points.size());
-#pragma omp parallel for schedule(dynamic, 256) if (values.size() >= threaded_points)
-    for (std::size_t n = 0; n < values.size(); ++n) {
+    each_item(values.size(), 8, [&](std::size_t n) {
       const std::size_t row = n / points.z.size();
       values[n] = value_at(std::array{points.r[row % points.r.size()], points.z[n % points.z.size()],
                                       points.theta[row / points.r.size()]});
-    }
+    });
     return values;
   }
 

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "grid/box.hpp"
 
 namespace lantern {
 
@@ -33,8 +32,7 @@ std::vector<double> Field::Source::values(const Lattice& points) const {
   all.reserve(points.size());
   for (std::size_t k = 0; k < points.theta.size(); ++k) {
     for (std::size_t i = 0; i < points.r.size(); ++i) {
-      const double* row =
-          &values[(k % fewer.theta.size() * fewer.r.size() + i % fewer.r.size()) * fewer.z.size()];
+      const double* row = &values[row_start(points, i, k)];
       if (fewer.z.size() == 1) {
         all.insert(all.end(), points.z.size(), *row);
       } else {
@@ -45,8 +43,12 @@ std::vector<double> Field::Source::values(const Lattice& points) const {
   return all;
 }
 
+std::vector<double> Field::unchecked(const Lattice& points) const {
+  return source_ && points.size() > 0 ? source_->values(points) : std::vector(points.size(), value_);
+}
+
 std::vector<double> Field::sample(const Lattice& points, std::span<const char> used) const {
-  auto values = source_ && points.size() > 0 ? source_->values(points) : std::vector(points.size(), value_);
+  std::vector<double> values = unchecked(points);
   if (!source_) return values;
   const Range range = source_->range;
   for (std::size_t n = 0; n < values.size(); ++n) {

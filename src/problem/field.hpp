@@ -1,6 +1,7 @@
 // A quantity that varies in space, and on boundaries in time: a number, a formula or a file.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <limits>
 #include <memory>
@@ -8,6 +9,8 @@
 #include <span>
 #include <string>
 #include <vector>
+
+#include "grid/box.hpp"
 
 namespace lantern {
 
@@ -50,6 +53,8 @@ class Field {
   /// alone.
   std::vector<double> sample(const Lattice& points, std::span<const char> used = {}) const;
 
+  std::vector<double> unchecked(const Lattice& points) const;
+
   /// The value, if it is the same everywhere and always.
   std::optional<double> constant() const { return source_ ? std::nullopt : std::optional(value_); }
   bool is_zero() const { return constant() == 0.0; }
@@ -67,7 +72,6 @@ class Field {
 class Field::Source {
  public:
   static constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-  static constexpr std::size_t threaded_points = 20'000;  // fewer are not worth waking threads for
 
   virtual ~Source() = default;
 
@@ -81,6 +85,18 @@ class Field::Source {
   std::size_t table_points = 0;
   Range range;
   std::string label;  // "file:line: key"
+
+ protected:
+  /// Of the points along r, z and theta at which it is evaluated: only the first, where it does not vary.
+  std::array<std::size_t, 3> counts(const Lattice& points) const {
+    return {variation[axis_r] ? points.r.size() : 1, variation[axis_z] ? points.z.size() : 1,
+            variation[axis_theta] ? points.theta.size() : 1};
+  }
+  /// Where the values for the lattice's ring `i` and angle `k` begin among those.
+  std::size_t row_start(const Lattice& points, std::size_t i, std::size_t k) const {
+    const auto [rings, layers, angles] = counts(points);
+    return (std::min(k, angles - 1) * rings + std::min(i, rings - 1)) * layers;
+  }
 
  private:
   /// The same, on a lattice with one point on each axis that is not in `variation`.

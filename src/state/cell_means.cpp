@@ -1,10 +1,12 @@
 #include "state/cell_means.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <deque>
+#include <tuple>
 #include <utility>
 
 #include "backend/cell.hpp"
+#include "base/threads.hpp"
 
 namespace lantern {
 namespace {
@@ -22,28 +24,93 @@ double cells_in(const std::array<std::vector<double>, 3>& faces) {
   return static_cast<double>((faces[0].size() - 1) * (faces[1].size() - 1) * (faces[2].size() - 1));
 }
 
-}  // namespace
-
-std::vector<double> unchecked(const Field& field, const Lattice& points) {
-  return field.sample(points, std::vector<char>(points.size()));
+std::size_t place_in(const Box& box, const Triple& cell) {
+  const auto offset = [&](int axis) { return static_cast<std::size_t>(cell[axis] - box.begin[axis]); };
+  return (offset(axis_theta) * box.size(axis_r) + offset(axis_r)) * box.size(axis_z) + offset(axis_z);
 }
 
-/// The boxes between some faces, in the order of a Lattice. Arrays hold one amount after another.
-struct CellMeans::Parts {
-  Lattice middles;
-  std::vector<double> volume;           // an axis along which nothing varies counts as 1
-  std::vector<double> centre, corners;  // the value at the centre, and the mean of those at the corners
+}  // namespace
 
-  std::size_t size() const { return volume.size(); }
-  Triple place(std::size_t n) const {
-    const std::size_t row = n / middles.z.size();
-    return {static_cast<int>(row % middles.r.size()), static_cast<int>(n % middles.z.size()),
-            static_cast<int>(row / middles.r.size())};
+void make_cartesian(std::span<std::vector<double>> vector, const Lattice& points) {
+  const std::size_t plane = points.r.size() * points.z.size();
+  for (std::size_t k = 0; k < points.theta.size(); ++k) {
+    const Rotation frame{std::cos(points.theta[k]), std::sin(points.theta[k])};
+    for (std::size_t i = k * plane; i < (k + 1) * plane; ++i) {
+      const auto turned = frame(State<double, 4>{{0, vector[axis_r][i], 0, vector[axis_theta][i]}});
+      vector[axis_r][i] = turned[along_r];
+      vector[axis_theta][i] = turned[along_theta];
+    }
   }
+}
+
+State<double, 4> polar(std::span<const double> means, double angle) {
+  return Rotation{std::cos(angle), -std::sin(angle)}(State<double, 4>{{0, means[0], means[1], means[2]}});
+}
+
+/// The boxes between some faces, in the order of a Lattice, with the amounts at their centres and corners.
+class CellMeans::Parts {
+ public:
+  Parts(const CellMeans& means, Faces bounds, Centres known = {}, bool with_carried = false)
+      : faces(std::move(bounds)), centre(std::move(known)) {
+    Faces middles, nodes = faces;
+    for (int axis = 0; axis < 3; ++axis) {
+      for (std::size_t i = 1; i < faces[axis].size(); ++i) {
+        middles[axis].push_back(0.5 * (faces[axis][i - 1] + faces[axis][i]));
+        const double metric = axis == axis_r ? middles[axis].back() : 1;
+        widths_[axis].push_back(means.varies_[axis] ? metric * (faces[axis][i] - faces[axis][i - 1]) : 1);
+      }
+      if (!means.varies_[axis]) nodes[axis].resize(1);
+      box.end[axis] = static_cast<int>(middles[axis].size());
+    }
+    const auto sample = [&](const Faces& at, bool all) {
+      return means.integrand_.values({at[axis_r], at[axis_z], at[axis_theta]}, all);
+    };
+    if (centre.empty()) centres_ = sample(middles, with_carried);
+    centre.insert(centre.end(), centres_.begin(), centres_.end());
+    nodes_ = sample(nodes, false);
+    const std::array strides{nodes[axis_z].size(), std::size_t{1},
+                             nodes[axis_z].size() * nodes[axis_r].size()};
+    for (int axis = 0; axis < 3; ++axis) next_[axis] = means.varies_[axis] ? strides[axis] : 0;
+  }
+
+  std::size_t rows() const { return std::size_t{1} * box.size(axis_r) * box.size(axis_theta); }
+  /// Calls `visit(n, at)` with each part's number and indices, on some rows along z.
+  void each(const auto& visit, std::size_t first = 0, std::size_t end = -1) const {
+    for (std::size_t row = first; row < std::min(end, rows()); ++row) {
+      Triple at{static_cast<int>(row % box.size(axis_r)), 0, static_cast<int>(row / box.size(axis_r))};
+      for (std::size_t n = row * box.size(axis_z); at[axis_z] < box.size(axis_z); ++at[axis_z])
+        visit(n++, at);
+    }
+  }
+
+  /// An axis along which nothing varies counts as 1.
+  double volume(const Triple& at) const { return widths_[2][at[2]] * widths_[0][at[0]] * widths_[1][at[1]]; }
+  double mean_of_corners(std::size_t amount, const Triple& at) const {
+    const auto [out, up, round] = next_;
+    const double* low = &nodes_[amount][at[axis_r] * out + at[axis_z] * up + at[axis_theta] * round];
+    const auto edge = [&, out = out, round = round](std::size_t j) {
+      return (low[j] + low[j + out]) + (low[j + round] + low[j + out + round]);
+    };
+    return 0.125 * (edge(0) + edge(up));
+  }
+  /// Simpson's rule.
+  double mean(std::size_t amount, std::size_t n, const Triple& at) const {
+    return centre[amount][n] + (1.0 / 3) * (mean_of_corners(amount, at) - centre[amount][n]);
+  }
+
+  Faces faces;
+  Box box;
+  Centres centre;
+
+ private:
+  Faces widths_;
+  Rows centres_, nodes_;
+  std::array<std::size_t, 3> next_{};  // from a node to its neighbour
 };
 
 CellMeans::CellMeans(Grid grid, Integrand integrand, bool quick)
     : grid_(std::move(grid)), integrand_(std::move(integrand)), tolerance_(tolerated_misfit) {
+  scales_.resize(integrand_.amounts);
   double table_points = 0;
   for (const Field& field : integrand_.inputs) {
     double own_cells = 1;
@@ -87,31 +154,30 @@ void CellMeans::survey(double divisions) {
       faces[axis].insert(faces[axis].end(), {grid_.faces[axis][cell], grid_.faces[axis][cell + 1]});
     }
   }
-  const Parts parts = sample(faces);
-  volume_ = std::accumulate(parts.volume.begin(), parts.volume.end(), 0.0);
-  std::vector<double> misfits(parts.size());
-  for (std::size_t first = 0; first < parts.centre.size(); first += parts.size()) {
-    std::vector<double> values(&parts.centre[first], &parts.centre[first] + parts.size());
-    for (double& value : values) value = std::isfinite(value) ? value : 0;
-    std::vector<double> sorted = values;
+  const Parts parts(*this, faces);
+  parts.each([&](std::size_t /*n*/, const Triple& at) { volume_ += parts.volume(at); });
+  for (std::size_t amount = 0; amount < scales_.size(); ++amount) {
+    const auto finite = [](double value) { return std::isfinite(value) ? value : 0; };
+    std::vector<double> sorted;
+    std::ranges::transform(parts.centre[amount], std::back_inserter(sorted), finite);
     std::ranges::nth_element(sorted, sorted.begin() + std::ssize(sorted) / 2);
-    Scale& scale = scales_.emplace_back(Scale{.background = sorted[sorted.size() / 2]});
-    for (std::size_t n = 0; n < parts.size(); ++n)
-      scale.excess += std::abs(values[n] - scale.background) * parts.volume[n] / volume_;
-    for (std::size_t n = 0; n < parts.size(); ++n) {
-      const auto amount = static_cast<int>(scales_.size()) - 1;
-      misfits[n] = std::max(misfits[n], misfit(amount, values[n], parts.corners[first + n]));
-    }
+    Scale& scale = scales_[amount];
+    scale.background = sorted[sorted.size() / 2];
+    parts.each([&](std::size_t n, const Triple& at) {
+      scale.excess +=
+          std::abs(finite(parts.centre[amount][n]) - scale.background) * parts.volume(at) / volume_;
+    });
   }
+  std::vector<double> misfits;  // of the picked cells
+  parts.each([&](std::size_t n, const Triple& at) {
+    if (at[0] % stride[0] + at[1] % stride[1] + at[2] % stride[2] > 0) return;
+    double& worst = misfits.emplace_back(0);
+    for (std::size_t amount = 0; amount < scales_.size(); ++amount)
+      worst = std::max(worst, misfit(amount, parts.centre[amount][n], parts.mean(amount, n, at)));
+  });
   const auto suspects = [&] {
-    double picked = 0, rough = 0;
-    for (std::size_t n = 0; n < parts.size(); ++n) {
-      const Triple at = parts.place(n);
-      if (at[0] % stride[0] + at[1] % stride[1] + at[2] % stride[2] > 0) continue;
-      ++picked;
-      rough += misfits[n] > tolerance_ ? 1 : 0;
-    }
-    return cells * rough / picked;
+    const auto rough = std::ranges::count_if(misfits, [&](double own) { return own > tolerance_; });
+    return cells * static_cast<double>(rough) / static_cast<double>(misfits.size());
   };
   // What is rough in very many cells is noise, or so large that the errors of its centres cancel.
   while (suspects() > std::min(division_budget, std::max(0.5 * cells, 500.0))) tolerance_ *= 10;
@@ -142,48 +208,10 @@ CellMeans::Faces CellMeans::divided(const Faces& faces, int parts) const {
   return finer;
 }
 
-CellMeans::Parts CellMeans::sample(const Faces& faces, std::span<const double> centres) const {
-  Faces middles, widths, nodes = faces;
-  for (int axis = 0; axis < 3; ++axis) {
-    for (std::size_t i = 1; i < faces[axis].size(); ++i) {
-      middles[axis].push_back(0.5 * (faces[axis][i - 1] + faces[axis][i]));
-      const double metric = axis == axis_r ? middles[axis].back() : 1;
-      widths[axis].push_back(varies_[axis] ? metric * (faces[axis][i] - faces[axis][i - 1]) : 1);
-    }
-    if (!varies_[axis]) nodes[axis].resize(1);
-  }
-  Parts parts{
-      .middles = {middles[axis_r], middles[axis_z], middles[axis_theta]}, .volume{}, .centre{}, .corners{}};
-  parts.centre =
-      centres.empty() ? integrand_.amounts(parts.middles) : std::vector(centres.begin(), centres.end());
-  const std::vector<double> at_nodes = integrand_.amounts({nodes[axis_r], nodes[axis_z], nodes[axis_theta]});
-  const std::size_t size = parts.middles.size(), length = middles[axis_z].size(),
-                    rings = middles[axis_r].size();
-  const std::size_t row = nodes[axis_z].size(), plane = row * nodes[axis_r].size();
-  const std::size_t up = varies_[axis_z] ? 1 : 0, out = varies_[axis_r] ? row : 0,
-                    round = varies_[axis_theta] ? plane : 0;
-  parts.volume.resize(size);
-  parts.corners.resize(parts.centre.size());
-#pragma omp parallel for if (size >= Field::Source::threaded_points)
-  for (std::size_t first = 0; first < parts.centre.size(); first += length) {
-    const std::size_t ring = first / length % rings, angle = first % size / length / rings;
-    const double* low = &at_nodes[(first / size * nodes[axis_theta].size() + angle) * plane + ring * row];
-    const auto edge = [&](std::size_t j) {
-      return (low[j] + low[j + out]) + (low[j + round] + low[j + out + round]);
-    };
-    for (std::size_t j = 0; j < length; ++j) {
-      parts.corners[first + j] = 0.125 * (edge(j) + edge(j + up));
-      if (first < size)
-        parts.volume[first + j] = widths[axis_theta][angle] * widths[axis_r][ring] * widths[axis_z][j];
-    }
-  }
-  return parts;
-}
-
 /// How far two estimates differ: against what stands out of the background, or the value itself if that is
 /// less. Tails that fall a millionfold below the mean do not count.
-double CellMeans::misfit(int amount, double centre, double mean) const {
-  const Scale scale = has_table_ ? Scale{} : scales_[amount];
+double CellMeans::misfit(std::size_t amount, double centre, double mean) const {
+  const Scale& scale = scales_[amount];
   const double gap = std::abs(mean - centre), value = std::max(std::abs(centre), std::abs(mean));
   if (!(gap > 1e-12 * value)) return 0;  // round-off
   const double excess =
@@ -192,41 +220,35 @@ double CellMeans::misfit(int amount, double centre, double mean) const {
   return gap / std::min(excess, std::max(value, 1e-6 * scale.excess));
 }
 
-/// From the values at the corners, and on a small grid at those and the centres of its cells' parts.
-std::vector<double> CellMeans::rough_means(const Faces& faces, const Parts& cells) const {
-  if (probes_ == 1) return cells.corners;
-  const auto amounts = static_cast<int>(cells.centre.size() / cells.size());
-  std::vector<double> rough(cells.centre.size());
-  const Parts fine = sample(divided(faces, probes_));
-  for (std::size_t n = 0; n < fine.size(); ++n) {
-    const Triple at = fine.place(n);
-    const std::size_t cell =
-        (at[2] / probes_ * cells.middles.r.size() + at[0] / probes_) * cells.middles.z.size() +
-        at[1] / probes_;
-    for (int amount = 0; amount < amounts; ++amount) {
-      const std::size_t from = amount * fine.size() + n;
-      rough[amount * cells.size() + cell] +=
-          0.5 * (fine.corners[from] + fine.centre[from]) * fine.volume[n] / cells.volume[cell];
-    }
-  }
-  return rough;
+/// From the centres and corners of the cells' parts.
+Rows CellMeans::probed_means(const Parts& cells) const {
+  Rows means(scales_.size(), std::vector<double>(cells.box.cells()));
+  const Parts fine(*this, divided(cells.faces, probes_));
+  fine.each([&](std::size_t n, const Triple& at) {
+    const Triple cell{at[0] / probes_, at[1] / probes_, at[2] / probes_};
+    const double share = fine.volume(at) / cells.volume(cell);
+    for (std::size_t amount = 0; amount < means.size(); ++amount)
+      means[amount][place_in(cells.box, cell)] += share * fine.mean(amount, n, at);
+  });
+  return means;
 }
 
 /// The errors of a hump that spans a few cells cancel, unless the axis or a side cuts it.
 bool CellMeans::centres_keep_integrals() const {
-  const Faces faces = faces_of(grid_.box());
-  const Parts cells = sample(faces);
-  const std::vector<double> rough = rough_means(faces, cells);
+  const Parts cells(*this, faces_of(grid_.box()));
+  const Rows means = probed_means(cells);
   for (std::size_t amount = 0; amount < scales_.size(); ++amount) {
     double lost = 0, worst = 0, peak = 0;
-    for (std::size_t n = 0, at = amount * cells.size(); n < cells.size(); ++n, ++at) {
-      const double gap = rough[at] - cells.centre[at];
-      if (!(std::abs(gap) <= 0.25 * std::abs(cells.centre[at]))) return false;
-      lost += gap * cells.volume[n];
+    bool is_smooth = true;
+    cells.each([&](std::size_t n, const Triple& at) {
+      const double centre = cells.centre[amount][n], gap = means[amount][n] - centre;
+      is_smooth = is_smooth && std::abs(gap) <= 0.25 * std::abs(centre);
+      lost += gap * cells.volume(at);
       worst = std::max(worst, std::abs(gap));
-      peak = std::max(peak, std::abs(cells.centre[at] - scales_[amount].background));
-    }
-    if (worst > 0.25 * peak || std::abs(lost) > tolerated_loss * scales_[amount].excess * volume_)
+      peak = std::max(peak, std::abs(centre - scales_[amount].background));
+    });
+    if (!is_smooth || worst > 0.25 * peak ||
+        std::abs(lost) > tolerated_loss * scales_[amount].excess * volume_)
       return false;
   }
   return true;
@@ -236,96 +258,106 @@ std::vector<double> CellMeans::integrate(Faces cell) const {
   // A jump on a face belongs to neither cell.
   for (std::vector<double>& ends : cell)
     ends = {std::lerp(ends[0], ends[1], 1e-9), std::lerp(ends[0], ends[1], 1 - 1e-9)};
-  std::vector<double> sums;  // over the parts that are finished
+  std::vector<double> sums;
   double volume = 0;
+  const auto add = [&](const Parts& parts, std::size_t n, double weight) {
+    sums.resize(parts.centre.size());
+    for (std::size_t row = 0; row < sums.size(); ++row) sums[row] += weight * parts.centre[row][n];
+    volume += weight;
+  };
   std::vector<Faces> open{cell};
   for (int level = 0; !open.empty(); ++level) {
-    std::vector<Faces> faces;
-    std::vector<Parts> all;
-    std::vector<std::vector<double>> values;
-    std::vector<double> estimate = sums;
+    std::deque<Parts> all;
     for (const Faces& box : std::exchange(open, {})) {
-      faces.push_back(divided(box, level == 0 ? std::max(probes_, branching) : branching));
-      const Parts& parts = all.emplace_back(sample(faces.back()));
-      std::vector<double>& own = values.emplace_back(parts.centre);
-      if (integrand_.carried) std::ranges::copy(integrand_.carried(parts.middles), std::back_inserter(own));
-      estimate.resize(own.size() / parts.size());
-      for (std::size_t n = 0; n < own.size(); ++n)
-        estimate[n / parts.size()] += own[n] * parts.volume[n % parts.size()];
-      if (level == 0) volume = std::accumulate(parts.volume.begin(), parts.volume.end(), 0.0);
+      const Parts& parts = all.emplace_back(
+          *this, divided(box, level == 0 ? std::max(probes_, branching) : branching), Centres{}, true);
+      parts.each([&](std::size_t n, const Triple& at) { add(parts, n, parts.volume(at)); });
     }
-    // The parts that are divided further are taken out again.
-    sums = estimate;
-    for (std::size_t box = 0; box < all.size() && level < deepest_level; ++box) {
-      const Parts& parts = all[box];
-      for (std::size_t n = 0; n < parts.size(); ++n) {
-        bool is_rough = false;
-        for (std::size_t amount = 0, at = n; amount < scales_.size(); ++amount, at += parts.size()) {
-          const Scale& scale = scales_[amount];
-          const double whole =
-              std::max(scale.excess * volume_, std::abs(estimate[amount] - scale.background * volume));
-          is_rough =
-              is_rough ||
-              (std::abs(parts.corners[at] - parts.centre[at]) * parts.volume[n] > accuracy_ * whole &&
-               misfit(static_cast<int>(amount), parts.centre[at], parts.corners[at]) > tolerated_misfit);
+    const auto is_rough = [&](const Parts& parts, std::size_t n, const Triple& at, std::size_t amount) {
+      const Scale& scale = scales_[amount];
+      const double centre = parts.centre[amount][n], corners = parts.mean_of_corners(amount, at);
+      const double whole =
+          std::max(scale.excess * volume_, std::abs(sums[amount] - scale.background * volume));
+      return std::abs(corners - centre) * parts.volume(at) > accuracy_ * whole &&
+             misfit(amount, centre, corners) > tolerated_misfit;
+    };
+    std::vector<std::tuple<const Parts*, std::size_t, Triple>> rough;
+    for (const Parts& parts : all) {
+      parts.each([&](std::size_t n, const Triple& at) {
+        for (std::size_t amount = 0; amount < scales_.size(); ++amount) {
+          if (is_rough(parts, n, at, amount)) return static_cast<void>(rough.emplace_back(&parts, n, at));
         }
-        if (!is_rough) continue;
-        Faces& part = open.emplace_back();
-        for (int axis = 0; axis < 3; ++axis)
-          part[axis] = {faces[box][axis][parts.place(n)[axis]], faces[box][axis][parts.place(n)[axis] + 1]};
-        for (std::size_t k = 0; k < sums.size(); ++k)
-          sums[k] -= values[box][k * parts.size() + n] * parts.volume[n];
-      }
+      });
     }
-    if (open.size() <= effort_) continue;
-    sums = estimate;
-    break;
+    if (rough.size() > effort_ || level == deepest_level) break;
+    for (const auto& [parts, n, at] : rough) {
+      add(*parts, n, -parts->volume(at));
+      Faces& part = open.emplace_back();
+      for (int axis = 0; axis < 3; ++axis)
+        part[axis] = {parts->faces[axis][at[axis]], parts->faces[axis][at[axis] + 1]};
+    }
   }
   for (double& sum : sums) sum /= volume;
   return sums;
 }
 
-void CellMeans::find(const Box& box, std::span<const double> centres, const Take& take,
-                     const Slack& slack) const {
+void CellMeans::find(const Box& box, const Centres& centres, const Take& take, const Slack& slack) const {
   if (is_resolved_ || box.empty()) return;
   const Faces faces = faces_of(box);
-  const Parts cells =
-      sample(faces, cells_in(faces) == static_cast<double>(box.cells()) ? centres : centres.first(0));
-  const auto amounts = static_cast<int>(cells.centre.size() / cells.size());
+  const Parts cells(*this, faces, cells_in(faces) == static_cast<double>(box.cells()) ? centres : Centres{});
 
   // By what share of its value a cell is off, or 0 if that is tolerated or unknown.
-  const auto error = [&](std::size_t n, const double* means, std::size_t stride) {
+  const auto error = [&](std::size_t n, const auto& mean_of) {
     double largest = 0;
-    for (int amount = 0; amount < amounts; ++amount) {
-      const double centre = cells.centre[amount * cells.size() + n], mean = means[amount * stride];
+    for (std::size_t amount = 0; amount < scales_.size(); ++amount) {
+      const double centre = cells.centre[amount][n], mean = mean_of(amount);
       if (!std::isfinite(centre + mean)) return 0.0;
       if (misfit(amount, centre, mean) > tolerance_) largest = std::max(largest, std::abs(mean / centre - 1));
     }
     return largest;
   };
-  std::vector<double> suspicion = rough_means(faces, cells);
-#pragma omp parallel for if (cells.size() >= Field::Source::threaded_points)
-  for (std::size_t n = 0; n < cells.size(); ++n) suspicion[n] = error(n, &suspicion[n], cells.size());
+  const Rows probed = probes_ > 1 ? probed_means(cells) : Rows{};
+  std::vector<float> suspicion(cells.box.cells());
+  const auto suspect = [&](std::size_t n, const Triple& at) {
+    const auto mean = [&](std::size_t amount) {
+      return probes_ > 1 ? probed[amount][n] : cells.mean(amount, n, at);
+    };
+    suspicion[n] = static_cast<float>(std::min(error(n, mean), 1e30));
+  };
+  each_run(cells.rows(), box.size(axis_z),
+           [&](std::size_t first, std::size_t end) { cells.each(suspect, first, end); });
 
-  for (std::size_t n = 0; n < cells.size(); ++n) {
-    if (suspicion[n] == 0) continue;
-    // The cells of the box that this one stands for.
-    Box alike = box.relative_to(box);
-    const Triple at = cells.place(n);
-    for (int axis = 0; axis < 3; ++axis)
-      alike = varies_[axis] ? alike.with(axis, at[axis], at[axis] + 1) : alike;
-    std::vector<double> means;
-    for (std::int64_t i = 0; i < alike.cells(); ++i) {
-      const auto place = static_cast<std::size_t>(cell_of(Layout::dense(box.sizes()), alike, i).at);
-      const double allowed = slack ? slack(place) : 0;
-      if (suspicion[n] <= allowed) continue;
-      const Cell cell = cell_of({}, alike, i);
-      const Triple from{box.begin[0] + cell.r, box.begin[1] + cell.z, box.begin[2] + cell.theta};
-      // What is carried may vary along other axes.
-      if (means.empty() || integrand_.carried)
-        means = integrate(faces_of({from, {from[0] + 1, from[1] + 1, from[2] + 1}}));
-      if (error(n, means.data(), 1) > allowed) take(place, means);
+  // A suspect stands for all the box's cells along the axes on which nothing varies.
+  struct Suspect {
+    std::size_t number;
+    Triple cell;
+    double slack;
+    std::vector<double> means{};
+  };
+  std::vector<Suspect> suspects;
+  cells.each([&](std::size_t n, const Triple& at) {
+    if (suspicion[n] == 0) return;
+    Box alike = box;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (varies_[axis]) alike = alike.with(axis, box.begin[axis] + at[axis], box.begin[axis] + at[axis] + 1);
     }
+    for (std::int64_t i = 0; i < alike.cells(); ++i) {
+      const Cell cell = cell_of({}, alike, i);
+      const double allowed = slack ? slack(place_in(box, {cell.r, cell.z, cell.theta})) : 0;
+      if (suspicion[n] > allowed) suspects.push_back({n, {cell.r, cell.z, cell.theta}, allowed});
+    }
+  });
+  // What is carried may vary along those axes too.
+  each_item(suspects.size(), 256, [&](std::size_t n) {
+    if (!integrand_.carries && n > 0 && suspects[n].number == suspects[n - 1].number) return;
+    const Triple& cell = suspects[n].cell;
+    suspects[n].means = integrate(faces_of({cell, {cell[0] + 1, cell[1] + 1, cell[2] + 1}}));
+  });
+  std::span<const double> means;
+  for (const Suspect& own : suspects) {
+    if (!own.means.empty()) means = own.means;
+    if (error(own.number, [&](std::size_t amount) { return means[amount]; }) > own.slack)
+      take(place_in(box, own.cell), means);
   }
 }
 

@@ -9,40 +9,46 @@
 #include <functional>
 
 #include "grid/grid.hpp"
+#include "physics/state.hpp"
 #include "problem/field.hpp"
 
 namespace lantern {
 
+/// Several quantities, each over a lattice.
+using Rows = std::vector<std::vector<double>>;
+
 /// Quantities made from a case's fields.
 struct Integrand {
-  /// One component after another. Values are unchecked, and a cell in which any is not finite keeps its
-  /// centre.
-  using Values = std::function<std::vector<double>(const Lattice&)>;
-
   std::vector<Field> inputs;  // of the amounts
-  Values amounts;             // these decide which cells are resolved
-  Values carried{};           // these only follow, as momentum follows mass; may be empty
+  std::size_t amounts = 1;    // the first rows, which decide what is resolved
+  bool carries = false;       // further rows, which only follow, as momentum follows mass
+  /// It may leave out what is carried unless that is asked for. Values are unchecked, and a cell in which an
+  /// amount is not finite keeps its centre.
+  std::function<Rows(const Lattice&, bool with_carried)> values;
 };
 
-/// Values that need not be in their range, for an Integrand.
-std::vector<double> unchecked(const Field& field, const Lattice& points);
+/// Vectors are averaged in Cartesian components, so that a uniform one stays uniform. This turns the rows of
+/// r, z and theta into those, and `polar` turns their means back.
+void make_cartesian(std::span<std::vector<double>> vector, const Lattice& points);
+State<double, 4> polar(std::span<const double> means, double angle);
 
 class CellMeans {
  public:
   /// A side is a grid whose one cell across it has no width. What is sampled at every step should be `quick`.
   CellMeans(Grid grid, Integrand integrand, bool quick = false);
 
-  /// Gets a cell's place in a box's dense arrays, and the means of its amounts and then of what they carry.
+  using Centres = std::vector<std::span<const double>>;
+  /// Gets a cell's place in a box's dense arrays, and the mean of each row.
   using Take = std::function<void(std::size_t, std::span<const double>)>;
   /// By a cell's place: the share of its value by which its mean may differ, and the centre still be kept.
   using Slack = std::function<double(std::size_t)>;
 
   /// Calls `take` for each unresolved cell of a global box. `centres` holds the amounts there, or is empty.
-  void find(const Box& box, std::span<const double> centres, const Take& take, const Slack& slack = {}) const;
+  void find(const Box& box, const Centres& centres, const Take& take, const Slack& slack = {}) const;
 
  private:
   using Faces = std::array<std::vector<double>, 3>;
-  struct Parts;
+  class Parts;
   /// Of one amount over the domain.
   struct Scale {
     double background = 0;  // the median
@@ -52,9 +58,8 @@ class CellMeans {
   void survey(double divisions);
   Faces faces_of(const Box& box) const;
   Faces divided(const Faces& faces, int parts) const;
-  Parts sample(const Faces& faces, std::span<const double> centres = {}) const;
-  double misfit(int amount, double centre, double mean) const;
-  std::vector<double> rough_means(const Faces& faces, const Parts& cells) const;
+  double misfit(std::size_t amount, double centre, double mean) const;
+  Rows probed_means(const Parts& cells) const;
   bool centres_keep_integrals() const;
   std::vector<double> integrate(Faces cell) const;
 

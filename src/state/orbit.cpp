@@ -81,7 +81,7 @@ class Sample {
     double rate = 0;
     const auto pass = [&](const std::optional<Field>& field, const Lattice& points, int first_ring) {
       if (!field || !field->varies_along(axis_theta)) return;
-      const std::vector<double> values = field->sample(points, std::vector<char>(points.size()));
+      const std::vector<double> values = field->unchecked(points);
       const std::size_t plane = points.r.size() * points.z.size();
       for (std::size_t first = 0; first < plane; ++first) {
         double least = values[first], most = least, steepest = 0;
@@ -107,8 +107,7 @@ class Sample {
     for (const Side side : all_sides) {
       const Box cells = cells_beside(grid_.box(), side);
       Lattice faces = centres_of(grid_, cells);
-      const std::vector<double>& line = grid_.faces[normal_axis(side)];
-      (normal_axis(side) == axis_r ? faces.r : faces.z)[0] = is_upper(side) ? line.back() : line.front();
+      (normal_axis(side) == axis_r ? faces.r : faces.z) = {grid_.beyond(side)};
       for (const Patch& patch : problem_.boundaries[side]) {
         const StateFields& outside = patch.gas.outside;
         const bool shut = std::ranges::all_of(problem_.boundaries[side], [](const Patch& other) {

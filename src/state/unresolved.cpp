@@ -2,79 +2,66 @@
 
 #include <algorithm>
 
+#include "base/threads.hpp"
 #include "state/masses.hpp"
 
 namespace lantern {
 namespace {
 
-/// Vectors are averaged in Cartesian components, so that a uniform one stays uniform. `values` holds r, z and
-/// theta.
-std::vector<double> cartesian(std::vector<double> values, const Lattice& points) {
-  const std::size_t size = points.size(), plane = points.r.size() * points.z.size();
-  for (std::size_t k = 0; k < points.theta.size(); ++k) {
-    const Rotation frame{std::cos(points.theta[k]), std::sin(points.theta[k])};
-    for (std::size_t i = k * plane; i < (k + 1) * plane; ++i) {
-      const auto turned = frame(State<double, 4>{{0, values[i], 0, values[2 * size + i]}});
-      values[i] = turned[along_r];
-      values[2 * size + i] = turned[along_theta];
-    }
-  }
-  return values;
+/// Of a box's cell, by its place.
+double angle_of(const Grid& grid, const Box& box, std::size_t cell) {
+  return grid.centre(axis_theta, cell_of({}, box, static_cast<std::int64_t>(cell)).theta);
 }
 
-/// And back, for one cell of a box.
-State<double, 4> polar(std::span<const double> vector, const Grid& grid, const Box& box, std::size_t cell) {
-  const double angle = grid.centre(axis_theta, cell_of({}, box, static_cast<std::int64_t>(cell)).theta);
-  return Rotation{std::cos(angle), -std::sin(angle)}(State<double, 4>{{0, vector[0], vector[1], vector[2]}});
+Integrand power_of(const Field& power) {
+  const auto values = [power](const Lattice& points, bool /*with_carried*/) {
+    Rows rows;
+    rows.push_back(power.unchecked(points));
+    return rows;
+  };
+  return {.inputs = {power}, .values = values};
 }
 
 /// Mass and heat go together, or a cell could get the heat of a sliver without its mass.
 Integrand gas_amounts_of(const Problem& problem) {
   const StateFields& state = problem.initial;
-  const auto mass_and_heat = [&state, gas = gas_of(problem)](const Lattice& points) {
-    const std::vector<double> first = unchecked(state.density ? *state.density : *state.temperature, points),
-                              second =
-                                  unchecked(state.pressure ? *state.pressure : *state.temperature, points);
-    const std::size_t size = points.size();
-    std::vector<double> values(2 * size);
-#pragma omp parallel for if (size >= Field::Source::threaded_points)
-    for (std::size_t i = 0; i < size; ++i) {
-      const double heat =
-          state.pressure ? second[i] / (gas.gamma - 1) : second[i] * (gas.specific_heat * first[i]);
-      values[i] = state.density ? first[i] : heat / (gas.specific_heat * first[i]);
-      values[size + i] = std::max(heat, least_heat);
-    }
-    return values;
-  };
-  const auto momentum = [&state, mass_and_heat](const Lattice& points) {
-    const std::vector<double> amounts = mass_and_heat(points);
-    std::vector<double> values;
+  const bool moves = !std::ranges::all_of(state.velocity, &Field::is_zero);
+  const auto values = [&state, moves, gas = gas_of(problem)](const Lattice& points, bool with_momentum) {
+    Rows rows(2);
+    std::vector<double>&mass = rows[0], &heat = rows[1];
+    mass = (state.density ? *state.density : *state.temperature).unchecked(points);
+    heat = (state.pressure ? *state.pressure : *state.temperature).unchecked(points);
+    each_item(mass.size(), 1, [&](std::size_t i) {
+      const double own = state.pressure ? heat[i] / (gas.gamma - 1) : heat[i] * (gas.specific_heat * mass[i]);
+      if (!state.density) mass[i] = own / (gas.specific_heat * mass[i]);
+      heat[i] = std::max(own, least_heat);
+    });
+    if (!moves || !with_momentum) return rows;
     for (const Field& velocity : state.velocity) {
-      const std::vector<double> speed = unchecked(velocity, points);
-      std::transform(speed.begin(), speed.end(), amounts.begin(), std::back_inserter(values),
-                     std::multiplies());
+      std::vector<double>& momentum = rows.emplace_back(velocity.unchecked(points));
+      std::ranges::transform(momentum, rows[0], momentum.begin(), std::multiplies());
     }
-    return cartesian(std::move(values), points);
+    make_cartesian(std::span(rows).last(3), points);
+    return rows;
   };
   return {.inputs = {state.density.value_or(0), state.pressure.value_or(0), state.temperature.value_or(0)},
-          .amounts = mass_and_heat,
-          .carried = momentum};
+          .amounts = 2,
+          .carries = moves,
+          .values = values};
 }
 
 Integrand light_energy_of(const StateFields& state) {
   const Field given = state.radiation_energy ? *state.radiation_energy : *state.radiation_temperature;
-  const auto light = [&state, given](const Lattice& points) {
-    std::vector<double> values = unchecked(given, points);
-    for (double& value : values) value = state.radiation_energy ? value : black_body(value);
-    return values;
+  const bool flows = std::ranges::any_of(state.radiation_flux, &std::optional<Field>::has_value);
+  const auto values = [&state, given, flows](const Lattice& points, bool with_flux) {
+    Rows rows{given.unchecked(points)};
+    for (double& value : rows[0]) value = state.radiation_energy ? value : black_body(value);
+    if (!flows || !with_flux) return rows;
+    for (const auto& flux : state.radiation_flux) rows.push_back(flux.value_or(0).unchecked(points));
+    make_cartesian(std::span(rows).last(3), points);
+    return rows;
   };
-  const auto fluxes = [&state](const Lattice& points) {
-    std::vector<double> values;
-    for (const auto& flux : state.radiation_flux)
-      std::ranges::copy(unchecked(flux.value_or(0), points), std::back_inserter(values));
-    return cartesian(std::move(values), points);
-  };
-  return {.inputs = {given}, .amounts = light, .carried = fluxes};
+  return {.inputs = {given}, .carries = flows, .values = values};
 }
 
 /// How many pressure scale heights of gravity and swirl each cell spans.
@@ -83,7 +70,7 @@ std::vector<double> scale_heights(const Problem& problem, const Box& box, const 
   const GasSettings& settings = problem.gas;
   const std::size_t size = centres.size();
   const auto potential_at = [masses = masses_at_first(problem, true), &settings](const Lattice& points) {
-    return with_masses(unchecked(settings.potential, points), masses, points);
+    return with_masses(settings.potential.unchecked(points), masses, points);
   };
   const std::vector<double> potential = potential_at(centres);
   std::vector<double> heights(size);
@@ -96,7 +83,7 @@ std::vector<double> scale_heights(const Problem& problem, const Box& box, const 
     Lattice faces = centres;
     const auto first = problem.grid.faces[axis].begin() + box.begin[axis] + half % 2;
     (axis == axis_r ? faces.r : axis == axis_z ? faces.z : faces.theta).assign(first, first + box.size(axis));
-    const std::vector<double> acceleration = unchecked(pull, faces), level = potential_at(faces);
+    const std::vector<double> acceleration = pull.unchecked(faces), level = potential_at(faces);
     for (std::size_t i = 0; i < size; ++i) {
       const std::size_t ring = i / centres.z.size() % centres.r.size(), layer = i % centres.z.size();
       const double step =
@@ -112,13 +99,11 @@ std::vector<double> scale_heights(const Problem& problem, const Box& box, const 
 }  // namespace
 
 PowerSampler::PowerSampler(const Grid& grid, const Field& power)
-    : grid_(grid), power_(power), means_(grid, {.inputs = {power}, .amounts = [power](const Lattice& points) {
-                                                  return unchecked(power, points);
-                                                }}) {}
+    : grid_(grid), power_(power), means_(grid, power_of(power)) {}
 
 std::vector<double> PowerSampler::operator()(const Box& box) const {
   std::vector<double> values = power_.sample(centres_of(grid_, box));
-  means_.find(box, values, [&](std::size_t cell, std::span<const double> mean) { values[cell] = mean[0]; });
+  means_.find(box, {values}, [&](std::size_t cell, std::span<const double> mean) { values[cell] = mean[0]; });
   return values;
 }
 
@@ -144,16 +129,16 @@ GasSample InitialSampler::gas(const Box& box) const {
   };
   const double specific_heat = gas_of(problem_).specific_heat;
   const auto take = [&](std::size_t cell, std::span<const double> means) {
-    if (!(means[0] > 0 && std::isfinite(means[2] + means[3] + means[4]))) return;
+    const bool moves = means.size() > 2;
+    if (!(means[0] > 0) || (moves && !std::isfinite(means[2] + means[3] + means[4]))) return;
     state[cell] = means[0];
     state[energy * size + cell] = means[1];
-    const State<double, 4> momentum = polar(means.subspan(2), problem_.grid, box, cell);
-    for (int n = along_r; n <= along_theta; ++n) state[n * size + cell] = momentum[n] / means[0];
     gas.temperature[cell] = means[1] / (specific_heat * means[0]);
+    if (!moves) return;
+    const State<double, 4> momentum = polar(means.subspan(2), angle_of(problem_.grid, box, cell));
+    for (int n = along_r; n <= along_theta; ++n) state[n * size + cell] = momentum[n] / means[0];
   };
-  std::vector<double> centres(state.data(), state.data() + size);
-  centres.insert(centres.end(), &state[energy * size], state.data() + state.size());
-  gas_->find(box, centres, take, slack);
+  gas_->find(box, {state.first(size), state.last(size)}, take, slack);
   return gas;
 }
 
@@ -165,8 +150,9 @@ std::vector<double> InitialSampler::light(const Box& box, const GasSample& gas) 
   if (light_) {
     light_->find(box, {}, [&](std::size_t cell, std::span<const double> means) {
       light[cell] = std::max(means[0], least_light);
+      if (means.size() == 1) return;
       const double most = std::max(light_speed * light[cell], std::hypot(means[1], means[2], means[3]));
-      const State<double, 4> flux = polar(means.subspan(1), problem_.grid, box, cell);
+      const State<double, 4> flux = polar(means.subspan(1), angle_of(problem_.grid, box, cell));
       for (int axis = 0; axis < 3; ++axis) {
         if (state.radiation_flux[axis]) light[(along_r + axis) * size + cell] = flux[along_r + axis] / most;
       }
