@@ -101,6 +101,20 @@ LANTERN_INLINE State<double, 5> meet_surroundings(const Gas& gas, const State<do
   return outside;
 }
 
+/// The gas inside a share of a face through which a stream passes at `speed`; `inside` becomes that of the
+/// rest, whose own stream has the speed `around`. As far as the cell has taken up their mean, each part sees
+/// its own.
+template <int normal>
+LANTERN_INLINE State<double, 5> part_streams(State<double, 5>& inside, double share, double speed,
+                                             double around) {
+  State<double, 5> stream = inside;
+  const double lead = share * (speed - around);
+  const double taken_up = smaller(larger(inside[normal] - around, smaller(lead, 0.0)), larger(lead, 0.0));
+  stream[normal] += taken_up * (1 - share) / share;
+  inside[normal] -= taken_up;
+  return stream;
+}
+
 template <int axis>
 LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at,
                                             const GasFace& face, const double* /*gas*/) {
@@ -118,47 +132,61 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
             at.outwards(resized<5>(up ? faces.upper : faces.lower))};
   };
 
-  Values ghost = at.outwards(face.outside[0]), inside, outside;
-  const bool one_way = face.rule == FaceRule::opening && !face.has_surroundings;
-  if (face.rule == FaceRule::fixed) {
-    inside = reconstruct(at.cell, at.deeper, at.own, ghost).upper;
-    outside =
-        reconstruct(at.cell.moved(kernel.layout(), axis, at.out), at.own, ghost, at.outwards(face.outside[1]))
-            .lower;
-  } else {
-    const Continuation<axis> beyond(kernel, at);
-    const Values far = ghost;
-    ghost = beyond.ghost;
-    if (face.rule == FaceRule::mirror || (one_way && -at.own[amount] * at.own[normal] > at.returnable))
-      ghost[normal] = -ghost[normal];
-    inside = outside = reconstruct(at.cell, at.deeper, at.own, ghost).upper;
-    if (face.has_surroundings)
-      outside = meet_surroundings<normal>(system.physics, inside, far, face, beyond.face_error(kernel, at));
-    if (one_way && beyond.work != 0) {
+  const auto flux_between = [&](const Values& inside, const Values& outside) {
+    if (system.measures || system.measures_sides) {
+      Tally<double> tally;
+      system.measure(kernel.geometry, kernel.monitor, at.cell, system.less_orbit(at.cell, outside), 0.0, 0.0,
+                     tally, 0.0);
+      kernel.monitor.commit(tally, 0);
+    }
+    return system.physics.flux<normal, Gas::long_flux_count>(inside, outside);
+  };
+
+  const bool is_fixed = face.rule == FaceRule::fixed,
+             one_way = face.rule == FaceRule::opening && !face.has_surroundings;
+  const Values far = at.outwards(face.outside[0]);
+  const Continuation<axis> beyond(kernel, at);
+  Values ghost = is_fixed ? far : beyond.ghost;
+  if (face.rule == FaceRule::mirror || (one_way && -at.own[amount] * at.own[normal] > at.returnable))
+    ghost[normal] = -ghost[normal];
+  Values inside = reconstruct(at.cell, at.deeper, at.own, ghost).upper;
+
+  GasFlux through_inlet = GasFlux::zero(), flux = GasFlux::zero();
+  if (face.inlet.share > 0) {
+    const Values stream = at.outwards(face.inlet.outside);
+    through_inlet = flux_between(
+        part_streams<normal>(inside, face.inlet.share, stream[normal], is_fixed ? far[normal] : 0), stream);
+  }
+  double open = face.rule == FaceRule::mirror ? 0 : 1 - face.walled;
+  if (open > 0) {
+    Values passing = inside;
+    if (face.walled > 0) {
+      const double choking = system.physics.sound_speed(inside[amount], inside[energy], 0.0);
+      passing = part_streams<normal>(inside, open, std::copysign(choking, inside[normal]), 0);
+    }
+    Values outside = passing;
+    if (is_fixed) {
+      const Cell first_ghost = at.cell.moved(kernel.layout(), axis, at.out);
+      outside = reconstruct(first_ghost, at.own, ghost, at.outwards(face.outside[1])).lower;
+    } else if (face.has_surroundings) {
+      outside = meet_surroundings<normal>(system.physics, passing, far, face, beyond.face_error(kernel, at));
+    } else if (beyond.work != 0) {
       // Layered gas bears the weight of what lies beyond, or the least imbalance would drain it for ever.
       const double layering = smaller(magnitude(std::log(ghost[energy] / at.own[energy])), 1.0);
       outside[energy] *= std::pow(larger(smaller(far[energy] / at.own[energy], 2.0), 0.5), 0.5 * layering);
     }
+    flux = flux_between(passing, outside);
+    // An opening with no surroundings gives back only what has left through it, and is a wall to any more.
+    if (one_way && -open * flux[amount] > at.returnable) open = -at.returnable / flux[amount];
+    flux.scale(open);
   }
-  if (face.rule != FaceRule::mirror && (system.measures || system.measures_sides)) {
-    Tally<double> tally;
-    system.measure(kernel.geometry, kernel.monitor, at.cell, system.less_orbit(at.cell, outside), 0.0, 0.0,
-                   tally, 0.0);
-    kernel.monitor.commit(tally, 0);
+  if (open < 1) {
+    Values image = inside;
+    image[normal] = -inside[normal];
+    flux[normal] += (1 - open) * system.physics.flux<normal>(inside, image)[normal];
   }
-  // An opening with no surroundings gives back only what has left through it, and is a wall to any more.
-  GasFlux flux = GasFlux::zero();
-  double shut = 1;
-  if (face.rule != FaceRule::mirror) {
-    flux = system.physics.flux<normal, Gas::long_flux_count>(inside, outside);
-    shut = one_way && -flux[amount] > at.returnable ? 1 + at.returnable / flux[amount] : 0;
-    flux.scale(1 - shut);
-  }
-  if (shut > 0) {
-    outside = inside;
-    outside[normal] = -inside[normal];
-    flux[normal] += shut * system.physics.flux<normal>(inside, outside)[normal];
-  }
+  flux.scale(1 - face.inlet.share);
+  flux.add(face.inlet.share, through_inlet);
   return {ghost, flux};
 }
 

@@ -113,10 +113,12 @@ void survey_sides(const Problem& problem, const Box& box, const Geometry& geomet
     const std::vector<GasFace> faces = gas_faces(problem, box, side, 0);
     const Box cells = cells_beside(geometry.layout.box(), side);
     for (std::int64_t face = 0; face < cells.cells(); ++face) {
-      if (faces[face].rule != FaceRule::fixed) continue;
-      const State<double, 5>& state = faces[face].outside[0];
       const Cell cell = cell_of({}, cells, face);
-      note_flow(survey, gas, state, gas.signal_rate(geometry, cell, gas.less_orbit(cell, state), 0.0, 0.0));
+      const auto note = [&](const State<double, 5>& state) {
+        note_flow(survey, gas, state, gas.signal_rate(geometry, cell, gas.less_orbit(cell, state), 0.0, 0.0));
+      };
+      if (faces[face].rule == FaceRule::fixed) note(faces[face].outside[0]);
+      if (faces[face].inlet.share > 0) note(faces[face].inlet.outside);
     }
   }
 }

@@ -1,12 +1,25 @@
 #include "state/shared_faces.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "state/cell_means.hpp"
 #include "state/sampling.hpp"
 
 namespace lantern {
 namespace {
+
+void find_unresolved(const Problem& problem, const Box& box, Side side, Integrand integrand,
+                     const CellMeans::Take& take) {
+  const Axis normal = normal_axis(side);
+  Grid surface = problem.grid;
+  surface.faces[normal].assign(2, problem.grid.beyond(side));
+  for (const Patch& patch : problem.boundaries[side]) integrand.inputs.push_back(patch.where.value_or(0));
+  CellMeans(std::move(surface), std::move(integrand), depends_on_time(problem.boundaries[side]))
+      .find(box.with(normal, 0, 1), {}, take);
+}
+
+namespace of_light {
 
 /// What adds up over a face's area. A temperature is weighted by its light, whose spectrum it gives.
 enum Row : int {
@@ -19,43 +32,38 @@ enum Row : int {
   given_kelvin,
   given_flux,  // over c; three rows
   rows = given_flux + 3,
-  deciding_rows = open_share
+  amounts = open_share
 };
 
-std::vector<double> sample_rows(const Problem& problem, Side side, const Lattice& points) {
+Rows sample(const Problem& problem, Side side, const Lattice& points) {
   const std::size_t size = points.size();
-  const std::vector<char> no_checks(size);
-  std::vector<double> values(rows * size);
-  const auto row = [&](int which, std::size_t i) -> double& { return values[which * size + i]; };
-  std::vector<char> free(size, 1);
-  for (const Patch& patch : problem.boundaries[side]) {
+  Rows row(rows, std::vector<double>(size));
+  each_patch(problem.boundaries[side], points, [&](const Patch& patch, const std::vector<std::size_t>& mine) {
     const Condition& condition = patch.light;
-    const bool is_fixed = condition.type == BoundaryType::fixed,
-               is_open = condition.type == BoundaryType::open;
-    const std::vector<double> where = unchecked(patch.where.value_or(1), points);
-    const std::vector<double> temperature = unchecked(condition.temperature, points);
-    const std::vector<double> emissivity = unchecked(
-        condition.type == BoundaryType::wall ? condition.emissivity : Field(is_open ? 1 : 0), points);
-    std::vector<double> light;
-    if (is_fixed) {
+    if (condition.type == BoundaryType::fixed) {
+      const std::vector<char> no_checks(size);
       const GasSample gas(problem, condition.outside, points, no_checks);
-      light = sample_whole_light(problem, condition.outside, "", gas, points, no_checks);
+      const std::vector<double> light =
+          sample_whole_light(problem, condition.outside, "", gas, points, no_checks);
+      for (const std::size_t i : mine) {
+        row[fixed_share][i] = 1;
+        row[given][i] = light[i];
+        row[given_kelvin][i] = light[i] * radiation_temperature(light[i]);
+        for (int axis = 0; axis < 3; ++axis)
+          row[given_flux + axis][i] = light[i] * light[(along_r + axis) * size + i];
+      }
+    } else if (condition.type != BoundaryType::reflect) {
+      const std::vector<double> temperature = condition.temperature.unchecked(points),
+                                emissivity = condition.emissivity.unchecked(points);
+      for (const std::size_t i : mine) {
+        row[open_share][i] = condition.type == BoundaryType::open ? 1 : 0;
+        row[absorbed][i] = condition.type == BoundaryType::open ? 1 : std::clamp(emissivity[i], 0.0, 1.0);
+        row[emitted][i] = row[absorbed][i] * black_body(temperature[i]);
+        row[emitted_kelvin][i] = row[emitted][i] * std::abs(temperature[i]);
+      }
     }
-    for (std::size_t i = 0; i < size; ++i) {
-      if (where[i] == 0 || std::exchange(free[i], 0) == 0) continue;
-      row(open_share, i) = is_open ? 1 : 0;
-      row(absorbed, i) = std::clamp(emissivity[i], 0.0, 1.0);
-      row(emitted, i) = row(absorbed, i) * black_body(temperature[i]);
-      row(emitted_kelvin, i) = row(emitted, i) * std::abs(temperature[i]);
-      if (!is_fixed) continue;
-      row(fixed_share, i) = 1;
-      row(given, i) = light[i];
-      row(given_kelvin, i) = light[i] * radiation_temperature(light[i]);
-      for (int axis = 0; axis < 3; ++axis)
-        row(given_flux + axis, i) = light[i] * light[(along_r + axis) * size + i];
-    }
-  }
-  return values;
+  });
+  return row;
 }
 
 LightFace face_of(std::span<const double> mean, double emitted_share, double given_share) {
@@ -72,48 +80,146 @@ LightFace face_of(std::span<const double> mean, double emitted_share, double giv
   return face;
 }
 
+}  // namespace of_light
+
+namespace of_gas {
+
+/// The fixed gas makes two streams: that of the last patch, and that of all others. Each has its share of the
+/// area, and its mass, momentum and heat times that.
+enum Row : int {
+  inlet_share,
+  background_share,
+  open_share,
+  mass_flow,
+  surrounded_share,  // of openings with a pressure
+  outer_pressure,
+  outer_temperature,
+  inlet,
+  background = inlet + 5,
+  rows = background + 5,
+  amounts = surrounded_share
+};
+
+Rows sample(const Problem& problem, Side side, const Lattice& points) {
+  const std::size_t size = points.size();
+  const Axis normal = normal_axis(side);
+  Lattice ghosts = points;
+  (normal == axis_r ? ghosts.r : ghosts.z) = {problem.grid.beyond(side, 1)};
+  Rows row(rows, std::vector<double>(size));
+  each_patch(problem.boundaries[side], points, [&](const Patch& patch, const std::vector<std::size_t>& mine) {
+    if (patch.gas.type == BoundaryType::open) {
+      const std::vector<double> pressure = patch.gas.pressure.value_or(0).unchecked(points),
+                                temperature = patch.gas.temperature.unchecked(points);
+      for (const std::size_t i : mine) {
+        row[open_share][i] = 1;
+        row[surrounded_share][i] = patch.gas.pressure ? 1 : 0;
+        row[outer_pressure][i] = pressure[i];
+        row[outer_temperature][i] = row[surrounded_share][i] * temperature[i];
+      }
+    }
+    if (patch.gas.type != BoundaryType::fixed) return;
+    const std::vector<double> state =
+        GasSample(problem, patch.gas.outside, ghosts, std::vector<char>(size)).state;
+    const Row first = patch.where ? inlet : background;
+    for (const std::size_t i : mine) {
+      row[patch.where ? inlet_share : background_share][i] = 1;
+      for (int n = 0; n < Gas::count; ++n)
+        row[first + n][i] = state[n * size + i] * (n == amount || n == energy ? 1 : state[i]);
+      row[mass_flow][i] = row[first + int{along_r} + normal][i];
+    }
+  });
+  for (const int first : {inlet, background})
+    make_cartesian(std::span(row).subspan(first + along_r, 3), points);
+  return row;
+}
+
+/// The primitive state that has a stream's means on its share of the face.
+State<double, 5> state_of(std::span<const double> mean, double share, double angle) {
+  State<double, 5> state = resized<5>(polar(mean.subspan(along_r), angle));
+  state.scale_vector(1 / mean[amount]);
+  state[amount] = mean[amount] / share;
+  state[energy] = mean[energy] / share;
+  return state;
+}
+
+/// Nothing if a patch's values do not hold away from the face's centre.
+std::optional<SharedFace> face_of(std::size_t face, std::span<const double> mean, double angle) {
+  constexpr double sliver = 1e-6;  // of a face, too thin to tell from the quadrature's round-off
+  const double fixed = mean[inlet_share] + mean[background_share];
+  std::array<double, 5> both{};
+  std::ranges::transform(mean.subspan(inlet, 5), mean.subspan(background, 5), both.begin(), std::plus());
+  if (!std::isfinite(std::reduce(mean.begin(), mean.end())) || mean[outer_pressure] < 0 ||
+      (fixed > sliver && !(both[amount] > 0 && both[energy] > 0)))
+    return std::nullopt;
+  SharedFace shared{face};
+  if (fixed < 1 - sliver) {
+    if (fixed > sliver) shared.inlet = {fixed, state_of(both, fixed, angle)};
+    if (mean[open_share] > sliver) shared.open_share = std::min(mean[open_share] / (1 - fixed), 1.0);
+    if (mean[surrounded_share] > 0.5 * mean[open_share]) {
+      shared.pressure = mean[outer_pressure] / mean[surrounded_share];
+      shared.temperature = mean[outer_temperature] / mean[surrounded_share];
+    }
+  } else if (std::min(mean[inlet_share], mean[background_share]) < sliver) {
+    shared.background = state_of(both, fixed, angle);
+  } else {
+    shared.inlet = {mean[inlet_share], state_of(mean.subspan(inlet), mean[inlet_share], angle)};
+    shared.background = state_of(mean.subspan(background), mean[background_share], angle);
+  }
+  return shared;
+}
+
+}  // namespace of_gas
 }  // namespace
 
 void average_unresolved_faces(const Problem& problem, const Box& box, Side side, double time,
                               std::vector<LightFace>& faces) {
-  const Axis normal = normal_axis(side);
-  Grid surface = problem.grid;
-  surface.faces[normal].assign(2,
-                               is_upper(side) ? surface.faces[normal].back() : surface.faces[normal].front());
-  const auto some_rows = [&](int first, int last) {
-    return [&problem, side, time, first, last](Lattice points) {
-      points.time = time;
-      const std::vector<double> all = sample_rows(problem, side, points);
-      return std::vector(all.data() + first * points.size(), all.data() + last * points.size());
-    };
+  using namespace of_light;
+  const auto values = [&](const Lattice& at, bool /*with_carried*/) {
+    return sample(problem, side, {at.r, at.z, at.theta, time});
   };
-  Integrand integrand{
-      .inputs = {}, .amounts = some_rows(0, deciding_rows), .carried = some_rows(deciding_rows, rows)};
+  Integrand integrand{.inputs = {}, .amounts = amounts, .carries = true, .values = values};
   for (const Patch& patch : problem.boundaries[side]) {
     const StateFields& state = patch.light.outside;
-    const bool gives_light = state.radiation_energy || state.radiation_temperature;
-    for (const std::optional<Field>& field : {patch.where,
-                                              {patch.light.temperature},
-                                              {patch.light.emissivity},
-                                              state.radiation_energy,
-                                              state.radiation_temperature,
-                                              gives_light ? std::nullopt : state.temperature})
-      integrand.inputs.push_back(field.value_or(0));
+    const auto& light = state.radiation_energy        ? state.radiation_energy
+                        : state.radiation_temperature ? state.radiation_temperature
+                                                      : state.temperature;
+    integrand.inputs.insert(integrand.inputs.end(),
+                            {patch.light.temperature, patch.light.emissivity, light.value_or(0)});
   }
-
-  const Box layer = cells_beside(box, side);
-  const Lattice beside = centres_of(problem.grid, layer);
-  const CellMeans means(std::move(surface), std::move(integrand), depends_on_time(problem.boundaries[side]));
-  means.find(layer.with(normal, 0, 1), {}, [&](std::size_t face, std::span<const double> mean) {
+  const Lattice beside = centres_of(problem.grid, cells_beside(box, side));
+  find_unresolved(problem, box, side, integrand, [&](std::size_t face, std::span<const double> mean) {
     if (!std::isfinite(mean[given_flux] + mean[given_flux + 1] + mean[given_flux + 2])) return;
     const auto shares = [&](Row kelvin, Row weight) {
       return group_shares(problem, beside.point(face), {mean[kelvin] / (mean[weight] + tiny)});
     };
     const std::vector<double> of_wall = shares(emitted_kelvin, emitted),
-                              of_light = shares(given_kelvin, given);
+                              of_fixed = shares(given_kelvin, given);
     for (int group = 0; group < problem.groups(); ++group)
-      faces[group * beside.size() + face] = face_of(mean, of_wall[group], of_light[group]);
+      faces[group * beside.size() + face] = face_of(mean, of_wall[group], of_fixed[group]);
   });
+}
+
+std::vector<SharedFace> unresolved_gas_faces(const Problem& problem, const Box& box, Side side, double time) {
+  using namespace of_gas;
+  const auto values = [&](const Lattice& at, bool /*with_carried*/) {
+    return sample(problem, side, {at.r, at.z, at.theta, time});
+  };
+  Integrand integrand{.inputs = {}, .amounts = amounts, .carries = true, .values = values};
+  for (const Patch& patch : problem.boundaries[side]) {
+    if (patch.gas.type != BoundaryType::fixed) continue;
+    const StateFields& state = patch.gas.outside;
+    const Field& speed = state.velocity[normal_axis(side)];
+    integrand.inputs.push_back(speed);
+    for (const auto& field : {state.density, state.pressure, state.temperature}) {
+      if (field && !speed.is_zero()) integrand.inputs.push_back(*field);
+    }
+  }
+  std::vector<SharedFace> shared;
+  const Lattice beside = centres_of(problem.grid, cells_beside(box, side));
+  find_unresolved(problem, box, side, integrand, [&](std::size_t face, std::span<const double> mean) {
+    if (const auto own = face_of(face, mean, beside.point(face).theta[0])) shared.push_back(*own);
+  });
+  return shared;
 }
 
 }  // namespace lantern

@@ -8,59 +8,37 @@
 namespace lantern {
 namespace {
 
-/// The faces of a side, taken one patch at a time.
-class SideSampler {
- public:
-  SideSampler(const Problem& problem, const Box& box, Side side, double time)
-      : grid_(problem.grid),
-        side_(side),
-        beside_(centres_of(grid_, cells_beside(box, side))),
-        time_(time),
-        faces_(beside_.size()),
-        free_(faces_, 1),
-        used_(faces_) {}
+/// The faces of a side that one patch takes.
+struct Claim {
+  const Problem& problem;
+  Side side;
+  double time;
+  Lattice beside;  // the centres of the cells inside
+  std::vector<char> used{};
 
-  /// Takes the faces that are still free and on the patch; false if there are none.
-  bool claim(const Patch& patch, bool last) {
-    const std::vector<double> where =
-        patch.where && !last ? patch.where->sample(points(0), free_) : std::vector(faces_, 1.0);
-    for (std::size_t face = 0; face < faces_; ++face) {
-      used_[face] = static_cast<char>(free_[face] && where[face] != 0);
-      if (used_[face]) free_[face] = 0;
-    }
-    return std::ranges::count(used_, 1) > 0;
-  }
-
-  /// The face centres at depth 0, and the centres of the ghost cells, which mirror the cells inside, beyond.
+  /// The face centres at depth 0, and the centres of the ghost cells beyond.
   Lattice points(int depth) const {
-    const Axis axis = normal_axis(side_);
-    Lattice result = beside_;
-    (axis == axis_r ? result.r : result.z) = {grid_.beyond(side_, depth)};
-    result.time = time_;
+    Lattice result{beside.r, beside.z, beside.theta, time};
+    (normal_axis(side) == axis_r ? result.r : result.z) = {problem.grid.beyond(side, depth)};
     return result;
   }
+  std::vector<double> sample(const Field& field) const { return field.sample(points(0), used); }
 
-  const Lattice& beside() const { return beside_; }
-  std::span<const char> used() const { return used_; }
-  std::vector<double> sample(const Field& field) const { return field.sample(points(0), used_); }
-
-  std::size_t faces() const { return faces_; }
-
-  /// Calls visit(face, cell) on the patch, where the cell reads that face from sampled arrays.
-  template <class Visit>
-  void each_face(const Visit& visit) const {
-    for (std::size_t face = 0; face < faces_; ++face) {
-      if (used_[face]) visit(face, Cell{0, 0, 0, static_cast<std::int64_t>(face)});
+  /// Calls visit(face, cell), where the cell reads that face from sampled arrays.
+  void each_face(const auto& visit) const {
+    for (std::size_t face = 0; face < used.size(); ++face) {
+      if (used[face] != 0) visit(face, Cell{0, 0, 0, static_cast<std::int64_t>(face)});
     }
   }
+  State<double, 5> gas_at(const GasSample& gas, const Cell& cell) const {
+    return load_state<Gas::count>(cell, gas.state.data(), std::ssize(used));
+  }
 
- private:
-  const Grid& grid_;
-  Side side_;
-  Lattice beside_;
-  double time_;
-  std::size_t faces_;
-  std::vector<char> free_, used_;
+  /// Becomes a patch's, with those of the `free` faces that it holds on; false if there are none.
+  bool take(const Patch& patch, std::vector<char>& free) {
+    used = claim(patch.where, points(0), free);
+    return std::ranges::count(used, 1) > 0;
+  }
 };
 
 bool depends_on_time(const Condition& condition) {
@@ -75,47 +53,103 @@ bool depends_on_time(const Condition& condition) {
   return std::ranges::any_of(fields, [](const auto& field) { return field && field->depends_on_time(); });
 }
 
-/// What the side does not say of its surroundings, the initial gas beside it does: their velocity, and their
-/// temperature if that is left at 0 K.
-void sample_opening(const Problem& problem, const Condition& condition, Side side, const SideSampler& sampler,
-                    std::vector<GasFace>& faces) {
+/// The share of a wave's excess pressure that an opening takes away. A whole open side only cuts the domain
+/// off, and lets waves pass. A vent in a wall is a real one: the smaller it is, the more firmly it holds the
+/// pressure.
+double relaxation_of(const Problem& problem, Side side) {
+  const Grid& grid = problem.grid;
+  const Axis normal = normal_axis(side);
+  const auto spread = [&](int axis, int count) {
+    std::vector<double> places(count, grid.beyond(side));
+    const double low = grid.faces[axis].front(), high = grid.faces[axis].back();
+    for (int n = 0; n < count && axis != normal; ++n) {
+      const double share = (n + 0.5) / count;
+      places[n] =
+          axis == axis_r ? std::sqrt(std::lerp(low * low, high * high, share)) : std::lerp(low, high, share);
+    }
+    return places;
+  };
+  const Lattice points{spread(axis_r, normal == axis_r ? 1 : 64), spread(axis_z, normal == axis_z ? 1 : 64),
+                       spread(axis_theta, std::min(grid.cells(axis_theta), 16))};
+  double open = 0;
+  each_patch(problem.boundaries[side], points, [&](const Patch& patch, const std::vector<std::size_t>& mine) {
+    if (patch.gas.type == BoundaryType::open)
+      open += static_cast<double>(mine.size()) / static_cast<double>(points.size());
+  });
+  const double half_cell = 0.5 * grid.width(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);
+  return std::lerp(half_cell / grid.extent(normal), 1.0, square(1 - open));
+}
+
+/// What the side does not say of its surroundings, the gas that `start`s beside it does: their velocity, and
+/// their temperature if that is 0 K. A `pressure` of 0 means that there are none.
+GasFace opening(const Problem& problem, Side side, const State<double, 5>& start, double pressure,
+                double temperature) {
+  if (pressure == 0) return {.rule = FaceRule::opening, .outside = {start, start}};
   const Gas gas = gas_of(problem);
   const Axis axis = normal_axis(side);
-  const std::vector<double> pressure = sampler.sample(condition.pressure.value_or(0)),
-                            temperature = sampler.sample(condition.temperature);
-  const GasSample initial(problem, problem.initial, sampler.beside(), sampler.used());
-  const double width = problem.grid.width(axis, is_upper(side) ? problem.grid.cells(axis) - 1 : 0);
-  sampler.each_face([&](std::size_t face, const Cell& cell) {
-    const State<double, 5> start = load_state<Gas::count>(cell, initial.state.data(), std::ssize(faces));
-    faces[face] = {.rule = FaceRule::opening, .outside = {start, start}};
-    if (!condition.pressure) return;
-    State<double, 5> far = start;
-    far[energy] = pressure[face] / (gas.gamma - 1);
-    far[amount] = temperature[face] > 0 ? far[energy] / (gas.specific_heat * temperature[face])
-                                        : start[amount] * far[energy] / start[energy];
-    // The Riemann invariant u + 2c/(gamma - 1) is carried out.
-    const double cooling = std::pow(far[energy] / start[energy], 0.5 * (gas.gamma - 1) / gas.gamma);
-    const double gain =
-        2 / (gas.gamma - 1) * gas.sound_speed(start[amount], start[energy], 0.0) * (1 - cooling);
-    faces[face] = {.rule = FaceRule::opening,
-                   .has_surroundings = true,
-                   .venting_speed = (is_upper(side) ? 1 : -1) * start[along_r + int{axis}] + gain,
-                   .relaxation = 0.5 * width / problem.grid.extent(axis),
-                   .outside = {far, far}};
+  State<double, 5> far = start;
+  far[energy] = pressure / (gas.gamma - 1);
+  far[amount] = temperature > 0 ? far[energy] / (gas.specific_heat * temperature)
+                                : start[amount] * far[energy] / start[energy];
+  // The Riemann invariant u + 2c/(gamma - 1) is carried out.
+  const double cooling = std::pow(far[energy] / start[energy], 0.5 * (gas.gamma - 1) / gas.gamma);
+  const double gain =
+      2 / (gas.gamma - 1) * gas.sound_speed(start[amount], start[energy], 0.0) * (1 - cooling);
+  return {.rule = FaceRule::opening,
+          .has_surroundings = true,
+          .venting_speed = (is_upper(side) ? 1 : -1) * start[along_r + int{axis}] + gain,
+          .outside = {far, far}};
+}
+
+void sample_opening(const Claim& claim, const Condition& condition, std::vector<GasFace>& faces) {
+  const std::vector<double> pressure = claim.sample(condition.pressure.value_or(0)),
+                            temperature = claim.sample(condition.temperature);
+  const GasSample initial(claim.problem, claim.problem.initial, claim.beside, claim.used);
+  claim.each_face([&](std::size_t face, const Cell& cell) {
+    faces[face] =
+        opening(claim.problem, claim.side, claim.gas_at(initial, cell), pressure[face], temperature[face]);
   });
 }
 
-void sample_wall(const Problem& problem, const Condition& condition, const SideSampler& side,
-                 std::vector<LightFace>& faces) {
+void sample_fixed(const Claim& claim, const Condition& condition, std::vector<GasFace>& faces) {
+  for (int depth = claim.problem.gas.diffuses() ? 0 : 1; depth <= 2; ++depth) {
+    const GasSample gas(claim.problem, condition.outside, claim.points(depth), claim.used);
+    claim.each_face([&](std::size_t face, const Cell& cell) {
+      faces[face].rule = FaceRule::fixed;
+      (depth == 0 ? faces[face].surface : faces[face].outside[depth - 1]) = claim.gas_at(gas, cell);
+    });
+  }
+}
+
+void sample_fixed(const Claim& claim, const Condition& condition, std::vector<LightFace>& faces) {
+  const Problem& problem = claim.problem;
+  const auto count = std::ssize(claim.used);
+  for (int depth = 1; depth <= 2; ++depth) {
+    const Lattice points = claim.points(depth);
+    const std::vector<double> light = sample_light(
+        problem, condition.outside, std::string("boundaries.") + side_names[claim.side],
+        GasSample(problem, condition.outside, points, claim.used), points, claim.beside, claim.used);
+    for (std::int64_t first = 0; first < std::ssize(faces); first += count) {
+      claim.each_face([&](std::size_t face, const Cell& cell) {
+        LightFace& own = faces[first + face];
+        own.rule = FaceRule::fixed;
+        own.wall.emissivity = 1;
+        own.outside[depth - 1] = load_state<Light::count>(cell, &light[Light::count * first], count);
+      });
+    }
+  }
+}
+
+void sample_wall(const Claim& claim, const Condition& condition, std::vector<LightFace>& faces) {
   const bool is_wall = condition.type == BoundaryType::wall;
-  const std::vector<double> temperature = side.sample(condition.temperature);
-  const std::vector<double> emissivity = side.sample(is_wall ? condition.emissivity : 1);
-  const std::vector<double> shares = group_shares(problem, side.beside(), temperature);
-  for (std::size_t first = 0; first < faces.size(); first += side.faces()) {
-    side.each_face([&](std::size_t face, const Cell& /*cell*/) {
-      const double black_body = shares[first + face] * lantern::black_body(temperature[face]);
-      faces[first + face] = {.rule = is_wall ? FaceRule::wall : FaceRule::opening,
-                             .wall = {emissivity[face], black_body}};
+  const std::vector<double> temperature = claim.sample(condition.temperature);
+  const std::vector<double> emissivity = claim.sample(is_wall ? condition.emissivity : 1);
+  const std::vector<double> shares = group_shares(claim.problem, claim.beside, temperature);
+  for (std::size_t first = 0; first < faces.size(); first += claim.used.size()) {
+    claim.each_face([&](std::size_t face, const Cell& /*cell*/) {
+      faces[first + face] = {
+          .rule = is_wall ? FaceRule::wall : FaceRule::opening,
+          .wall = {emissivity[face], shares[first + face] * black_body(temperature[face])}};
     });
   }
 }
@@ -141,52 +175,46 @@ bool depends_on_time(const std::vector<Patch>& patches) {
 }
 
 std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time) {
-  SideSampler sampler(problem, box, side, time);
-  std::vector<GasFace> faces(sampler.faces());
+  Claim claim{problem, side, time, centres_of(problem.grid, cells_beside(box, side))};
+  std::vector<GasFace> faces(claim.beside.size());
+  std::vector<char> free(faces.size(), 1);
   for (const Patch& patch : problem.boundaries[side]) {
-    if (!sampler.claim(patch, &patch == &problem.boundaries[side].back())) continue;
-    const Condition& condition = patch.gas;
-    if (condition.type == BoundaryType::open) sample_opening(problem, condition, side, sampler, faces);
-    for (int depth = 0; depth < 2 && condition.type == BoundaryType::fixed; ++depth) {
-      const GasSample gas(problem, condition.outside, sampler.points(depth + 1), sampler.used());
-      sampler.each_face([&](std::size_t face, const Cell& cell) {
-        faces[face].rule = FaceRule::fixed;
-        faces[face].outside[depth] = load_state<Gas::count>(cell, gas.state.data(), std::ssize(faces));
-      });
+    if (!claim.take(patch, free)) continue;
+    if (patch.gas.type == BoundaryType::open) sample_opening(claim, patch.gas, faces);
+    if (patch.gas.type == BoundaryType::fixed) sample_fixed(claim, patch.gas, faces);
+  }
+  for (const SharedFace& shared : unresolved_gas_faces(problem, box, side, time)) {
+    GasFace own{};
+    if (const auto& state = shared.background) {
+      const bool has_surface = faces[shared.face].rule == FaceRule::fixed;
+      own = {.rule = FaceRule::fixed,
+             .outside = {*state, *state},
+             .surface = has_surface ? faces[shared.face].surface : *state};
+    } else if (shared.open_share > 0) {
+      const GasSample initial(problem, problem.initial, claim.beside.point(shared.face));
+      own = opening(problem, side, load_state<Gas::count>(Cell{}, initial.state.data(), 1), shared.pressure,
+                    shared.temperature);
+      own.walled = 1 - shared.open_share;
     }
-    if (condition.type != BoundaryType::fixed || !problem.gas.diffuses()) continue;
-    const GasSample gas(problem, condition.outside, sampler.points(0), sampler.used());
-    sampler.each_face([&](std::size_t face, const Cell& cell) {
-      faces[face].surface = load_state<Gas::count>(cell, gas.state.data(), std::ssize(faces));
-    });
+    own.inlet = shared.inlet;
+    faces[shared.face] = own;
+  }
+  if (std::ranges::any_of(faces, &GasFace::has_surroundings)) {
+    const double relaxation = relaxation_of(problem, side);
+    for (GasFace& face : faces) face.relaxation = relaxation;
   }
   return faces;
 }
 
 std::vector<LightFace> light_faces(const Problem& problem, const Box& box, Side side, double time) {
-  SideSampler sampler(problem, box, side, time);
-  const auto count = static_cast<std::int64_t>(sampler.faces());
-  std::vector<LightFace> faces(problem.groups() * count);
+  Claim claim{problem, side, time, centres_of(problem.grid, cells_beside(box, side))};
+  std::vector<LightFace> faces(problem.groups() * claim.beside.size());
+  std::vector<char> free(claim.beside.size(), 1);
   for (const Patch& patch : problem.boundaries[side]) {
-    if (!sampler.claim(patch, &patch == &problem.boundaries[side].back())) continue;
-    const Condition& condition = patch.light;
-    if (condition.type == BoundaryType::wall || condition.type == BoundaryType::open)
-      sample_wall(problem, condition, sampler, faces);
-    for (int depth = 0; depth < 2 && condition.type == BoundaryType::fixed; ++depth) {
-      const Lattice points = sampler.points(depth + 1);
-      const std::vector<double> light =
-          sample_light(problem, condition.outside, std::string("boundaries.") + side_names[side],
-                       GasSample(problem, condition.outside, points, sampler.used()), points,
-                       sampler.beside(), sampler.used());
-      for (std::int64_t first = 0; first < std::ssize(faces); first += count) {
-        sampler.each_face([&](std::size_t face, const Cell& cell) {
-          faces[first + face].rule = FaceRule::fixed;
-          faces[first + face].wall.emissivity = 1;
-          faces[first + face].outside[depth] =
-              load_state<Light::count>(cell, &light[Light::count * first], count);
-        });
-      }
-    }
+    const BoundaryType type = patch.light.type;
+    if (!claim.take(patch, free)) continue;
+    if (type == BoundaryType::wall || type == BoundaryType::open) sample_wall(claim, patch.light, faces);
+    if (type == BoundaryType::fixed) sample_fixed(claim, patch.light, faces);
   }
   average_unresolved_faces(problem, box, side, time, faces);
   return faces;

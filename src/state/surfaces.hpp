@@ -19,6 +19,12 @@ struct LightFace {
       outside[2]{};  // primitive, in the two ghost cells of a fixed side; the inner first
 };
 
+/// The part of a face that a fixed patch has, where the rest follows another rule or state.
+struct Inlet {
+  double share = 0;
+  State<double, 5> outside{};
+};
+
 struct GasFace {
   FaceRule rule = FaceRule::mirror;  // a wall is one too
   bool has_surroundings = false;
@@ -26,6 +32,8 @@ struct GasFace {
   double relaxation = 0;          // the share of a wave's excess pressure that an opening takes away
   State<double, 5> outside[2]{};  // as for light; the first is also an opening's surroundings, or initial gas
   State<double, 5> surface{};     // on a fixed face itself, for viscosity and conduction
+  Inlet inlet{};
+  double walled = 0;  // the share of an opening that walls have, where the inlet is not
 };
 
 /// Whether a global box touches a side that is neither the axis nor periodic.

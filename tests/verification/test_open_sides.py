@@ -105,3 +105,15 @@ def test_what_has_left_is_remembered_by_a_checkpoint_on_any_split(lantern):
     assert np.array_equal(
         lantern.run(path, "--resume", "--output", "parts").last["density"], whole.last["density"]
     )
+
+
+def test_a_vessel_fills_through_a_vent_to_the_pressure_outside(lantern):
+    """Gas that comes in brings the enthalpy of its reservoir."""
+    vent = [OPEN | {"pressure": 1e5, "temperature": 300, "where": "r < 0.125"}, {"type": "wall"}]
+    vessel = cylinder(span(16, 0, 0.5), span(32), z_max=vent)
+    result = lantern.run(
+        merged(vessel, gas=FLOW, initial={"pressure": 2e4, "temperature": 300}, time={"end": 0.2})
+    )
+    assert worst(result.last["pressure"][0, :4, -1], 1e5) < 0.005
+    mass, energy = (np.ptp(result.history[name]) for name in ("mass", "gas_energy"))
+    assert energy / mass == pytest.approx(GAMMA / (GAMMA - 1) * R_GAS / 0.02897 * 300, rel=0.02)

@@ -136,6 +136,52 @@ def test_a_narrow_beam_through_a_mirror_keeps_its_power(lantern):
     assert -power == pytest.approx(1e-4 * C * np.pi * 0.07**2, rel=0.01)
 
 
+STILL = {"density": 1, "pressure": 1e5}
+
+
+def nozzle(speed, where, around):
+    return [fixed(STILL | {"velocity_z": speed}) | {"where": where}, around]
+
+
+@pytest.mark.parametrize(
+    ("where", "angles"), [("r < 0.07", 1), ("(x - 0.3)^2 + (y - 0.1)^2 < 0.07^2", 8)], ids=["on", "off"]
+)
+def test_a_supersonic_nozzle_on_or_off_the_axis_keeps_its_mass_flow(lantern, where, angles):
+    vessel = cylinder(span(8), span(8, 0, 2), angles, z_min=nozzle(2000, where, wall(0)))
+    history = lantern.run(merged(vessel, gas=FLOW, initial=STILL, time={"end": 4e-4})).history
+    flow = np.diff(history["mass"])[-1] / np.diff(history["time"])[-1]
+    assert flow == pytest.approx(2000 * np.pi * 0.07**2, rel=0.003)
+
+
+@pytest.mark.parametrize(
+    ("side", "speed", "error"),
+    [
+        (nozzle(20, "r < 0.6", wall(0)), 20 * 0.6**2, 0.07),
+        (nozzle(20, "r < 0.6", fixed(STILL | {"velocity_z": 2})), 18 * 0.6**2 + 2, 0.025),
+        (fixed(STILL | {"velocity_z": "20*exp(-(r/0.2)^2) + 0.1"}), 20 * 0.2**2 + 0.1, 0.003),
+    ],
+    ids=["in a wall", "in a coflow", "narrow profile"],
+)
+def test_a_subsonic_nozzle_that_cuts_a_face_keeps_its_mass_flow(lantern, side, speed, error):
+    """The pressure that builds up before a nozzle of one cell holds a little of its flow back."""
+    duct = cylinder({"faces": [0, 0.9, 1]}, span(8, 0, 2), z_min=side, z_max=OPEN | {"pressure": 1e5})
+    last = lantern.run(merged(duct, gas=FLOW, initial=STILL, time={"end": 0.5})).last
+    assert integral(last, last["density"] * last["velocity_z"]) / 2 == pytest.approx(np.pi * speed, rel=error)
+
+
+@pytest.mark.parametrize("radius", [0.045, 0.11, 0.139])
+def test_a_vent_whose_edge_cuts_a_face_empties_a_vessel_at_the_choked_rate(lantern, radius):
+    """A sharp-edged orifice passes about 0.84 of an ideal nozzle's choked flow."""
+    vent = [OPEN | {"pressure": 1e4, "where": f"r < {radius}"}, wall(0)]
+    ideal_rate = (radius / 0.5) ** 2 * np.sqrt(GAMMA * 1e5) * (2 / (GAMMA + 1)) ** 3
+    vessel = cylinder(span(16, 0, 0.5), span(32), z_max=vent)
+    mass = lantern.run(merged(vessel, gas=FLOW, initial=STILL, time={"end": 0.5 / ideal_rate})).history[
+        "mass"
+    ]
+    discharge = ((mass[-1] / mass[0]) ** -0.2 - 1) / 0.2 / 0.5
+    assert discharge == pytest.approx(0.84, rel=0.1)
+
+
 def test_smooth_fields_and_coarse_equilibria_keep_their_centre_values(lantern):
     """The atmosphere falls by e in half a cell."""
     vessel = cylinder(span(8), span(8, stretch=1.5))
