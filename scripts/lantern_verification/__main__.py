@@ -112,9 +112,12 @@ class Runner:
 
 
 def run_random_cases(runner: Runner, seeds: range) -> int:
+    passed = 0
     with ProcessPoolExecutor(runner.options.jobs) as pool:
-        passed = sum(pool.map(runner.try_seed, seeds))
-    print(f"{passed} of {len(seeds)} random cases passed")
+        for count, has_passed in enumerate(pool.map(runner.try_seed, seeds), 1):
+            passed += has_passed
+            if count % 200 == 0 or count == len(seeds):
+                print(f"{passed} of {count} random cases passed", flush=True)
     return 0 if passed == len(seeds) else 1
 
 
