@@ -90,7 +90,7 @@ enum Row : int {
   inlet_share,
   background_share,
   open_share,
-  mass_flow,
+  mass_flow,  // inwards
   surrounded_share,  // of openings with a pressure
   outer_pressure,
   outer_temperature,
@@ -125,7 +125,7 @@ Rows sample(const Problem& problem, Side side, const Lattice& points) {
       row[patch.where ? inlet_share : background_share][i] = 1;
       for (int n = 0; n < Gas::count; ++n)
         row[first + n][i] = state[n * size + i] * (n == amount || n == energy ? 1 : state[i]);
-      row[mass_flow][i] = row[first + int{along_r} + normal][i];
+      row[mass_flow][i] = (is_upper(side) ? -1 : 1) * row[first + int{along_r} + normal][i];
     }
   });
   for (const int first : {inlet, background})
