@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "problem/solids.hpp"
-
 namespace lantern {
 namespace {
 
@@ -64,17 +62,9 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
   emission = domain.array(sizes.emission);
   source = domain.array(sizes.source);
   heating = domain.array(sizes.heating);
+  solid = domain.array(problem.solids.empty() ? 0 : 1);
 
   survey = survey_initial_state(problem, domain.box, [&](const InitialSlab& slab) { take(slab); });
-  if (!problem.solids.empty()) {
-    solid = domain.array(1);
-    each_slab(domain.box, [&](const Box& part) {
-      std::vector<double> marks;
-      for (const int owner : solids_at(problem.solids, centres_of(problem.grid, part)))
-        marks.push_back(owner >= 0 ? 1 : 0);
-      domain.upload(marks, part.relative_to(domain.box), solid[0]);
-    });
-  }
   gas_system = gas_system_of(problem, heating[0]);
   gas_system.gravity = gravity_.view();
   if (problem.radiation && !exchange_is_linear(problem))
@@ -95,6 +85,7 @@ void Fields::take(const InitialSlab& slab) {
   domain_.upload(slab.emission, slab.box, emission[0]);
   domain_.upload(slab.source, slab.box, source[0]);
   domain_.upload(slab.heating, slab.box, heating[0]);
+  domain_.upload(slab.solid, slab.box, solid[0]);
 
   const GasSettings& settings = domain_.problem.gas;
   if (!gas.empty() && state.empty()) {

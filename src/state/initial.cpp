@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "problem/solids.hpp"
 #include "state/gas_coefficients.hpp"
 #include "state/gravity.hpp"
 #include "state/orbit.hpp"
@@ -46,6 +47,16 @@ void find_optics(const Problem& problem, const Lattice& points, const std::vecto
   }
 }
 
+/// They hold no light.
+void mark_solids(const Problem& problem, const Box& part, InitialSlab& slab) {
+  for (const int owner : solids_at(problem.solids, centres_of(problem.grid, part)))
+    slab.solid.push_back(owner >= 0 ? 1 : 0);
+  const std::size_t size = slab.solid.size();
+  for (std::size_t at = 0; at < slab.light.size(); ++at) {
+    if (slab.solid[at % size] != 0) slab.light[at] = at / size % Light::count == 0 ? least_light : 0;
+  }
+}
+
 void note_flow(Survey& survey, const GasSystem& gas, const State<double, 5>& state, double rate) {
   survey.raise(Survey::signal_rate, rate);
   survey.raise(Survey::speed,
@@ -82,7 +93,7 @@ void survey_slab(const Problem& problem, const Geometry& geometry, const GasSyst
           per_metre += held / slab.free_path[group * size + cell.at];
           extinction = per_metre / light_energy;
         }
-        row.sums[Survey::power] += volume * power;
+        if (slab.solid.empty() || slab.solid[cell.at] == 0) row.sums[Survey::power] += volume * power;
         row.sums[Survey::extinction] += volume * extinction;
         row.sums[Survey::volume] += volume;
         row.raise(Survey::cell_depth, extinction / geometry.crossing_rate(cell));
@@ -139,12 +150,13 @@ Survey survey_initial_state(const Problem& problem, const Box& box,
       box,
       [&](const Box& part) {
         const Box local = part.relative_to(box);
-        InitialSlab slab{local, initial.gas(part), {}, {}, {}, {}, {}, {}};
+        InitialSlab slab{local, initial.gas(part), {}, {}, {}, {}, {}, {}, {}};
         if (problem.radiation) {
           slab.light = initial.light(part, slab.gas);
           find_optics(problem, centres_of(problem.grid, part),
                       lamps.is_zero() ? std::vector<double>() : source(part), slab);
         }
+        if (!problem.solids.empty()) mark_solids(problem, part, slab);
         if (!problem.gas.heating.constant()) slab.heating = heating(part);
         gas = gas_system_of(problem, slab.heating.empty() ? nullptr : slab.heating.data());
         gas.orbit = speeds.empty() ? nullptr : speeds.data();

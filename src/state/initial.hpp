@@ -11,6 +11,7 @@ struct InitialSlab {
   Box box;  // local
   GasSample gas;
   std::vector<double> light, free_path, absorption, emission, source, heating;
+  std::vector<double> solid;  // 1 in solid cells; empty if the case has none
 };
 
 /// Samples, and so checks, every field over a global box and its sides. `take` may be empty.

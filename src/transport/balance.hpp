@@ -9,6 +9,7 @@ namespace lantern::ordinates {
 struct Residuals {
   double* missing;     // what the cell gains and does not pass on
   double* unbalanced;  // the same, with no cancelling between the cell and its surfaces
+  double* net;         // the same, with what goes to the gas and to other groups
   double* traffic;     // the size of the terms, which sets their round-off
 };
 
@@ -29,13 +30,12 @@ struct ClearBalance : Balance {
     residuals.missing[index] = 0;
     if (medium.kind_of(cell) != Kind::clear) return;
     const double volume = mesh.volume(cell);
-    double missing = 0, unbalanced = 0,
-           traffic = volume * medium(Medium::extinction, cell) * magnitude(swept.energy[index]);
-    if (step.energy != nullptr) {
-      const double change = step.energy[index] = swept.energy[index] - medium(Medium::energy, cell);
-      missing = volume * (medium(Medium::extinction, cell) - sink[index]) * change;
-      unbalanced = larger(volume * medium.scattering(cell) * magnitude(change), magnitude(missing));
-    }
+    const double extinction = swept_extinction(cell), scattering = extinction - medium(Medium::loss, cell);
+    const double change = step.energy != nullptr ? swept.energy[index] - medium(Medium::energy, cell) : 0;
+    if (step.energy != nullptr) step.energy[index] = change;
+    const double rescattered = volume * (extinction - sink[index]) * change;
+    double missing = 0, unbalanced = larger(volume * scattering * magnitude(change), magnitude(rescattered)),
+           traffic = volume * extinction * magnitude(swept.energy[index]);
     // A linear source that has not settled counts too, though it carries no energy.
     for (int axis = 0; axis < 3 && step.flux != nullptr; ++axis) {
       const std::int64_t at = axis * mesh.layout.box().cells() + index;
@@ -75,7 +75,8 @@ struct ClearBalance : Balance {
       unbalanced += opening * magnitude(step.sent[slot]);
       traffic += opening * magnitude(now.sent[slot]);
     }
-    residuals.missing[index] = missing;
+    residuals.missing[index] = missing + rescattered;
+    residuals.net[index] += missing + volume * (scattering - per_path) * change;
     residuals.unbalanced[index] += unbalanced;
     residuals.traffic[index] += traffic;
   }
@@ -114,6 +115,7 @@ struct OpaqueBalance : Balance {
       if (area > 0) flux[axis] += (face % 2 == 1 ? 0.5 : -0.5) * outflow / area;
     }
     residuals.missing[index] = missing;
+    residuals.net[index] += missing;
     residuals.unbalanced[index] += magnitude(missing);
     residuals.traffic[index] += traffic;
     for (int axis = 0; axis < 3; ++axis) swept.flux[axis * mesh.layout.box().cells() + index] = flux[axis];

@@ -24,6 +24,9 @@ struct Mesh {
   double angle_step;
   bool moves[3];  // whether light carries anything along an axis
   double chord;   // the mean length of a ray between walls
+  /// Where mirrors could keep a ray going for ever, the sweep scatters what the extinction falls short of
+  /// this.
+  double least_extinction;
 
   LANTERN_INLINE Cell cell(std::int64_t index) const { return cell_of(layout, layout.box(), index); }
   LANTERN_INLINE Cell beyond(const Cell& cell, int face) const {
@@ -113,6 +116,11 @@ struct GroupView {
   const char* is_mirror;          // by slot
   const double* scattered;        // by slot, as in WallLight; may be null
   const double* face_extinction;  // see FindFaceExtinction; may be null
+  double per_path;                // see ImplicitStep
+
+  LANTERN_INLINE double swept_extinction(const Cell& cell) const {
+    return larger(medium(Medium::extinction, cell), mesh.least_extinction);
+  }
 
   /// Whether a face is a surface that sends diffuse light into its clear cell.
   LANTERN_INLINE bool is_diffuse(SurfaceSet set, int face) const {

@@ -88,7 +88,7 @@ std::int64_t number_faces(Device& device, const std::vector<std::uint8_t>& faces
 
 }  // namespace
 
-Enclosure::Enclosure(Domain& domain, const Options& options)
+Enclosure::Enclosure(Domain& domain, const Options& options, const Enclosure* earlier)
     : conducts(!conductances(domain.problem).empty()),
       lighting(domain.problem.groups()),
       domain_(domain),
@@ -96,7 +96,7 @@ Enclosure::Enclosure(Domain& domain, const Options& options)
   domain.world.together([&] {
     make_mesh();
     solids_ = solids_round(domain);
-    sample_sides(options.time);
+    sample_sides(options.time, earlier);
   });
   find_mirrors();
   domain.world.together([&] {
@@ -122,11 +122,13 @@ bool Enclosure::changes_in_time(const Problem& problem) {
          std::ranges::any_of(conductances(problem), &Field::depends_on_time);
 }
 
-void Enclosure::sample_sides(double time) {
+void Enclosure::sample_sides(double time, const Enclosure* earlier) {
   const Problem& problem = domain_.problem;
   for (const Side side : all_sides) {
     if (!has_side(problem, domain_.box, side)) continue;
-    std::vector<LightFace> faces = light_faces(problem, domain_.box, side, time);
+    const bool is_known = earlier != nullptr && !depends_on_time(problem.boundaries[side]);
+    const std::vector<LightFace>& faces = sampled_[side] =
+        is_known ? earlier->sampled_[side] : light_faces(problem, domain_.box, side, time);
     const Box layer = cells_beside(domain_.layout.box(), side);
     for (std::int64_t n = 0; n < std::ssize(faces); ++n) {
       // No light comes from behind a solid.
@@ -184,6 +186,18 @@ double Enclosure::loop_length() const {
                   mirror[z_min] && mirror[z_max] ? grid.extent(axis_z) : huge);
 }
 
+/// Light that can go round for ever has no one steady state unless it meets gas, and takes ever more passes
+/// as that thins. So it is scattered now and then, much as a real mirror's roughness would scatter it.
+void Enclosure::scatter_trapped_light(double per_path) {
+  constexpr double least_depth = 0.03;
+  double length = 0;
+  for (const Axis axis : {axis_r, axis_z})
+    length = std::max(length, mesh.moves[axis] ? domain_.problem.grid.extent(axis) : 0);
+  const bool traps =
+      length > 0 && !domain_.problem.light_crosses(r_max) && has_mirror_[z_min] && has_mirror_[z_max];
+  mesh.least_extinction = traps ? least_depth / length + per_path : 0;
+}
+
 Symmetry Enclosure::symmetry() const {
   const std::array<bool, 4> mirror = mirrored();
   return {.radial = mesh.moves[axis_r],
@@ -235,7 +249,8 @@ void Enclosure::make_mesh() {
                 .dz = first + heights,
                 .angle_step = grid.angle_step(),
                 .moves = {true, true, grid.cells(axis_theta) > 1},
-                .chord = 0};
+                .chord = 0,
+                .least_extinction = 0};
   };
   mesh = mesh_on(metric_.data());
   host_mesh_ = mesh_on(table.data());

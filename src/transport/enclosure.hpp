@@ -29,8 +29,8 @@ class Enclosure {
     std::optional<DirectLight> direct;
   };
 
-  /// Collective.
-  Enclosure(Domain& domain, const Options& options);
+  /// Sides that do not change in time are taken from an `earlier` one, if there is one. Collective.
+  Enclosure(Domain& domain, const Options& options, const Enclosure* earlier = nullptr);
   static bool changes_in_time(const Problem& problem);
 
   /// Traces a group's direct light through this gas. Collective.
@@ -51,6 +51,9 @@ class Enclosure {
   std::array<bool, 4> mirrored() const;
   /// The shortest way across the grid between them, or `huge` if light meets each only once.
   double loop_length() const;
+  /// Call this once `mesh.moves` is settled, to set `mesh.least_extinction`.
+  void scatter_trapped_light(double per_path);
+  bool traps_light() const { return mesh.least_extinction > 0; }
   Symmetry symmetry() const;
 
   std::int64_t wall_count() const { return std::ssize(walls); }
@@ -71,7 +74,7 @@ class Enclosure {
 
  private:
   void make_mesh();
-  void sample_sides(double time);
+  void sample_sides(double time, const Enclosure* earlier);
   void find_mirrors();
   void list_walls(double time);
   void describe(WallFace& wall, double time);
@@ -85,6 +88,7 @@ class Enclosure {
   std::vector<double> host_metric_;
   Buffer<double> metric_;
   Mesh host_mesh_{};
+  SideLight sampled_;  // one group after another
   std::array<bool, 4> has_mirror_{};
   std::array<bool, 2> may_be_uniform_{};
   std::vector<int> solids_;        // dense, over the box and one cell round it; empty if there are none

@@ -34,7 +34,8 @@ Iteration::Iteration(Domain& domain, const Fields& fields, const Options& option
       sweeper_(domain, matter),
       sums_(domain, sum_count) {
   domain.world.together([&] {
-    for (Buffer<double>* each : {&missing_, &unbalanced_, &traffic_}) *each = zeros(domain.device, cells_);
+    for (Buffer<double>* each : {&missing_, &unbalanced_, &net_, &traffic_})
+      *each = zeros(domain.device, cells_);
     wall_power_ = zeros(domain.device, enclosure->wall_count());
   });
   classify();
@@ -108,7 +109,7 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
     passes += sweeper_.run(group, unknowns(group), with_flux, allowed_lag);
   enclosure->settle_walls();
 
-  for (Buffer<double>* each : {&step_, &unbalanced_, &traffic_}) each->zero();
+  for (Buffer<double>* each : {&step_, &unbalanced_, &net_, &traffic_}) each->zero();
   std::vector<Unknowns> steps;
   for (int group = 0; group < groups_; ++group) steps.push_back(part_of(step_, group));
   for (int group = 0; group < groups_; ++group) {
@@ -128,13 +129,12 @@ void Iteration::balance(int group, const Unknowns& step) {
   const Matter::Group& own = matter.groups[group];
   const Balance balance{matter.view(group),
                         sweeper_.swept(group),
-                        {missing_.data(), unbalanced_.data(), traffic_.data()},
+                        {missing_.data(), unbalanced_.data(), net_.data(), traffic_.data()},
                         matter.all_groups().coupling.sink + group * cells_,
                         matter.by_face[0]};
   each_index(domain_.device, ClearBalance{balance, unknowns(group), step}, cells_);
   if (own.has_opaque && own.has_clear) enclosure->exchange(matter.by_face[0], cell_faces);
   if (own.has_opaque) each_index(domain_.device, OpaqueBalance{balance}, cells_);
-  sums_.add(net, missing_.data(), cells_);
 }
 
 Iteration::Residual Iteration::measure() {
@@ -146,11 +146,13 @@ Iteration::Residual Iteration::measure() {
   sums_.add(outflow, wall_power_.data(), walls);
   sums_.add_magnitudes(crossing, wall_power_.data(), walls);
   sums_.add(unbalanced, unbalanced_.data(), cells_);
+  sums_.add(net, net_.data(), cells_);
+  if (enclosure->is_closed) sums_.add_magnitudes(crossing, matter.weigh(Weigh::heating).data(), cells_);
   sums_.add(traffic, traffic_.data(), cells_);
   if (matter.misfit() != nullptr) sums_.add(misfit, matter.misfit(), cells_);
   const std::vector<double> sums = sums_.take();
 
-  // The power is the more of what leaves and what enters.
+  // The power is the more of what leaves and what enters. In a closed box the gas stands in for the walls.
   const double floor = (enclosure->is_closed ? closed_power : least_power) * sums[traffic];
   return {.unbalanced = sums[unbalanced] + sums[misfit],
           .net = sums[net],

@@ -65,7 +65,7 @@ class Iteration {
   std::optional<Anderson> anderson_;
   Sums sums_;
   std::vector<std::int64_t> first_sent_;  // by group
-  Buffer<double> unknowns_, step_, missing_, unbalanced_, traffic_, wall_power_;
+  Buffer<double> unknowns_, step_, missing_, unbalanced_, net_, traffic_, wall_power_;
   Residual last_;
 };
 

@@ -68,6 +68,7 @@ Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const
   for (const Axis axis : {axis_r, axis_z}) {
     if (enclosure.may_be_uniform(axis)) enclosure.mesh.moves[axis] = has_direct_light() || varies_along(axis);
   }
+  enclosure.scatter_trapped_light(options.step.per_path);
 }
 
 bool Matter::has_direct_light() const {
@@ -111,7 +112,8 @@ GroupView Matter::view(int group) const {
           .surfaces = own.surfaces.sets.data(),
           .is_mirror = own.surfaces.is_mirror.data(),
           .scattered = own.scattered.data(),
-          .face_extinction = face_extinction_[group * cell_faces]};
+          .face_extinction = face_extinction_[group * cell_faces],
+          .per_path = options.step.per_path};
 }
 
 void Matter::load_guess() const {
@@ -186,7 +188,8 @@ std::vector<SurfaceList> Matter::classify() {
     own.has_opaque = found[Classify::opaque] > 0;
     own.has_clear = found[Classify::clear] > 0;
     has_clear |= own.has_clear;
-    sources_follow_light |= found[Classify::scatters] > 0 || own.has_opaque || !is_linear || forward;
+    sources_follow_light |=
+        found[Classify::scatters] > 0 || own.has_opaque || !is_linear || forward || enclosure.traps_light();
 
     double* kinds = medium(group).component(Medium::kind);
     enclosure.exchange(kinds, 1);
@@ -202,6 +205,12 @@ std::vector<SurfaceList> Matter::classify() {
 
 void Matter::make_cold() const {
   each_index(domain_.device, Fill{kelvin_.data(), coldest}, std::ssize(kelvin_.span()));
+}
+
+void Matter::add_heat(double energy) const {
+  constexpr double most = 1e-4;
+  const double share = std::clamp(energy / total(Weigh::heat), -most, most);
+  Vectors(domain_, cells_).combine(kelvin_.data(), {{1 + share, kelvin_.data()}});
 }
 
 void Matter::store() const {

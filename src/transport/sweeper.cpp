@@ -51,9 +51,12 @@ void Sweeper::fit_surfaces() {
   const Enclosure& enclosure = matter_.enclosure;
   for (int group = 0; group < std::ssize(groups_) && std::ranges::count(enclosure.mirrored(), true) > 0;
        ++group) {
-    const double path = matter_.total(Weigh::free_path, group, group + 1) / enclosure.volume;
+    // Trapped light does not meet the walls that shorten the mean path.
+    double rate = enclosure.volume / matter_.total(Weigh::free_path, group, group + 1);
+    if (enclosure.traps_light())
+      rate = std::max(rate - 1 / enclosure.mesh.chord, enclosure.mesh.least_extinction);
     groups_[group].most_passes =
-        static_cast<int>(std::clamp(free_paths * path / enclosure.loop_length(), fewest, most));
+        static_cast<int>(std::clamp(free_paths / (rate * enclosure.loop_length()), fewest, most));
   }
 }
 

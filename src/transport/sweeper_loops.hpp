@@ -25,13 +25,13 @@ struct MakeSources : GroupView {
 
  private:
   LANTERN_INLINE void fill(const Cell& cell, SurfaceSet own_walls, SweptCell& swept) const {
-    const double scattering = medium.scattering(cell);
-    swept.extinction = medium(Medium::extinction, cell);
-    swept.source = medium.source(cell);
+    swept.extinction = swept_extinction(cell);
+    const double scattering = swept.extinction - medium(Medium::loss, cell);
+    swept.source = medium(Medium::gain, cell) + scattering * medium(Medium::energy, cell);
     double largest = magnitude(swept.source), depth = 0;
     for (int axis = 0; axis < 3; ++axis) {
       if (!mesh.moves[axis]) continue;
-      swept.slope[axis] = swept.extinction * emission_slope(cell, axis, own_walls);
+      swept.slope[axis] = attenuation(cell) * emission_slope(cell, axis, own_walls);
       if (scattering > 0) swept.slope[axis] += scattering * energy_slope(cell, axis, own_walls);
       largest += magnitude(swept.slope[axis]);
       if (axis != axis_theta) depth = larger(depth, swept.extinction * mesh.width(cell, axis));
@@ -47,7 +47,13 @@ struct MakeSources : GroupView {
 
   LANTERN_INLINE bool is_gas(const Cell& cell) const { return medium.kind_of(cell) != Kind::solid; }
 
-  /// Of gain over extinction, limited like monotonized central differences. Beside a wall it is that of the
+  /// A step's term in the gain follows the light even in a vacuum, where the limiter would jump with its
+  /// sign.
+  LANTERN_INLINE double attenuation(const Cell& cell) const {
+    return medium(Medium::extinction, cell) + per_path;
+  }
+
+  /// Of gain over attenuation, limited like monotonized central differences. Beside a wall it is that of the
   /// next cell in.
   LANTERN_INLINE double emission_slope(const Cell& cell, int axis, SurfaceSet own_walls) const {
     const Cell middle = own_walls.has(2 * axis)       ? mesh.beyond(cell, 2 * axis + 1)
@@ -56,9 +62,7 @@ struct MakeSources : GroupView {
     if (!is_gas(middle)) return 0;
     const Cell below = mesh.beyond(middle, 2 * axis), above = mesh.beyond(middle, 2 * axis + 1);
     if (!is_gas(below) || !is_gas(above)) return 0;
-    const auto value = [&](const Cell& at) {
-      return medium(Medium::gain, at) / medium(Medium::extinction, at);
-    };
+    const auto value = [&](const Cell& at) { return medium(Medium::gain, at) / attenuation(at); };
     const double centre = value(middle), lower = centre - value(below), upper = value(above) - centre;
     if (!(lower * upper > 0)) return 0;
     const double span = mesh.width(below, axis) + 2 * mesh.width(middle, axis) + mesh.width(above, axis);

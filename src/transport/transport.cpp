@@ -13,6 +13,8 @@ constexpr double cheap_work = 5e7;
 constexpr double gain_of_doubling = 4;
 /// Sets of directions are compared at this imbalance, which is far below their differences.
 constexpr double rough_tolerance = 2e-4;
+/// A step in time may end at this, if the energy at stake is small.
+constexpr double brief_tolerance = 1e-5;
 /// Iterations that may pass without halving the imbalance.
 constexpr int patience = 60;
 /// Above this imbalance, the acceleration of a problem that is not linear starts afresh every few steps.
@@ -79,18 +81,17 @@ SteadyProgress Transport::solve(const Listener& carry_on) {
   return progress_;
 }
 
-SteadyProgress Transport::solve_briefly(const std::optional<DirectionCount>& known) {
+SteadyProgress Transport::solve_briefly(const std::optional<DirectionCount>& known, double energy) {
   const ProfilerRange range(domain_.device, "transport");
   if (known) use_directions(*known);
   if (!known && !choose_directions(true)) return progress_;
-  // A hundred steps together may lose the tolerance's share of the energy, if each is then still near its
-  // answer.
-  constexpr double steps = 100, loosest = 1e-5;
-  const double tolerance = domain_.problem.solver.steady_tolerance;
-  const double allowed = tolerance * matter().options.step.per_path * matter().total(Weigh::heat) /
-                         (steps * residual_.power + tiny);
-  progress_.converged = converge(std::max(std::min(allowed, loosest), tolerance), true);
+  const double per_path = matter().options.step.per_path;
+  const double allowed =
+      per_path > 0 ? std::min(energy * per_path / (residual_.power + tiny), brief_tolerance) : 0;
+  progress_.converged = converge(std::max(allowed, domain_.problem.solver.steady_tolerance), true);
   if (!residual_.has_flux) evaluate(true);
+  // So that the step conserves energy however soon it ends, the gas takes up what is left over.
+  if (per_path > 0) matter().add_heat(std::clamp(residual_.net / per_path, -energy, energy));
   return progress_;
 }
 

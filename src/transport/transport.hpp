@@ -21,9 +21,9 @@ class Transport {
 
   /// Iterates, and refines the directions, until the answer has settled or cannot.
   SteadyProgress solve(const Listener& carry_on);
-  /// For a run in time: in directions that are known, or else the fewest that are good to 1%, and only as far
-  /// as the energy needs.
-  SteadyProgress solve_briefly(const std::optional<DirectionCount>& known);
+  /// For a run in time: in directions that are known, or else the fewest that are good to 1%, and only until
+  /// no more than this `energy` is unbalanced over the step.
+  SteadyProgress solve_briefly(const std::optional<DirectionCount>& known, double energy);
 
   const Matter& matter() const { return iteration_.matter; }
   /// W through the walls.

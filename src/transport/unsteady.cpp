@@ -13,11 +13,12 @@ using ordinates::MeasureStep;
 
 /// A step's change may differ from the last step's by this share of itself, and of some of the energy. BDF2
 /// is then within about 0.3% of the change. Flowing gas has a first-order step, and shocks that no step would
-/// make smooth.
+/// make smooth. A solve may leave a far smaller share unbalanced.
 struct Allowance {
-  double surprise, energy;
+  double surprise, unbalanced, energy;
 };
-constexpr Allowance at_rest{.surprise = 0.08, .energy = 1e-6}, in_flow{.surprise = 0.025, .energy = 0.02};
+constexpr Allowance at_rest{.surprise = 0.08, .unbalanced = 1e-5, .energy = 1e-6},
+    in_flow{.surprise = 0.025, .unbalanced = 1e-3, .energy = 0.02};
 constexpr double rejected_error = 3;
 /// BDF2 is stable up to 1 + sqrt(2).
 constexpr double most_growth = 2;
@@ -42,8 +43,8 @@ UnsteadyTransport::UnsteadyTransport(Domain& domain, Fields& fields)
   });
   // Which of the sides' light is direct makes no difference to this.
   const ordinates::Options untraced{.only_diffusion = true};
-  ordinates::Enclosure enclosure(domain, untraced);
-  free_path_ = ordinates::Matter(domain, fields, enclosure, untraced).mean_free_path();
+  enclosure_ = std::make_shared<ordinates::Enclosure>(domain, untraced);
+  free_path_ = ordinates::Matter(domain, fields, *enclosure_, untraced).mean_free_path();
   memory.next_size = domain.problem.time.step.value_or(shortest_step());
   memory.staleness = 1;
   domain.device.zero(fields.last_change[0] - domain.layout.origin,
@@ -58,8 +59,10 @@ void UnsteadyTransport::stop(double time, const std::string& cause) const {
 
 Transport& UnsteadyTransport::light(double time) {
   if (transport_) return *transport_;
+  const ordinates::Options options{.time = time};
+  const auto enclosure = std::make_shared<ordinates::Enclosure>(domain_, options, enclosure_.get());
   const SteadyProgress progress =
-      transport_.emplace(domain_, fields_, Transport::Options{.time = time}).solve_briefly({});
+      transport_.emplace(domain_, fields_, options, enclosure).solve_briefly({}, 0);
   // Light that has no steady state cannot leave, so the walls' figures are right all the same.
   if (!progress.converged && !transport_->matter().enclosure.is_closed)
     stop(time, "transport did not converge: " + progress.cause);
@@ -113,13 +116,16 @@ UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size) 
                .heats = !flows_,
                .trend = memory.last_size > 0 ? std::min(size / memory.last_size, most_growth) : 0}};
   transport_.reset();
-  if (!enclosure_ || ordinates::Enclosure::changes_in_time(domain_.problem))
-    enclosure_ = std::make_shared<ordinates::Enclosure>(domain_, options);
+  if (!enclosure_->is_traced || ordinates::Enclosure::changes_in_time(domain_.problem))
+    enclosure_ = std::make_shared<ordinates::Enclosure>(domain_, options, enclosure_.get());
   Transport& transport = transport_.emplace(domain_, fields_, options, enclosure_);
   std::optional<DirectionCount> known;
   if (memory.staleness < 1) known = {static_cast<int>(memory.polar), static_cast<int>(memory.azimuth)};
   free_path_ = transport.matter().mean_free_path();
-  step.progress = transport.solve_briefly(known);
+  const Allowance allowance = flows_ ? in_flow : at_rest;
+  const double expected = options.step.trend * memory.last_changed +
+                          allowance.energy * transport.matter().total(ordinates::Weigh::heat);
+  step.progress = transport.solve_briefly(known, allowance.unbalanced * expected);
   if (step.progress.converged) measure(time, step);
   return step;
 }
@@ -137,7 +143,8 @@ void UnsteadyTransport::measure(double time, Attempt& step) {
   const Allowance allowance = flows_ ? in_flow : at_rest;
   step.error = sums[MeasureStep::surprise] /
                (allowance.surprise * (sums[MeasureStep::changed] + allowance.energy * energy));
-  step.share_changed = sums[MeasureStep::changed] / energy;
+  step.changed = sums[MeasureStep::changed];
+  step.share_changed = step.changed / energy;
 
   // Opaque gas carries its light along, which matters as far as that light holds energy.
   const double speed = peak_.take()[0];
@@ -193,6 +200,7 @@ UnsteadyTransport::Step UnsteadyTransport::accept(double time, const Attempt& st
   memory.sweeps += static_cast<double>(step.progress.sweeps);
   memory.last_loss = step.carried * memory.last_loss + step.implicit_size * transport_->power();
   memory.last_size = step.size;
+  memory.last_changed = step.changed;
   if (!domain_.problem.time.step) {
     // A step that was cut short says little about a longer one.
     const double allowed = step.size / std::max(step.error, tiny),

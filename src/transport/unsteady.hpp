@@ -13,7 +13,7 @@ class UnsteadyTransport {
   /// What one step hands to the next, besides the fields. All are doubles, for the checkpoint.
   struct Memory {
     double next_size = 0;  // that the error estimate allows
-    double last_size = 0, last_loss = 0;
+    double last_size = 0, last_loss = 0, last_changed = 0;
     double polar = 0, azimuth = 0;
     double staleness = 0;  // they are chosen again when this reaches 1
     double sweeps = 0, angular_error = 0;
@@ -23,6 +23,7 @@ class UnsteadyTransport {
       visit("transport_next_size", next_size);
       visit("transport_last_size", last_size);
       visit("transport_last_loss", last_loss);
+      visit("transport_last_changed", last_changed);
       visit("transport_polar", polar);
       visit("transport_azimuth", azimuth);
       visit("transport_staleness", staleness);
@@ -55,8 +56,8 @@ class UnsteadyTransport {
   struct Attempt {
     double size, carried, implicit_size;
     SteadyProgress progress;
-    double error = 0;          // over what is allowed
-    double share_changed = 0;  // of all the energy
+    double error = 0;                       // over what is allowed
+    double changed = 0, share_changed = 0;  // J, summed over cells, and over all the energy
   };
 
   Attempt attempt(double time, double size);

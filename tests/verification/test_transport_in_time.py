@@ -173,3 +173,29 @@ def test_solids_and_conducting_walls_are_in_the_books(lantern):
     )
     assert result.summary["energy_error"] < 1e-7
     assert result.summary["solids"]["load"]["power"] > 0
+
+
+def test_a_solid_is_not_heated_from_within(lantern):
+    case = merged(
+        in_time(cylinder(span(4), span(4), r_max=wall(0, 0)), 1, 300, absorption=1, source=2e3),
+        gas={"heating": 1e3},
+        solids=[{"name": "plug", "where": "z < 0.5", "temperature": 300, "emissivity": 0}],
+    )
+    result = lantern.run(case)
+    assert np.ptp(result.history["gas_energy"]) == pytest.approx(3e3 * np.pi / 2, rel=1e-7)
+    assert result.summary["energy_error"] < 1e-12
+
+
+@pytest.mark.parametrize("absorption", [1e-4, "r < 0.5 && z < 0.7 ? 30 : 0"], ids=["thin", "beside a vacuum"])
+def test_gas_between_mirrors_evens_out(lantern, absorption):
+    """Some rays there meet next to nothing."""
+    case = in_time(
+        cylinder(span(4), span(3)),
+        1e6,
+        "1000 + 600*z",
+        absorption=absorption,
+        directions={"polar": 4, "azimuth": 8},
+    )
+    result = lantern.run(case)
+    gas = np.s_[0, :, :] if absorption == 1e-4 else np.s_[0, :2, :2]
+    assert result.last["temperature"][gas] == pytest.approx(result.first["temperature"][gas].mean(), rel=1e-5)
