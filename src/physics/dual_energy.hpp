@@ -13,7 +13,7 @@ inline constexpr double hypersonic_ratio = 20;
 /// One axis's vote: 1 for the heat's own equation, 0 for no view, and a veto in a shock. A cell follows the
 /// sum. `steps` are the differences across its faces, less what is in balance, and `slope` is their limited
 /// half. Along theta, `turn` is the sine of half a cell.
-/// Until some gas `is_hypersonic`, only gas that is `falling` counts as cold.
+/// Until some gas `is_hypersonic`, only gas that is `falling` has a view.
 template <int normal, class Real>
 LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 5>> steps,
                                    State<Real, 5> slope, double turn, bool is_hypersonic,
@@ -41,19 +41,23 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
   // eighth of the speed is a collision or a slip line whose pressure has not yet risen, and its dissipation
   // is real too.
   const Real jump = larger(magnitude(steps.lower[energy]), magnitude(steps.upper[energy]));
-  const auto compressed = steps.lower[normal] + steps.upper[normal] < 0.0;
+  const auto closes = [&](const Real& step) LANTERN_INLINE_LAMBDA {  // by more than round-off
+    return own[amount] * (step * magnitude(step) + 1e-20 * motion) < -1e-20 * own[energy];
+  };
+  const auto compressed = closes(steps.lower[normal] + steps.upper[normal]);
   // Beside gas that is three times as dense or as thin, only the total energy bounds the speed.
   const auto edge = larger(steps.upper[amount], -steps.lower[amount]) > 2.0 * own[amount] ||
                     larger(-steps.upper[amount], steps.lower[amount]) > (2.0 / 3) * own[amount];
   // Gas that falls away from a floor has a kink too, but meets nothing.
-  const auto parting = falling && smaller(steps.lower[normal], steps.upper[normal]) >= 0.0;
+  const auto parting = falling && !closes(smaller(steps.lower[normal], steps.upper[normal]));
   steps.upper.add(-1.0, steps.lower);
   const Real kink = dot(steps.upper, steps.upper);
   const auto shocked =
       (compressed && 3.0 * jump > own[energy]) ||
       (!parting && 64.0 * kink > motion + 4.0 * dot(slope, slope) && own[amount] * kink > own[energy]);
   constexpr double veto = -3;
-  return select(shocked || edge, Real(veto), select(cold, Real(1.0), Real(0.0)));
+  const Real vote = select(shocked || edge, Real(veto), select(cold, Real(1.0), Real(0.0)));
+  return is_hypersonic ? vote : select(falling, vote, Real(0.0));
 }
 
 }  // namespace lantern

@@ -1,4 +1,4 @@
-"""The first few random cases. `scripts/verify --random COUNT` runs any number."""
+"""The first few random cases, and some that once failed. `scripts/verify --random N` runs any number."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from lantern_verification.cases import ROOT
 from lantern_verification.random_checks import judge
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", [*range(36), 38, 47, 155, 302])
 def test_random_case(lantern, seed):
     assert [check for check in judge(lantern.run, seed, lantern.folder).checks if not check.passed] == []
 
