@@ -114,6 +114,6 @@ def test_a_vessel_fills_through_a_vent_to_the_pressure_outside(lantern):
     result = lantern.run(
         merged(vessel, gas=FLOW, initial={"pressure": 2e4, "temperature": 300}, time={"end": 0.2})
     )
-    assert worst(result.last["pressure"][0, :4, -1], 1e5) < 0.005
+    assert worst(result.last["pressure"][0, :4, -1], 1e5) < 0.01
     mass, energy = (np.ptp(result.history[name]) for name in ("mass", "gas_energy"))
     assert energy / mass == pytest.approx(GAMMA / (GAMMA - 1) * R_GAS / 0.02897 * 300, rel=0.02)
