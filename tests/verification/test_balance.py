@@ -5,7 +5,7 @@ import pytest
 
 from lantern_verification.cases import OPEN, PERIODIC, R_GAS, REFLECT, cylinder, fixed, merged, span, tube
 from lantern_verification.gas import FLOW, GAMMA
-from lantern_verification.measures import centres, gas_energy, integral, worst
+from lantern_verification.measures import centres, gas_energy, integral, series, worst
 from lantern_verification.problem import order
 
 
@@ -48,6 +48,38 @@ def test_a_disturbance_of_a_keplerian_ring_does_not_grow(lantern, h, angles, sid
         initial={"density": "1 + 1e-5*sin(3*theta + 9*r)"},
     )
     assert change(lantern.run(case)) < 3e-5
+
+
+def linear_growth(h, m, inner, outer, rings=60):
+    """The fastest mode of `keplerian` between walls, from the linearised equations for v_r at the faces, and
+    v_theta, p and the density at the centres."""
+    faces, dr = np.linspace(inner, outer, rings + 1, retstep=True)
+    r, faces = (faces[1:] + faces[:-1]) / 2, faces[1:-1]
+    spin, face_spin = np.sqrt((1 - h**2) / r**3), np.sqrt((1 - h**2) / faces**3)
+    below, above = np.eye(rings - 1, rings), np.eye(rings - 1, rings, 1)
+    slope, mean, d = (above - below) / dr, (above + below) / 2, np.diag
+    divergence, turn, carry = -d(1 / r) @ slope.T @ d(faces), d(1j * m / r), d(-1j * m * spin)
+    stiffness, zero = d(GAMMA * h**2 / r), 0 * turn
+    rates = [
+        [d(-1j * m * face_spin), d(2 * face_spin) @ mean, -slope, d(-(h**2) / faces**2) @ mean],
+        [-d(spin / 2) @ mean.T, carry, -turn, zero],
+        [d(h**2 / r**2) @ mean.T - stiffness @ divergence, -stiffness @ turn, carry, zero],
+        [-divergence, -turn, zero, carry],
+    ]
+    return np.linalg.eigvals(np.block(rates)).real.max()
+
+
+def test_a_ring_between_mirrors_is_as_unstable_as_linear_theory_says(lantern):
+    """The walls' edge waves resonate (Papaloizou and Pringle 1984)."""
+    case = merged(
+        keplerian(0.05, rings=span(24, 0.4, 0.46)),
+        grid={"theta": {"cells": 48, "max": 2 * np.pi / 10}},
+        initial={"velocity_r": "1e-9*sin(10*theta)"},
+        time={"end": 28},
+        output={"every": 14},
+    )
+    _, early, late = (np.std(snapshot["pressure"], axis=0).max() for snapshot in series(lantern.run(case)))
+    assert np.log(late / early) / 14 == pytest.approx(linear_growth(0.05, 10, 0.4, 0.46), rel=1e-3)
 
 
 def layered_disc(side, rings, layers, orbits):
