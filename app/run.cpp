@@ -243,16 +243,18 @@ std::filesystem::path output_path(const Arguments& arguments, const Case& proble
   return arguments.output.empty() ? problem.output.directory.string() : arguments.output;
 }
 
-/// Steady runs of version 0.1 took M1 by default, and go on with it.
+/// A run goes on with the methods that it began with, though their defaults have since changed.
 Case load_case_to_run(const Arguments& arguments, const World& world) {
   Case problem;
   std::vector<std::string> overrides = arguments.overrides;
   world.together([&] { problem = load_case(arguments.case_file, overrides); });
   require_one_case(problem, world);
-  const std::string key = "radiation.closure";
-  if (arguments.reuse == Reuse::resume && problem.time.steady && !problem.origins.contains(key) &&
-      stored_setting(output_path(arguments, problem), key, world) == "m1") {
-    overrides.push_back(key + "=m1");
+  if (arguments.reuse != Reuse::resume) return problem;
+  for (const std::string key : {"radiation.closure", "time.scheme"}) {
+    if (problem.origins.contains(key) || !problem.settings.contains(key)) continue;
+    const auto stored = stored_setting(output_path(arguments, problem), key, world);
+    if (!stored || *stored == problem.settings.at(key)) continue;
+    overrides.push_back(key + "=" + *stored);
     world.together([&] { problem = load_case(arguments.case_file, overrides); });
   }
   return problem;

@@ -38,7 +38,9 @@ struct Simulation::Parts {
         stepper(domain, fields, books.report()),
         outputs(domain, fields, stepper),
         judge(domain, fields),
-        light_rate(lantern::light_rate(problem)) {}
+        light_rate(lantern::light_rate(problem)),
+        sides_change(std::ranges::any_of(problem.boundaries, depends_on_time)),
+        batch(stepper.gas ? 1 : longest_batch) {}
 
   void set_step(const StepSize& step) {
     clock.step_size = step.size;
@@ -62,9 +64,12 @@ struct Simulation::Parts {
     UnsteadyTransport::Step step{};
     if (stepper.gas) {
       const double size = left <= clock.step_size * (1 + 1e-6) ? left : clock.step_size;
-      stepper.take(clock.step++, clock.time, size, 1);
-      const double start = std::exchange(clock.time, clock.time + size);
-      hear_news();
+      const double start = clock.time;
+      marks = {mark()};
+      stepper.take(start, size, 1);
+      clock.time += size;
+      ++clock.step;
+      hear_news({});
       step = unsteady->follow(start, size);
       if (size == left) clock.time = until;
       size_step(step.gas_rate);
@@ -82,18 +87,58 @@ struct Simulation::Parts {
     if (stepper.light && !solved) stepper.measure_light(clock.time);
   }
 
-  /// From the device and the other ranks. Returns the gas's signal rate.
-  double hear_news() {
-    const Books::News news = books.check(clock);
+  /// Where a step begins.
+  struct Mark {
+    Clock clock;
+    Fields::Current current;
+  };
+  Mark mark() const { return {clock, fields.current()}; }
+
+  /// Waits for the steps that `marks` lists, and goes back to the end of the last that ran. Returns its
+  /// signals.
+  Signals hear_news(const RateBand& band) {
+    const Books::News news = books.check(static_cast<int>(marks.size()), band);
+    if (news.steps < std::ssize(marks)) {
+      clock = marks[news.steps].clock;
+      fields.make_current(marks[news.steps].current);
+    }
+    if (news.failed) books.throw_failure(clock = marks[news.steps - 1].clock);
     if (news.repairs_grew) books.check_repairs(clock);
-    if (news.hypersonic) use_dual_energy();
-    return news.gas_rate;
+    if (news.signals.hypersonic != 0) use_dual_energy();
+    return news.signals;
   }
 
-  /// That, and the next step's size where gas flows.
-  void take_stock() {
-    const double gas_rate = hear_news();
-    if (stepper.gas) size_step(gas_rate);
+  RateBand band() const {
+    if (!stepper.gas) return {};
+    return band_of_step(domain.problem, light_rate, fields.survey.peaks[Survey::gravity_rate],
+                        clock.step_size);
+  }
+
+  /// Up to `steps` steps of one size.
+  void take_batch(std::int64_t steps, double until) {
+    const RateBand kept = band();
+    const std::int64_t first = clock.step;
+    marks.clear();
+    for (int place = 0; place < std::min<std::int64_t>(steps, batch) && clock.time < until; ++place) {
+      const ProfilerRange range(domain.device, "step");
+      const bool lands = until - clock.time <= clock.step_size * (1 + 1e-6);
+      const double size = lands ? until - clock.time : clock.step_size;
+      const auto substeps = static_cast<int>(std::ceil(clock.substeps * size / clock.step_size - 1e-3));
+      marks.push_back(mark());
+      stepper.take(clock.time, size, std::clamp(substeps, 1, clock.substeps), place, kept);
+      clock.time = lands ? until : clock.time + size;
+      ++clock.step;
+    }
+    const double rate = hear_news(kept).peak_rate;
+    if (!stepper.gas) return;
+    if (sides_change || !kept.holds({rate, 0})) size_step(rate);
+    if (sides_change || domain.world.size() > 1) return;
+
+    // Steps that are queued in vain cost their launches, so stop where the rate's trend would leave the band.
+    const double trend = (rate - std::exchange(last_rate, rate)) / static_cast<double>(clock.step - first);
+    const double room = trend < 0 ? rate - band().least : band().most - rate;
+    const double likely = room / (std::abs(trend) + tiny) + 1;
+    batch = static_cast<int>(std::clamp<double>(likely, 1, std::min(4 * batch, longest_batch)));
   }
 
   void size_step(double gas_rate) {
@@ -101,11 +146,10 @@ struct Simulation::Parts {
     gas_rate = std::max(gas_rate, fields.survey.peaks[Survey::gravity_rate]);
     StepSize step = choose_step(problem, light_rate, gas_rate);
     // An inflow may start during the step.
-    if (std::ranges::any_of(problem.boundaries, depends_on_time)) {
+    if (sides_change) {
       stepper.measure_inflow(std::min(clock.time + step.size, problem.time.end.value_or(huge)));
-      const Books::News news = books.check(clock);
-      if (news.hypersonic) use_dual_energy();
-      step = choose_step(problem, light_rate, std::max(gas_rate, news.gas_rate));
+      marks = {mark()};
+      step = choose_step(problem, light_rate, std::max(gas_rate, hear_news({}).peak_rate));
     }
     if (step.size > step.largest_stable * (1 + 1e-9)) {
       blame_fastest_cell(fmt::format("time.step = {:.6g} s has become unstable, as the limit is now {:.3g} s",
@@ -147,6 +191,10 @@ struct Simulation::Parts {
   Capture outputs;
   SlowLightJudge judge;
   double light_rate;
+  bool sides_change;
+  int batch;                // the steps to queue at once; ranks must agree on the gas's rate after each
+  std::vector<Mark> marks;  // of those
+  double last_rate = 0;
   Clock clock;
   double largest_step = 0, busy_seconds = 0;
   std::optional<Transport> transport;
@@ -202,20 +250,11 @@ void Simulation::advance(std::int64_t steps, double until) {
   const Timed timed(parts.busy_seconds);
   Clock& clock = parts.clock;
   parts.traced.reset();
-  for (std::int64_t taken = 0; taken < steps && clock.time < until; ++taken) {
-    const ProfilerRange range(parts.domain.device, "step");
-    if (parts.unsteady) {
-      parts.step_by_transport(until);
-      continue;
-    }
-    const bool lands = until - clock.time <= clock.step_size * (1 + 1e-6);
-    const double size = lands ? until - clock.time : clock.step_size;
-    const auto substeps = static_cast<int>(std::ceil(clock.substeps * size / clock.step_size - 1e-3));
-    parts.stepper.take(clock.step++, clock.time, size, std::clamp(substeps, 1, clock.substeps));
-    clock.time = lands ? until : clock.time + size;
-    if (parts.stepper.gas) parts.take_stock();
+  const std::int64_t last = clock.step + steps;
+  while (clock.step < last && clock.time < until) {
+    const ProfilerRange range(parts.domain.device, "steps");
+    parts.unsteady ? parts.step_by_transport(until) : parts.take_batch(last - clock.step, until);
   }
-  if (!parts.stepper.gas) parts.take_stock();
 }
 
 SteadyProgress Simulation::solve_steady(const std::function<bool(const SteadyProgress&)>& carry_on) {

@@ -13,7 +13,7 @@ from .cases import A_RAD, PERIODIC, R_GAS, SIGMA, C
 from .problem import Array, Case
 
 Option = TypeVar("Option")
-SCHEMES = ("pd-ars",) * 6 + ("imex-euler", "ars222", "ssp2-332", "ars443")
+SCHEMES = ("midpoint",) * 5 + ("pd-ars", "imex-euler", "ars222", "ssp2-332", "ars443")
 # No temperature of a case is more than this many times its scale, and no density less than this share of its.
 HOTTEST, THINNEST = 3.0, 0.01
 

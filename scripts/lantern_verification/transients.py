@@ -118,7 +118,7 @@ def relaxation(run: Run) -> Report:
 def order_in_time(run: Run, steps: Sequence[int] = (32, 64, 128)) -> Report:
     """A standing wave of light in gas that absorbs it and warms. On one grid the step is halved twice, and
     the order is that of the differences. `pd-ars` is of first order in the exchange and of second in
-    streaming."""
+    streaming. `midpoint` shows its second order only as the cells shrink too, as in the other problems."""
     graph = Graph("steps", "change on halving the step", logarithmic=True)
     report = Report([graph])
     for scheme, opacity, expected in (

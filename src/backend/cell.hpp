@@ -67,7 +67,8 @@ struct Cell {
 
   LANTERN_INLINE void prefetch(const double* first, int count = 1, std::int64_t spacing = 0) const {
 #ifdef __CUDA_ARCH__
-    for (int n = 0; n < count; ++n) asm volatile("prefetch.global.L2 [%0];" ::"l"(first + n * spacing + at));
+    for (int n = 0; first != nullptr && n < count; ++n)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(first + n * spacing + at));
 #else
     for (int n = 0; first != nullptr && n < count; ++n) __builtin_prefetch(first + n * spacing + at);
 #endif

@@ -14,6 +14,7 @@ struct Beside {
 
   Cell cell;
   int out;  // the outward direction along the axis
+  bool is_predictor;
   State<double, count> own{}, deeper{};
   double returnable = 0;  // the largest mass flux that may come back through an opening
 

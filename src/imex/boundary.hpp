@@ -38,6 +38,7 @@ struct Boundary : Fluxes<System> {
   AxisRule axis_rule;
   double duration;  // the weight of this stage's flux in `lost`
   double weight;    // and in the stage
+  bool is_predictor;
 
   LANTERN_INLINE std::int64_t face_count() const {
     return faces_on(r_min) + faces_on(r_max) + faces_on(z_min) + faces_on(z_max);
@@ -45,6 +46,7 @@ struct Boundary : Fluxes<System> {
 
   /// The two ends of a row go to neighbouring threads, since one's ghosts share a cache line with the next's.
   LANTERN_INLINE void operator()(std::int64_t index) const {
+    if (this->monitor.stopped()) return;
     const std::int64_t radial = faces_on(r_min) + faces_on(r_max);
     if (index < faces_on(r_min) && axis_rule != AxisRule::none) return cross_axis(index);
     if (index < radial) {
@@ -108,7 +110,8 @@ struct Boundary : Fluxes<System> {
   template <int axis>
   LANTERN_INLINE void close(Side which, std::int64_t face) const {
     const SideFaces<System>& side = sides[which];
-    Beside<axis, count> at{.cell = beside(which, face), .out = is_upper(which) ? 1 : -1};
+    Beside<axis, count> at{
+        .cell = beside(which, face), .out = is_upper(which) ? 1 : -1, .is_predictor = is_predictor};
     at.own = at.outwards(read(at.cell));
     at.deeper = at.outwards(read(at.cell.moved(layout(), axis, layout().cells[axis] > 1 ? -at.out : 0)));
     // At most half may return in a stage, so that no scheme's weights can overdraw it.

@@ -41,6 +41,17 @@ Transfer halo_of(const Domain& domain, int components) {
           sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi)};
 }
 
+template <class System>
+void launch_update(Device& device, const Update<System>& kernel, const Pass<System>& pass, const Box& box) {
+  if (pass.is_predictor) return launch(device, Predictor<System>{kernel}, box);
+  if constexpr (std::is_same_v<System, GasSystem>) {
+    const BalancedUpdate balanced{kernel, pass.drifted};
+    if (kernel.system.orbit) return launch(device, OrbitalUpdate{balanced}, box);
+    if (kernel.system.is_balanced) return launch(device, balanced, box);
+  }
+  launch(device, kernel, box);
+}
+
 }  // namespace
 
 Blend blend_of(const std::vector<Weighted>& terms, int first_component) {
@@ -102,7 +113,8 @@ void ExplicitStage<System>::close_sides(const Pass<System>& pass, bool with_side
                             {},
                             axis_rule_,
                             pass.duration,
-                            pass.weight};
+                            pass.weight,
+                            pass.is_predictor};
     for (const Side side : all_sides)
       if (side == r_min && axis_rule_ != AxisRule::none ? with_axis : with_sides)
         kernel.sides[side] = sides.faces(side, group);
@@ -137,15 +149,7 @@ void ExplicitStage<System>::update(const Pass<System>& pass, const Box& box) con
                                           : std::clamp(incomplete, box.begin[axis_r], box.end[axis_r]);
     for (const Box& part :
          {box.with(axis_r, box.begin[axis_r], cut), box.with(axis_r, cut, box.end[axis_r])}) {
-      if constexpr (std::is_same_v<System, GasSystem>) {
-        if (kernel.system.is_balanced) {
-          const BalancedUpdate balanced{kernel, pass.drifted};
-          kernel.system.orbit ? launch(domain_.device, OrbitalUpdate{balanced}, part)
-                              : launch(domain_.device, balanced, part);
-          continue;
-        }
-      }
-      launch(domain_.device, kernel, part);
+      launch_update(domain_.device, kernel, pass, part);
     }
   }
 }
@@ -167,7 +171,7 @@ void ExplicitStage<System>::update_behind_messages(const Pass<System>& pass,
   halo_.deliver(halo, domain_.halo_seconds);
   if (axis_is_remote_) close_sides(pass, false, true);
   Box rest = domain_.layout.box();
-  for (const Axis axis : {axis_z, axis_r, axis_theta}) {
+  for (const Axis axis : {axis_r, axis_z, axis_theta}) {
     update(pass, rest.with(axis, rest.begin[axis], interior_.begin[axis]));
     update(pass, rest.with(axis, interior_.end[axis], rest.end[axis]));
     rest = rest.with(axis, interior_.begin[axis], interior_.end[axis]);
@@ -184,18 +188,32 @@ void ExplicitStage<System>::apply(const Pass<System>& pass) {
     sides.set_time(pass.time);
     update_behind_messages(pass, cargo(pass));
   } else {
-    measure(pass);
+    std::exchange(is_measured_, false) ? domain_.device.follow(Stream::side) : measure(pass);
     update(pass, all);
   }
-  if (!filters || filter_.rings() == 0) return;
-  for (int group = 0; group < std::ssize(pass.systems); ++group) {
-    filter_.apply((*pass.out)[count * group], pass.systems[group], pass.monitor,
-                  pass.completes && filter_.is_local());
-  }
-  if (!pass.completes || filter_.is_local()) return;
+  if (filters && filter_.rings() > 0) filter(pass);
+}
+
+template <class System>
+void ExplicitStage<System>::filter(const Pass<System>& pass) {
+  const bool completes = pass.completes && filter_.is_local();
+  for (int group = 0; group < std::ssize(pass.systems); ++group)
+    filter_.apply((*pass.out)[count * group], pass.systems[group], pass.monitor, completes);
+  if (completes || !pass.completes) return;
   Pass<System> inner = pass;
   inner.base = {{pass.out, 1, true}};
-  combine(inner, all.with(axis_r, 0, filter_.rings()));
+  combine(inner, domain_.layout.box().with(axis_r, 0, filter_.rings()));
+}
+
+template <class System>
+void ExplicitStage<System>::begin_early(const Pass<System>& pass) {
+  Device& device = domain_.device;
+  if (!device.is_gpu() || domain_.world.size() > 1) return;
+  device.stream = Stream::side;
+  device.follow(Stream::main);
+  measure(pass);
+  device.stream = Stream::main;
+  is_measured_ = true;
 }
 
 template <class System>

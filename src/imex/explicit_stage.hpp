@@ -31,6 +31,7 @@ struct Pass {
   double duration = 0;         // the weight of their flux in the energy books
   const Array* gas = nullptr;  // where it evolves, for the light at the sides
   double drifted = 0;          // see BalancedUpdate
+  bool is_predictor = false;
 };
 
 template <class System>
@@ -42,6 +43,9 @@ class ExplicitStage {
 
   /// Collective.
   void apply(const Pass<System>& pass);
+  /// Lets the next `apply`, of this pass, find its ghosts and sides beside the work that is queued until
+  /// then.
+  void begin_early(const Pass<System>& pass);
   /// Only finds the flux through the sides. Collective.
   void measure(const Pass<System>& pass);
   /// Only blends, and completes if asked to.
@@ -58,6 +62,7 @@ class ExplicitStage {
   Fluxes<System> fluxes(const Pass<System>& pass, int group) const;
   void close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const;
   void update(const Pass<System>& pass, const Box& box) const;
+  void filter(const Pass<System>& pass);
   void update_behind_messages(const Pass<System>& pass, const std::vector<Cargo>& halo) const;
   void combine(const Pass<System>& pass, const Box& box) const;
 
@@ -67,7 +72,7 @@ class ExplicitStage {
   Transfer halo_;
   AxisFilter filter_;
   AxisRule axis_rule_;
-  bool axis_is_remote_ = false;
+  bool axis_is_remote_ = false, is_measured_ = false;
   Box interior_;  // the cells that need no message
 };
 

@@ -124,6 +124,7 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
   // A cell's inner and outer face, from three states in outward order.
   const auto reconstruct = [&](const Cell& cell, const Values& inner, const Values& own,
                                const Values& outer) -> Faces<Values> {
+    if (at.is_predictor) return {own, own};
     if (!system.is_balanced) return kernel.template reconstruct<axis>(inner, own, outer);
     const bool up = at.out > 0;
     const auto faces = balanced_faces<axis>(kernel, cell, at.outwards(up ? inner : outer), at.outwards(own),

@@ -35,7 +35,7 @@ GasTerms::GasTerms(Domain& domain, Fields& fields, const StagePlan& plan, Report
   storage.field = [this](const Field& field) { return store(field); };
   coefficients_ = {gas, storage};
   if (const Orbit orbit(domain.problem); !orbit.speeds.empty()) {
-    orbit_.emplace(domain, orbit, report);
+    orbit_.emplace(domain, orbit);
     speeds_ = {domain.device, orbit.speeds_in(domain.box)};
     fields.gas_system.orbit = speeds_.data();
   }
@@ -78,15 +78,15 @@ void GasTerms::begin_step(double time, double size, int substeps, const Monitor&
   if (substeps > 1) masses.move(time);
 }
 
-void GasTerms::begin_substep(double start, double size, int substep, int substeps) {
-  if (orbit_) shift(substep == 0 ? 0.5 * size : size, substeps > 1);
+void GasTerms::begin_substep(double start, double size, int substep, int substeps, const Monitor& monitor) {
+  if (orbit_) shift(substep == 0 ? 0.5 * size : size, substeps > 1, monitor);
   // Earlier substeps feel gravity through the drift.
   if (substep + 1 == substeps) masses.move(start + 0.5 * size);
 }
 
-void GasTerms::shift(double duration, bool with_drift) {
-  orbit_->shift_state(fields_.gas[0], fields_.gas[1], duration, fields_.gas_system.is_hypersonic);
-  if (with_drift) orbit_->shift_change(fields_.drift, fields_.gas[1], duration);
+void GasTerms::shift(double duration, bool with_drift, const Monitor& monitor) {
+  orbit_->shift_state(fields_.gas[0], fields_.gas[1], duration, fields_.gas_system.is_hypersonic, monitor);
+  if (with_drift) orbit_->shift_change(fields_.drift, fields_.gas[1], duration, monitor);
 }
 
 Cool GasTerms::cooling(double* state, double elapsed, const Monitor& monitor) const {
@@ -147,7 +147,7 @@ void GasTerms::damp(double duration, const Monitor& monitor) const {
 
 void GasTerms::end_step(double size, int substeps, const Monitor& monitor) {
   const Box all = domain_.layout.box();
-  if (orbit_) shift(0.5 * size / substeps, false);
+  if (orbit_) shift(0.5 * size / substeps, false, monitor);
   if (orbit_) set_isothermal(monitor);
   damp(0.5 * size, monitor);
   if (measures()) launch(domain_.device, MeasureSignals{fields_.view(), monitor, coefficients_}, all);

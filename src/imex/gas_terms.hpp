@@ -24,7 +24,7 @@ class GasTerms {
   bool measures() const { return orbit_ || viscosity_ || domain_.problem.gas.relaxes(); }
 
   void begin_step(double time, double size, int substeps, const Monitor& monitor);
-  void begin_substep(double start, double size, int substep, int substeps);
+  void begin_substep(double start, double size, int substep, int substeps, const Monitor& monitor);
   void add_to(Pass<GasSystem>& pass, Sides<GasSystem>& sides) {
     if (viscosity_) viscosity_->add_to(pass, sides);
   }
@@ -37,7 +37,7 @@ class GasTerms {
   const double* store(const Field& field);
   Cool cooling(double* state, double elapsed, const Monitor& monitor) const;
   void set_isothermal(const Monitor& monitor) const;
-  void shift(double duration, bool with_drift);
+  void shift(double duration, bool with_drift, const Monitor& monitor);
   void damp(double duration, const Monitor& monitor) const;
 
   Domain& domain_;

@@ -66,8 +66,10 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
     ghost.scale(skin.weight);
     ghost.add(1 - skin.weight, given(0));
   }
-  Values inside = reconstruct(deeper, own, ghost).upper;
+  const Faces<Values> faces = reconstruct(deeper, own, ghost);
+  Values inside = faces.upper;
   if (face.rule == FaceRule::mirror) {
+    if (at.is_predictor) inside = own;
     Values outside = inside, flux = Values::zero();
     outside[normal] = -inside[normal];
     flux[normal] = light.flux<normal>(inside, outside, 1.0)[normal];
@@ -110,6 +112,14 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
     const double beamed = (1 - skin.weight) * smaller(dot(inside, inside) * dot(beyond, beyond), 1.0);
     flux.scale(1 - beamed);
     flux.add(beamed, light.flux<normal>(inside, beyond, 1.0));
+  }
+
+  // A predictor's faces all err alike, so their errors cancel in each cell. This one must err so too, or the
+  // cell beside it would put the corrector's wall flux out at first order.
+  if (at.is_predictor) {
+    const double transparency = light.transparency(2 * at.cell.load(system.free_path), width);
+    flux.add(1.0, light.flux<normal>(faces.lower, faces.upper, transparency));
+    flux.add(-1.0, light.flux<normal>(own, own, transparency));
   }
   return {ghost, flux};
 }

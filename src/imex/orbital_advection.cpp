@@ -4,8 +4,7 @@
 
 namespace lantern {
 
-OrbitalAdvection::OrbitalAdvection(Domain& domain, const Orbit& orbit, Report* report)
-    : domain_(domain), report_(report) {
+OrbitalAdvection::OrbitalAdvection(Domain& domain, const Orbit& orbit) : domain_(domain) {
   const Problem& problem = domain.problem;
   const Decomposition& split = domain.split;
   const auto arcs = [&](int rank) { return split.box(rank); };
@@ -36,7 +35,8 @@ OrbitalAdvection::OrbitalAdvection(Domain& domain, const Orbit& orbit, Report* r
 }
 
 template <class Kernel>
-void OrbitalAdvection::shift(Array& values, Array& spare, double duration, bool is_hypersonic) {
+void OrbitalAdvection::shift(Array& values, Array& spare, double duration, bool is_hypersonic,
+                             Monitor monitor) {
   Device& device = domain_.device;
   const ProfilerRange range(device, "orbital shift");
   const Layout &arcs = domain_.layout, &rings = rings_.layout;
@@ -45,9 +45,10 @@ void OrbitalAdvection::shift(Array& values, Array& spare, double duration, bool 
   constexpr std::int64_t busy_threads = 1 << 17;
   const auto run_length = static_cast<int>(
       device.is_gpu() ? std::clamp<std::int64_t>(rings.box().cells() / busy_threads, 1, 16) : 8);
-  // A stamp of 0 ignores the stop flag, so that a failed state is not lost in the swap.
+  // It runs even after a failure in its own step, so that the failed state is not lost in the swap.
+  monitor.stamp -= monitor.stamp % stamps_per_step;
   const Kernel kernel{.geometry = rings_,
-                      .monitor = {.report = report_, .stamp = 0, .weight = 1},
+                      .monitor = monitor,
                       .in = gather_ ? gathered_[0] : values[0],
                       .out = gather_ ? shifted_[0] : spare[0],
                       .orbit = speeds_.data(),
@@ -60,7 +61,7 @@ void OrbitalAdvection::shift(Array& values, Array& spare, double duration, bool 
   std::swap(values, spare);
 }
 
-template void OrbitalAdvection::shift<StateShift>(Array&, Array&, double, bool);
-template void OrbitalAdvection::shift<ChangeShift>(Array&, Array&, double, bool);
+template void OrbitalAdvection::shift<StateShift>(Array&, Array&, double, bool, Monitor);
+template void OrbitalAdvection::shift<ChangeShift>(Array&, Array&, double, bool, Monitor);
 
 }  // namespace lantern

@@ -13,23 +13,22 @@ namespace lantern {
 
 class OrbitalAdvection {
  public:
-  OrbitalAdvection(Domain& domain, const Orbit& orbit, Report* report);
+  OrbitalAdvection(Domain& domain, const Orbit& orbit);
 
   /// Carries a primitive state along the orbit for a time. `spare` is overwritten. Collective.
-  void shift_state(Array& state, Array& spare, double duration, bool is_hypersonic) {
-    shift<StateShift>(state, spare, duration, is_hypersonic);
+  void shift_state(Array& state, Array& spare, double duration, bool is_hypersonic, const Monitor& monitor) {
+    shift<StateShift>(state, spare, duration, is_hypersonic, monitor);
   }
   /// The same for a change in the conserved state.
-  void shift_change(Array& change, Array& spare, double duration) {
-    shift<ChangeShift>(change, spare, duration, false);
+  void shift_change(Array& change, Array& spare, double duration, const Monitor& monitor) {
+    shift<ChangeShift>(change, spare, duration, false, monitor);
   }
 
  private:
   template <class Kernel>
-  void shift(Array& values, Array& spare, double duration, bool is_hypersonic);
+  void shift(Array& values, Array& spare, double duration, bool is_hypersonic, Monitor monitor);
 
   Domain& domain_;
-  Report* report_;
   Geometry rings_;  // those that this rank shifts
   Buffer<double> metric_, speeds_;
   Array gathered_, shifted_;

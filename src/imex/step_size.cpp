@@ -39,6 +39,15 @@ StepSize choose_step(const Problem& problem, double light_rate, double gas_rate)
   return {size, static_cast<int>(substeps), largest};
 }
 
+RateBand band_of_step(const Problem& problem, double light_rate, double least_gas_rate, double size) {
+  const TimeSettings& time = problem.time;
+  constexpr double slack = 0.02;  // what the reconstruction keeps in hand
+  const double stable = 1 / size, chosen = time.cfl * stable, least = (1 - slack) * chosen;
+  if (time.step) return {.least = tiny, .most = stable};
+  const bool is_held_back = std::max(least_gas_rate, light_rate / time.max_substeps) >= least;
+  return {.least = is_held_back ? tiny : least, .most = std::min((1 + slack) * chosen, stable)};
+}
+
 StepSize first_step(const Problem& problem, double gas_rate) {
   const StepSize step = choose_step(problem, light_rate(problem), gas_rate);
   if (!(step.largest_stable > 0)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "problem/problem.hpp"
+#include "state/monitor.hpp"
 
 namespace lantern {
 
@@ -15,7 +16,10 @@ struct StepSize {
 };
 
 StepSize choose_step(const Problem& problem, double light_rate, double gas_rate);
-/// The same, refusing a fixed step that is unstable from the start.
+/// The gas's rates for which a step is kept as it is, so that the device can take many without asking the
+/// host. No rate under `least_gas_rate` counts.
+RateBand band_of_step(const Problem& problem, double light_rate, double least_gas_rate, double size);
+/// The same as choose_step, refusing a fixed step that is unstable from the start.
 StepSize first_step(const Problem& problem, double gas_rate);
 
 }  // namespace lantern

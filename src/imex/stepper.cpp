@@ -24,37 +24,44 @@ Stepper::Stepper(Domain& domain, Fields& fields, Report* report)
   if (gas) terms.emplace(domain, fields, plan_, report);
 }
 
-void Stepper::take(std::int64_t step, double time, double size, int substeps) {
-  stamp_ = step * stamps_per_step + 1;
-  if (step > 0 || plan_.is_convex || domain_.problem.time.step) return advance(time, size, substeps);
-  // Any other scheme overshoots where the initial state is not smooth, as beside a lamp in the dark, and by
-  // less the shorter the step. So the first is taken in parts that double.
-  constexpr int halvings = 6;
+void Stepper::take(double time, double size, int substeps, int place, const RateBand& band) {
+  stamp_ = place * stamps_per_step + 1;
+  band_ = place > 0 ? band : RateBand{};
+  // A scheme that is not convex overshoots where the initial state is not smooth, as beside a lamp in the
+  // dark, and by less the shorter the step. So its first is taken in parts that double.
+  const int halvings = time > 0 || plan_.is_convex || domain_.problem.time.step ? 0 : 6;
   double done = 0;
   for (int part = halvings; part >= 0; --part) {
     const double reached = std::ldexp(size, -part);
     advance(time + done, reached - done, substeps);
     done = reached;
   }
+  stamp_ = 0;
+  band_ = {};
 }
 
 void Stepper::advance(double time, double size, int substeps) {
+  // Balance and dual energy need slopes in both stages, and cooling may bring heat that the corrector's base
+  // lacks. PD-ARS then costs no more, and keeps the gas positive.
+  if (plan_.stages[0].is_predictor && (fields_.gas_system.is_balanced || domain_.problem.gas.cooling))
+    plan_ = plan_stages(Scheme::pd_ars, light.has_value());
   const std::vector<Stage>& stages = plan_.stages;
   const bool evolves = domain_.problem.gas.evolve != Evolve::none;
   if (terms) terms->begin_step(time, size, substeps, monitor(1));
   if (substeps > 1) predict_drift(time, size, size * (1 - correction_share(substeps)));
   for (int substep = 0; substep < substeps; ++substep) {
-    if (terms) terms->begin_substep(time + size * substep / substeps, size / substeps, substep, substeps);
+    if (terms)
+      terms->begin_substep(time + size * substep / substeps, size / substeps, substep, substeps, monitor(1));
     for (const Stage& stage : stages) {
       if ((stamp_ + 1) % stamps_per_step != 0) ++stamp_;
       stage_share_ = stage.implicit != 0 ? stage.implicit_share : stage.flux_share / stage.flux;
       const Moment moment{time + size * substep / substeps, size / substeps, substep, substeps,
                           substep + 1 == substeps && &stage == &stages.back()};
-      if (light) move_light(stage, moment);
-      if (exchange_is_linear(domain_.problem)) continue;
-      const auto gas_base =
-          evolves ? move_gas(stage, moment) : std::vector<Weighted>{{&fields_.gas[0], 1, false}};
-      if (light) couple(stage, moment, gas_base);
+      if (exchange_is_linear(domain_.problem)) {
+        move_linear_light(stage, moment);
+      } else {
+        light ? couple(stage, moment) : void(move_gas(stage, moment));
+      }
       if (terms) terms->end_stage(stage, moment.size, monitor(1));
     }
     const int result = stages.back().out;
@@ -107,6 +114,7 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
   }
   pass.systems[0].measures = moment.last && !terms->measures();
   pass.systems[0].measures_sides = moment.last;
+  pass.is_predictor = stage.is_predictor;
   pass.in = &fields_.gas[stage.from];
   pass.base = base;
   pass.out = &fields_.gas[stage.star];
@@ -116,21 +124,25 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
   return {{pass.out, 1, true}};
 }
 
-void Stepper::move_light(const Stage& stage, const Moment& moment) {
+Pass<LightSystem> Stepper::light_pass(const Stage& stage, const Moment& moment) const {
   const double factor = domain_.problem.radiation->speed_factor, path = factor * light_speed * moment.size;
-  const bool linear = exchange_is_linear(domain_.problem), heats = domain_.problem.gas.evolve != Evolve::none;
-  Pass<LightSystem> pass{fields_.light_systems(stage.implicit * path),
-                         monitor(stage.implicit_share / factor),
-                         &fields_.light[stage.from],
-                         terms_in(fields_.light, stage),
-                         stage.flux * path,
-                         &fields_.light[stage.star],
-                         linear && stage.star == stage.out,
-                         moment.start + stage.time * moment.size,
-                         stage.flux_share * moment.size,
-                         heats ? &fields_.gas[stage.from] : nullptr};
+  return {.systems = fields_.light_systems(stage.implicit * path),
+          .monitor = monitor(stage.implicit_share / factor),
+          .in = &fields_.light[stage.from],
+          .base = terms_in(fields_.light, stage),
+          .weight = stage.flux * path,
+          .out = &fields_.light[stage.star],
+          .time = moment.start + stage.time * moment.size,
+          .duration = stage.flux_share * moment.size,
+          .gas = domain_.problem.gas.evolve != Evolve::none ? &fields_.gas[stage.from] : nullptr,
+          .is_predictor = stage.is_predictor};
+}
+
+void Stepper::move_linear_light(const Stage& stage, const Moment& moment) {
+  Pass<LightSystem> pass = light_pass(stage, moment);
+  pass.completes = stage.star == stage.out;
   stage.flux == 0 ? light->combine(pass) : light->apply(pass);
-  if (!linear || pass.completes) return;
+  if (pass.completes) return;
   pass.base = {{pass.out, 1, true}};
   pass.out = &fields_.light[stage.out];
   pass.completes = true;
@@ -172,19 +184,23 @@ void Stepper::launch_exchange(const CoupleArguments& arguments) const {
   fitted ? launch(device, FittedCouple{arguments}, box) : launch(device, GreyCouple{arguments}, box);
 }
 
-void Stepper::couple(const Stage& stage, const Moment& moment, const std::vector<Weighted>& gas_base) {
-  const double factor = domain_.problem.radiation->speed_factor;
-  CoupleArguments arguments =
-      exchange(stage.implicit * factor * light_speed * moment.size, monitor(stage.implicit_share / factor));
+void Stepper::couple(const Stage& stage, const Moment& moment) {
+  Pass<LightSystem> pass = light_pass(stage, moment);
+  if (gas && stage.flux != 0 && (moment.substeps == 1 || moment.last)) light->begin_early(pass);
+
+  CoupleArguments arguments = exchange(pass.systems[0].path, pass.monitor);
   arguments.gas.measures = gas && moment.last;
-  arguments.gas_base = blend_of(gas_base);
+  arguments.gas_base = blend_of({{&fields_.gas[0], 1, false}});
   if (arguments.settings.heats) {
+    arguments.gas_base = blend_of(move_gas(stage, moment));
     if (!gas && fields_.gas_system.driven) arguments.heating_time = stage.flux * moment.size;
     if (stage.star != stage.out) arguments.gas_star = fields_.gas[stage.star][0];
     arguments.gas_out = fields_.gas[stage.out][0];
   }
   arguments.light_in = fields_.light[stage.star][0];
   arguments.light_out = fields_.light[stage.out][0];
+
+  stage.flux == 0 ? light->combine(pass) : light->apply(pass);
   launch_exchange(arguments);
 }
 

@@ -17,6 +17,8 @@ struct Tableau {
 Tableau tableau_of(Scheme scheme) {
   const double gamma = 1 - std::sqrt(0.5), delta = 1 - 0.5 / gamma, third = 1.0 / 3;
   switch (scheme) {
+    case Scheme::midpoint:  // van Leer's predictor and corrector (Stone and Gardiner 2009)
+      return {{{}, {0.5}, {0, 1}}, {{0}, {0, 0.5}, {0, 0, 1}}};
     case Scheme::imex_euler:
       return {{{}, {1}}, {{0}, {0, 1}}};
     case Scheme::ars222:  // Ascher, Ruuth and Spiteri 1997
@@ -102,6 +104,7 @@ StagePlan plan_stages(Scheme scheme, bool stiff) {
     if (i > 0) {
       stage.flux = explicit_rows[i][i - 1];
       stage.flux_share = explicit_rows.back()[i - 1];
+      stage.is_predictor = scheme == Scheme::midpoint && i == 1;
       stage.time = std::accumulate(explicit_rows[i - 1].begin(), explicit_rows[i - 1].end(), 0.0);
       flux[i - 1] = (only(stage.star) - mix) / stage.flux;
     }

@@ -23,6 +23,7 @@ struct Stage {
   double time = 0;        // of `from`, as a share of the step
   /// What L, and the change made by S, count for in the step's result.
   double flux_share = 0, implicit_share = 0;
+  bool is_predictor = false;  // whose fluxes need no slopes
 };
 
 struct StagePlan {

@@ -144,6 +144,15 @@ LANTERN_INLINE Real add_flux(const Geometry& geometry, const Site& cell, const S
   return scalar;
 }
 
+/// The same with the hoop stress, half of which comes from each theta face.
+template <int axis, int upper, class Site, class Values>
+LANTERN_INLINE void add_flux_and_stress(const Geometry& geometry, const Site& cell, const Values& flux,
+                                        Values& change) {
+  add_flux<axis, upper>(geometry, cell, flux, change);
+  if (axis == axis_theta)
+    change[along_r] = change[along_r] + 0.5 * geometry.inverse_radius(cell) * flux[along_theta];
+}
+
 template <class System>
 struct Update : Fluxes<System> {
   using Loop = Stencil;
@@ -194,19 +203,11 @@ struct Update : Fluxes<System> {
   LANTERN_INLINE static void within(const Change& /*face*/, Change& /*change*/) {}
   template <int axis, class Site>
   LANTERN_INLINE void enter(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
-    add_flux<axis, 0>(geometry, cell, flux, change);
-    if (axis == axis_theta) add_hoop_stress(cell, flux[along_theta], change);
+    add_flux_and_stress<axis, 0>(geometry, cell, flux, change);
   }
   template <int axis, class Site>
   LANTERN_INLINE void leave(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
-    add_flux<axis, 1>(geometry, cell, flux, change);
-    if (axis == axis_theta) add_hoop_stress(cell, flux[along_theta], change);
-  }
-
-  /// Half of it comes from each theta face.
-  template <class Site, class Real>
-  LANTERN_INLINE void add_hoop_stress(const Site& cell, const Real& stress, Values<Site>& change) const {
-    change[along_r] = change[along_r] + 0.5 * geometry.inverse_radius(cell) * stress;
+    add_flux_and_stress<axis, 1>(geometry, cell, flux, change);
   }
 
   /// All that is left of the theta fluxes about a symmetry axis.
@@ -240,6 +241,22 @@ struct Update : Fluxes<System> {
     }
     system.list(result);
     return result;
+  }
+};
+
+/// The same with no slopes: the half step of van Leer's predictor and corrector.
+template <class System>
+struct Predictor : Update<System> {
+  using Loop = FirstOrderStencil;
+
+  template <int axis, class Site>
+  LANTERN_INLINE auto faces(const Site& cell) const {
+    return this->template seen_from_faces<axis>(this->read(cell));
+  }
+
+  LANTERN_INLINE void prefetch(const Cell& cell) const {
+    cell.prefetch(this->in, this->count, this->layout().size);
+    this->system.prefetch(cell);
   }
 };
 

@@ -113,7 +113,7 @@ constexpr Block boundaries{"boundaries", "Each side is one condition, or a list 
 constexpr Block time{"time", "Give exactly one of `end` and `steps`, and at most one of `cfl` and `step`.", {
   {"end", number, "", "s", "When to stop, or `steady` for the steady state of radiation in gas at rest", non_negative},
   {"steps", count, "", "", "Number of steps; gas steps where gas flows", {.low = 0, .high = 1e15}},
-  one_of("scheme", "pd-ars", "pd-ars imex-euler ars222 ars443 ssp2-332", "IMEX tableau"),
+  one_of("scheme", "midpoint", "midpoint pd-ars imex-euler ars222 ars443 ssp2-332", "IMEX tableau"),
   {"cfl", number, "0.8", "", "Share of the largest stable step", share},
   {"step", number, "", "s", "A fixed step", positive},
   one_of("orbital_advection", "auto", "auto true false", "Take the mean swirl out of the limit on the step"),

@@ -46,36 +46,39 @@ void Books::open(const Fields& fields, const Stepper& stepper) {
   carried_[initial_potential] = booked_potential(sums);
 }
 
-Books::News Books::check(Clock& clock) {
+Books::News Books::check(int steps, const RateBand& band) {
   Device& device = domain_.device;
   Report& seen = *seen_.data();
-  device.copy(&seen, report(), offsetof(Report, gained));
-  device.zero(&report()->peak_rate, sizeof(double));
+  const std::size_t signals_bytes = (steps + 1) * sizeof(Signals);
+  device.copy(&seen, report(), offsetof(Report, signals) + signals_bytes);
+  device.zero(report()->signals, signals_bytes);
   device.wait();
+  int ran = 1;
+  while (ran < steps && band.holds(seen.signals[ran])) ++ran;
 
   const Timed timed(domain_.reduction_seconds);
   const double repairs = seen.repair_energy + seen.floor_mass;
   const double own_failure = seen.failed_at != 0 ? static_cast<double>(seen.failed_at)
-                             : domain_.trouble   ? huge
-                                                 : 2 * huge;
-  std::array agreed{seen.peak_rate, -own_failure,
-                    std::exchange(repairs_seen_, repairs) == repairs ? 0.0 : 1.0,
-                    static_cast<double>(seen.hypersonic)};
+                             : domain_.trouble   ? static_cast<double>(ran * stamps_per_step - 1)
+                                                 : huge;
+  std::array agreed{seen.signals[ran].peak_rate, static_cast<double>(seen.signals[ran].hypersonic),
+                    std::exchange(repairs_seen_, repairs) == repairs ? 0.0 : 1.0, -own_failure};
   domain_.world.max(agreed);
-  if (-agreed[1] > huge) return {agreed[0], agreed[2] != 0, agreed[3] != 0};
-
   // The earliest failure is the cause; others may follow from it.
-  if (-agreed[1] < huge) {
-    const auto step = static_cast<std::int64_t>(static_cast<Count>(-agreed[1]) / stamps_per_step);
-    clock.time -= static_cast<double>(clock.step - step) * clock.step_size;
-    clock.time = std::max(clock.time, 0.0);
-    clock.step = step;
-  }
+  const double failure = -agreed[3];
+  failed_first_ = own_failure == failure;
+  return {.steps = failure < huge ? static_cast<int>(failure / stamps_per_step) + 1 : ran,
+          .signals = {agreed[0], static_cast<Count>(agreed[1])},
+          .repairs_grew = agreed[2] != 0,
+          .failed = failure < huge};
+}
+
+void Books::throw_failure(const Clock& clock) const {
+  const Report& seen = *seen_.data();
   domain_.world.together([&] {
-    if (own_failure == -agreed[1])
+    if (failed_first_)
       throw numerics_error(seen.failed_at != 0 ? describe_failure(seen, clock) : *domain_.trouble);
   });
-  return {};
 }
 
 std::string Books::describe_failure(const Report& report, const Clock& clock) const {

@@ -11,8 +11,9 @@ class Books {
  public:
   /// What the ranks agree on after some steps.
   struct News {
-    double gas_rate;
-    bool repairs_grew, hypersonic;
+    int steps;        // that ran, one that failed included
+    Signals signals;  // of the last
+    bool repairs_grew, failed;
   };
 
   explicit Books(Domain& domain);
@@ -20,9 +21,10 @@ class Books {
 
   /// Takes the initial energy. Collective, like the rest.
   void open(const Fields& fields, const Stepper& stepper);
-  /// Waits for the device. If a rank has raised the stop flag, winds the clock back to then and throws on
-  /// all.
-  News check(Clock& clock);
+  /// Waits for a batch of steps. Unless it is of one, the band must be unbounded or the rank alone.
+  News check(int steps, const RateBand& band);
+  /// Throws on all ranks what has made them fail, in the step that began at `clock`.
+  void throw_failure(const Clock& clock) const;
   /// Throws if floors and repairs have made or moved an appreciable part of the energy or mass.
   void check_repairs(const Clock& clock);
 
@@ -63,6 +65,7 @@ class Books {
   Buffer<double> partial_sums_;
   Entries carried_{};  // from before a restart
   double repairs_seen_ = 0;
+  bool failed_first_ = false;
 };
 
 /// "cell (r 3, z 4, theta 0) at r = ...", from local indices.

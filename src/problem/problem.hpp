@@ -18,7 +18,7 @@ namespace lantern {
 
 enum class Evolve { none, temperature, flow };
 enum class Closure { m1, eddington, transport };
-enum class Scheme { pd_ars, imex_euler, ars222, ars443, ssp2_332 };
+enum class Scheme { midpoint, pd_ars, imex_euler, ars222, ars443, ssp2_332 };
 enum class BoundaryType { wall, reflect, periodic, open, fixed };
 
 /// The owner of an OpacityTableView's arrays.

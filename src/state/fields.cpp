@@ -142,6 +142,18 @@ std::vector<LightSystem> Fields::light_systems(double path) const {
   return systems;
 }
 
+Fields::Current Fields::current() const {
+  return {light.empty() ? nullptr : light[0][0], gas.empty() ? nullptr : gas[0][0]};
+}
+
+void Fields::make_current(const Current& current) {
+  for (Array& array : light)
+    if (array[0] == current.light) std::swap(array, light[0]);
+  for (Array& array : gas)
+    if (array[0] == current.gas) std::swap(array, gas[0]);
+  if (!gas.empty() && drift[0] == current.gas) std::swap(drift, gas[0]);
+}
+
 StateView Fields::view() const {
   const Problem& problem = domain_.problem;
   return {domain_.geometry,

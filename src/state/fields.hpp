@@ -24,6 +24,13 @@ class Fields {
   std::vector<LightSystem> light_systems(double path) const;
   StateView view() const;
 
+  /// Steps swap the registers about. This says which arrays hold the state, so that steps can be taken back.
+  struct Current {
+    const double *light, *gas;
+  };
+  Current current() const;
+  void make_current(const Current& current);
+
   /// By register. Gas of given temperature has none, or one that is only read.
   std::vector<Array> light, gas;
   Array drift;  // what its fluxes alone would do to the gas over a step of several substeps

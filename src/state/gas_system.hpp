@@ -103,7 +103,7 @@ struct GasSystem {
                                            const Real& light_per_metre) const {
     if (!is_hypersonic &&
         any(cell.valid() && outruns_its_heat(geometry, cell, state, light_energy, light_per_metre)))
-      atomic_claim(&monitor.report->hypersonic, 1);
+      atomic_claim(&monitor.signals().hypersonic, 1);
   }
 
   template <class Site, class Real>

@@ -9,12 +9,30 @@ namespace lantern {
 enum Counter : int { negative_energy, flux_limited, newton_failed, gas_repairs, counter_count };
 enum class Fault : int { light_not_finite, gas_not_finite, unsolved };
 
+/// Steps are queued in batches, between which the host looks at the report.
+inline constexpr int longest_batch = 256;
+/// A stage's stamp is its step's place in the batch times this, plus its own place in the step.
+inline constexpr Count stamps_per_step = 1 << 20;
+
+/// What a step finds out for the next one.
+struct Signals {
+  double peak_rate;  // the inverse of the gas's largest stable step
+  Count hypersonic;  // set if any gas has just become so
+};
+
+/// The signal rates for which the size of a batch's steps is still right.
+struct RateBand {
+  double least = 0, most = huge;
+
+  LANTERN_INLINE bool holds(const Signals& signals) const {
+    return signals.peak_rate >= least && signals.peak_rate <= most && signals.hypersonic == 0;
+  }
+};
+
 struct Report {
   static constexpr int slots = 32, slot_spacing = 16;
 
-  Count failed_at;   // the stop flag: the stamp of the stage that raised it, else 0
-  double peak_rate;  // the inverse of the gas's largest stable step
-  Count hypersonic;  // set once any gas is
+  Count failed_at;  // the stop flag: the stamp of the stage that raised it, else 0
   double floor_energy, floor_mass;
   double repair_energy;  // what floors and repairs have moved or made, whatever its sign
   Count counts[counter_count];
@@ -24,6 +42,8 @@ struct Report {
   State<double, 4> light;  // conserved
   State<double, 5> gas;    // conserved
   double residual;
+
+  Signals signals[longest_batch + 1];  // before each step of the batch, and after the last
 
   double gained[slots * slot_spacing];     // energy from outside, spread over cache lines to ease the atomics
   double adiabatic[slots * slot_spacing];  // what keeping cold gas on its adiabat has added to the total
@@ -36,18 +56,22 @@ struct Monitor {
   Count stamp;       // counts stages, from 1
   double weight;     // turns this launch's tallied sum into joules
   double share = 1;  // what a change to this stage's state counts for in the step's result
+  RateBand band = {};
 
-  /// The stage that fails runs to its end, and later ones leave its state alone.
+  /// The stage that fails runs to its end, and later ones leave its state alone. So do the steps after one
+  /// that leaves the band: they find no rate, which is outside it too.
   LANTERN_INLINE bool stopped() const {
     const Count failed_at = report->failed_at;
-    return failed_at != 0 && failed_at < stamp;
+    const Signals before = report->signals[stamp / stamps_per_step];
+    return (failed_at != 0 && failed_at < stamp) || !band.holds(before);
   }
+  LANTERN_INLINE Signals& signals() const { return report->signals[stamp / stamps_per_step + 1]; }
 
   LANTERN_INLINE void commit(const Tally<double>& tally, unsigned slot) const {
     const unsigned place = slot % Report::slots * Report::slot_spacing;
     if (tally.sum != 0) atomic_add(&report->gained[place], weight * tally.sum);
     if (tally.second_sum != 0) atomic_add(&report->adiabatic[place], weight * tally.second_sum);
-    if (tally.peak > 0) atomic_max(&report->peak_rate, tally.peak);
+    if (tally.peak > 0) atomic_max(&signals().peak_rate, tally.peak);
   }
 
   template <class Site, class Mask>

@@ -34,7 +34,7 @@ def test_snapshots_land_on_their_times(series, lantern):
     assert [snapshot["time"] for snapshot in snapshots] == [0, 1e-9, 2e-9, 3e-9]
     assert {snapshot["step"] for snapshot in snapshots} <= set(series.history["step"])
     assert series.last["format_version"] == 1
-    assert yaml.safe_load(series.last["config"])["time"]["scheme"] == "pd-ars"
+    assert yaml.safe_load(series.last["config"])["time"]["scheme"] == "midpoint"
     assert not list(series.directory.glob("*.partial"))
 
 

@@ -58,7 +58,7 @@ TEST(Case, DefaultsAreTheDocumentedOnes) {
   EXPECT_EQ(c.boundaries[r_max][0].light.emissivity.constant(), 1);
   EXPECT_TRUE(c.boundaries[z_max][0].light.temperature.is_zero());
   EXPECT_TRUE(c.boundaries[r_min].empty());
-  EXPECT_EQ(c.time.scheme, Scheme::pd_ars);
+  EXPECT_EQ(c.time.scheme, Scheme::midpoint);
   EXPECT_EQ(c.time.cfl, 0.8);
   EXPECT_EQ(c.time.max_substeps, 10);
   EXPECT_EQ(c.solver.steady_evaluations, 200000);

@@ -147,13 +147,15 @@ double step_error(Scheme scheme, int steps) {
 
 TEST(StagePlan, HasEachSchemesOrder) {
   for (const auto& [scheme, order] : {std::pair{Scheme::imex_euler, 1},
+                                      {Scheme::midpoint, 1},
                                       {Scheme::pd_ars, 1},
                                       {Scheme::ars222, 2},
                                       {Scheme::ssp2_332, 2},
                                       {Scheme::ars443, 3}}) {
     EXPECT_NEAR(std::log2(step_error(scheme, 200) / step_error(scheme, 400)), order, 0.05);
   }
-  EXPECT_EQ(plan_stages(Scheme::pd_ars, true).registers, 2);
+  for (const Scheme scheme : {Scheme::midpoint, Scheme::pd_ars})
+    EXPECT_EQ(plan_stages(scheme, true).registers, 2);
 }
 
 }  // namespace

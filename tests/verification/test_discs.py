@@ -9,7 +9,7 @@ from lantern_verification.cases import PERIODIC, C, cylinder, fixed, merged, spa
 from lantern_verification.discs import GAMMA, STAR, UNIT_GAS, annulus, keplerian, linear_torque, planet
 from lantern_verification.measures import centres, conserved, integral, l1, volumes, worst
 
-SCHEMES = ["pd-ars", "imex-euler", "ars222", "ars443", "ssp2-332"]
+SCHEMES = ["midpoint", "pd-ars", "imex-euler", "ars222", "ars443", "ssp2-332"]
 BLOB = "exp(-((x - 1.2)^2 + y^2)/0.08)"
 
 

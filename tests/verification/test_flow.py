@@ -41,21 +41,22 @@ def test_a_fixed_side_round_a_narrow_hole_is_sampled_at_positive_radii(lantern):
     assert worst(result.last["density"], result.first["density"]) < 1e-13
 
 
-def test_a_boundary_that_varies_in_time_sends_out_its_wave_at_second_order(lantern):
+@pytest.mark.parametrize(("scheme", "coarse", "most"), [("pd-ars", 64, 0.01), ("midpoint", 256, 1e-4)])
+def test_a_boundary_that_varies_in_time_sends_out_its_wave_at_second_order(lantern, scheme, coarse, most):
+    """Two of midpoint's errors cancel on coarser grids, which hides their order."""
     signal = f"sin(2*pi*({SOUND}*t - z))"
     wave = {"density": f"1 + 1e-6*{signal}", "velocity_z": f"{1e-6 * SOUND}*{signal}"}
     wave["pressure"] = f"1e5*(1 + {1e-6 * GAMMA}*{signal})"
     errors = []
-    for cells in (64, 128):
-        case = merged(
-            tube(cells, 0, 2, z_min=fixed(wave)), gas=FLOW, initial=STILL, time={"end": 1.7 / SOUND}
-        )
+    time = {"end": 1.7 / SOUND, "scheme": scheme}
+    for cells in (coarse, 2 * coarse):
+        case = merged(tube(cells, 0, 2, z_min=fixed(wave)), gas=FLOW, initial=STILL, time=time)
         last = lantern.run(case).last
         near = last["z"] < 1
         errors.append(
             l1(1e6 * (last["density"].ravel() - 1)[near], np.sin(2 * np.pi * (1.7 - last["z"][near])))
         )
-    assert errors[1] < min(0.01, errors[0] / 2**1.8)
+    assert errors[1] < min(most, errors[0] / 2**1.8)
 
 
 def test_an_inflow_that_starts_suddenly_is_met_with_a_short_step(lantern):

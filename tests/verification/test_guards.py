@@ -21,8 +21,9 @@ def sharp_beam(scheme):
     )
 
 
-def test_the_default_scheme_keeps_energy_positive_where_a_beam_hits_an_opaque_body(lantern):
-    assert lantern.run(sharp_beam("pd-ars")).summary["counters"]["negative_energy"] == 0
+@pytest.mark.parametrize("scheme", ["midpoint", "pd-ars"])
+def test_energy_stays_positive_where_a_beam_hits_an_opaque_body(lantern, scheme):
+    assert lantern.run(sharp_beam(scheme)).summary["counters"]["negative_energy"] == 0
 
 
 def test_repairs_of_light_are_counted_over_all_ranks(lantern):
@@ -84,7 +85,8 @@ def test_a_run_that_repairs_have_ruined_does_not_finish(lantern):
         lantern.run(merged(case, time={"end": 1e-12}), "--output", scheme)
         return lantern.run(case, "--output", scheme, "--resume", status=status)
 
-    assert start_abruptly("pd-ars", 0).summary["status"] == "finished"
+    for scheme in ("midpoint", "pd-ars"):
+        assert start_abruptly(scheme, 0).summary["status"] == "finished"
     ruined = start_abruptly("ars222", 3)
     assert ruined.summary["status"] == "failed"
     assert "repairs of negative states have moved" in ruined.stderr

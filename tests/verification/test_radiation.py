@@ -52,12 +52,13 @@ def test_effective_means_absorb_by_the_colour_of_the_light(lantern):
 
 
 @pytest.mark.parametrize("closure", ["m1", "eddington"])
-def test_heat_diffuses_through_an_opaque_slab_between_grey_walls(lantern, closure):
+@pytest.mark.parametrize(("scheme", "cells"), [("pd-ars", 16), ("midpoint", 20)])
+def test_heat_diffuses_through_an_opaque_slab_between_grey_walls(lantern, closure, scheme, cells):
     case = merged(
-        tube(16, z_min=wall(1000, 0.5), z_max=wall(500, 0.8)),
+        tube(cells, z_min=wall(1000, 0.5), z_max=wall(500, 0.8)),
         radiation={"closure": closure, "absorption": 0, "scattering": 100},
         initial={"temperature": 800},
-        time={"end": 300 / C},
+        time={"end": 300 / C, "scheme": scheme},
     )
     exact = SIGMA * (1000**4 - 500**4) / (0.75 * 100 + 1 / 0.5 + 1 / 0.8 - 1)
     last = lantern.run(case).last

@@ -95,8 +95,18 @@ def test_it_is_where_marching_ends(lantern):
     case = steady(
         can(8, 20, side=wall(300, 0.7)), f"600 + 1400*{CORE}", absorption=f"1 + 5*{CORE}", scattering=1
     )
-    marched = lantern.run(case | {"time": {"steps": 3000}}).last["radiation_energy"]
+    marched = lantern.run(case | {"time": {"steps": 3000, "scheme": "pd-ars"}}).last["radiation_energy"]
     assert solve(lantern, case).last["radiation_energy"] == pytest.approx(marched, rel=1e-3)
+
+
+def test_and_midpoint_ends_there_at_second_order(lantern):
+    gaps = []
+    for rings in (16, 32):
+        vessel = can(rings, 2 * rings, side=wall(300, 0.7))
+        case = steady(vessel, f"600 + 1400*{CORE}", absorption=f"1 + 5*{CORE}", scattering=1)
+        marched = lantern.run(case | {"time": {"end": 15 / C}}).last["radiation_energy"]
+        gaps.append(np.abs(marched / solve(lantern, case).last["radiation_energy"] - 1).mean())
+    assert gaps[1] < min(1.5e-3, gaps[0] / 2**1.7)
 
 
 @CLOSURES

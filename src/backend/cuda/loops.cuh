@@ -1,6 +1,7 @@
 // The loops of launch.hpp on the GPU.
 #pragma once
 
+#include "backend/cuda/columns.cuh"
 #include "backend/cuda/stencil.cuh"
 
 namespace lantern {
@@ -11,6 +12,7 @@ inline constexpr int block_threads = 128;
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads)
     index_loop(const __grid_constant__ Kernel kernel, std::int64_t count) {
+  follow_previous_kernel();
   const std::int64_t index = std::int64_t{blockIdx.x} * block_threads + threadIdx.x;
   if (index < count) kernel(index);
 }
@@ -18,6 +20,7 @@ __global__ void __launch_bounds__(block_threads)
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads, NeedsManyRegisters<Kernel> ? 2 : 4)
     cell_loop(const __grid_constant__ Kernel kernel, const Box box) {
+  follow_previous_kernel();
   if (kernel.monitor.stopped()) return;
   Tally<double> tally;
   const unsigned columns = box.size(axis_z), index = blockIdx.x * block_threads + threadIdx.x;
@@ -38,7 +41,7 @@ template <class Kernel>
 void run(EachCell /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
   const int plane = pieces(box.cells() / box.size(axis_theta), block_threads);
   const dim3 blocks(plane, std::min(box.size(axis_theta), pieces(64 * multiprocessors(device), plane)));
-  cell_loop<<<blocks, block_threads, 0, current_stream(device)>>>(kernel, box);
+  start<cell_loop<Kernel>>(device, {blocks, block_threads}, kernel, box);
 }
 
 inline constexpr int ring_threads = 512;
@@ -59,6 +62,7 @@ __device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside, 
 template <class Kernel>
 __global__ void __launch_bounds__(ring_threads)
     ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
+  follow_previous_kernel();
   if (kernel.monitor.stopped()) return;
   Tally<double> tally;
   const int z = box.begin[axis_z] + blockIdx.x * blockDim.x + threadIdx.x;
@@ -72,22 +76,20 @@ void run(EachRing /*loop*/, Device& device, const Kernel& kernel, const Box& box
   const int columns = box.size(axis_z) > 8 ? 16 : box.size(axis_z) > 1 ? 4 : 1;
   const dim3 blocks(pieces(box.size(axis_z), columns), box.size(axis_r)),
       threads(columns, ring_threads / columns);
-  ring_loop<<<blocks, threads, 0, current_stream(device)>>>(kernel, box);
+  start<ring_loop<Kernel>>(device, {blocks, threads}, kernel, box);
 }
 
 }  // namespace cuda
 
 template <Target target, class Kernel>
 void each_index_on(Device& device, const Kernel& kernel, std::int64_t count) {
-  const int blocks = cuda::pieces(count, cuda::block_threads);
-  cuda::index_loop<<<blocks, cuda::block_threads, 0, cuda::current_stream(device)>>>(kernel, count);
-  cuda::check_launch(device);
+  const dim3 blocks(cuda::pieces(count, cuda::block_threads));
+  cuda::start<cuda::index_loop<Kernel>>(device, {blocks, cuda::block_threads}, kernel, count);
 }
 
 template <Target target, class Kernel>
 void launch_on(Device& device, const Kernel& kernel, const Box& box) {
   cuda::run(typename Kernel::Loop{}, device, kernel, box);
-  cuda::check_launch(device);
 }
 
 }  // namespace lantern

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "backend/cuda/launch.cuh"
 #include "backend/cuda/tile.cuh"
 
 namespace lantern::cuda {
@@ -45,7 +46,7 @@ class AxisThread {
     const int stride = regular ? warp_size : columns, row = thread / stride, column = thread % stride;
     int along = axis == axis_r ? row : column, across = axis == axis_r ? column : row;
     bool busy = row < rows && column < columns;
-    if (thread >= tile_cells) {
+    if (thread >= tile_cells<Kernel>) {
       along = rim() < breadth ? length : -1;
       across = rim() < breadth ? rim() : rim() - breadth;
       busy = rim() < 2 * breadth;
@@ -53,7 +54,7 @@ class AxisThread {
     lower = busy && layout().active[axis] && along >= 0;
     upper = busy && layout().active[axis] && along < length;
     const int r = axis == axis_r ? along : across, z = axis == axis_r ? across : along;
-    shared().assigned[axis][thread] = regular ? (along + 1) << 9 | place_of(r, z) : (r + 1) << 6 | (z + 1);
+    shared().assigned[axis][thread] = regular ? (along + 1) << 10 | place_of(r, z) : (r + 1) << 6 | (z + 1);
 
     // A thread of the rim lists its cell and the one beyond.
     const int first = axis == axis_r ? 0 : 2 * ghost_depth * columns;
@@ -77,7 +78,7 @@ class AxisThread {
   /// keeping it in registers would spill others.
   __device__ TileCell<Kernel, regular> cell() const {
     const unsigned packed = static_cast<const volatile unsigned short&>(shared().assigned[axis][threadIdx.x]);
-    if (regular) return cell_at((packed >> 9) - 1, (packed >> 9) - 1, packed & 511);
+    if (regular) return cell_at((packed >> 10) - 1, (packed >> 10) - 1, packed & 1023);
     const int r = (packed >> 6) - 1, z = (packed & 63) - 1;
     return cell_at(r, z, place_of(r, z));
   }
@@ -117,7 +118,8 @@ class AxisThread {
   __device__ static SharedTile<Kernel>& shared() { return shared_tile<Kernel>(); }
   /// Cells along z are counted from the rim's far end, since its first warp has a flux to find along r.
   __device__ static int rim() {
-    return axis == axis_r ? threadIdx.x - tile_cells : tile_cells + rim_threads - 1 - threadIdx.x;
+    return axis == axis_r ? threadIdx.x - tile_cells<Kernel>
+                          : tile_cells<Kernel> + rim_threads - 1 - threadIdx.x;
   }
 
   __device__ TileCell<Kernel, regular> cell_at(int r, int z, int place) const {
@@ -158,16 +160,15 @@ __device__ void copy_metric(const double* const (&from)[columns], double (&to)[c
 
 /// `turns` is whether theta has more than one cell.
 template <bool turns, bool regular, class Kernel>
-__global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks<Kernel>)
+__global__ void __launch_bounds__(tile_cells<Kernel> + rim_threads, tile_size<Kernel>.resident_blocks)
     march_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ typename Kernel::Reads reads,
                 const Box box, const Triple shape) {
   using Values = State<double, Kernel::width>;
-  if (kernel.monitor.stopped()) return;
   const Layout& layout = kernel.layout();
   const Box tile = tile_of_block(box, shape);
 
   // Two passes before the first plane only find the flux into it.
-  constexpr int lead = turns ? 2 : 0, plane = Kernel::Reads::nearby_count * padded_cells;
+  constexpr int lead = turns ? 2 : 0, plane = Kernel::Reads::nearby_count * padded_cells<Kernel>;
   const int begin = tile.begin[axis_theta], end = tile.end[axis_theta];
   March march{kernel.geometry,
               tile,
@@ -183,6 +184,8 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks<Kern
 
   SharedTile<Kernel>& shared = shared_tile<Kernel>();
   const int ghosts = 2 * ghost_depth * (tile.size(axis_z) + (layout.active[axis_z] ? tile.size(axis_r) : 0));
+  follow_previous_kernel();
+  if (kernel.monitor.stopped()) return;
   for (int ahead = 0; ahead < lead && owner; ++ahead)
     in_r.own_cell().moved(layout, axis_theta, ahead).request_around(reads);
   if (regular) {
@@ -200,9 +203,9 @@ __global__ void __launch_bounds__(tile_cells + rim_threads, resident_blocks<Kern
       const auto cell = in_r.own_cell();
       cell.moved(layout, axis_theta, lead).request_around(reads);
       if (live) cell.request_own(reads);
-    } else if (threadIdx.x >= tile_cells && march.theta + lead < end) {
+    } else if (threadIdx.x >= tile_cells<Kernel> && march.theta + lead < end) {
 #pragma unroll 1
-      for (int i = threadIdx.x - tile_cells; i < ghosts; i += rim_threads)
+      for (int i = threadIdx.x - tile_cells<Kernel>; i < ghosts; i += rim_threads)
         shared.request(reads, layout, Ghost(shared.ghosts[i]), march.theta + lead, march.turns[lead]);
     }
     __pipeline_commit();
@@ -253,59 +256,49 @@ struct Tiling {
 };
 
 /// The tile, and the length of its march, that finish the box soonest.
-inline Tiling choose_tiling(const Box& box, const Layout& layout, int resident) {
+inline Tiling choose_tiling(const Box& box, const Layout& layout, const TileSize& size, int multiprocessors) {
   const auto even = [&](int axis, int most) { return pieces(box.size(axis), pieces(box.size(axis), most)); };
   const auto count = [&](const Triple& shape) {
     return std::int64_t{pieces(box.size(axis_r), shape[axis_r])} * pieces(box.size(axis_z), shape[axis_z]);
   };
-  Tiling best{{even(axis_r, tile_cells / warp_size), even(axis_z, warp_size), 1}, true};
+  Tiling best{{even(axis_r, size.rows), even(axis_z, warp_size), 1}, true};
   const bool may_be_regular = layout.active[axis_z] && layout.active[axis_theta];
   std::int64_t least = may_be_regular ? 3 * count(best.shape) : INT64_MAX;
   for (const int widest : {warp_size, 25, 21, 16}) {
     const int columns = even(axis_z, widest);
     const int rows =
-        std::min({tile_cells / columns, face_places / (columns + 2 * ghost_depth) - 1, warp_size});
-    const Triple shape{even(axis_r, layout.active[axis_z] ? rows : tile_cells), columns, 1};
+        std::min({size.cells() / columns, size.face_places() / (columns + 2 * ghost_depth) - 1, warp_size});
+    const Triple shape{even(axis_r, layout.active[axis_z] ? rows : size.cells()), columns, 1};
     if (4 * count(shape) >= least) continue;  // other shapes run at about three quarters of the speed
     least = 4 * count(shape);
     best = {shape, false};
   }
 
-  // Starting a march costs about a plane. Blocks drift apart, so a last wave costs about half of its idle
-  // share.
-  const int planes = box.size(axis_theta);
-  least = INT64_MAX;
-  for (int length = std::min(planes, 64); length > 0; length = length * 7 / 8) {
-    const std::int64_t blocks = count(best.shape) * pieces(planes, length);
-    const std::int64_t cost =
-        (blocks + std::int64_t{pieces(blocks, resident)} * resident) * (even(axis_theta, length) + 1);
-    if (cost >= least) continue;
-    least = cost;
-    best.shape[axis_theta] = even(axis_theta, length);
-  }
+  best.shape[axis_theta] =
+      march_length(count(best.shape), box.size(axis_theta), size.resident_blocks * multiprocessors);
   return best;
 }
 
 template <class Kernel>
 void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box) {
   const Layout& layout = kernel.layout();
-  const Tiling tiling = choose_tiling(box, layout, resident_blocks<Kernel> * multiprocessors(device));
+  const Tiling tiling = choose_tiling(box, layout, tile_size<Kernel>, multiprocessors(device));
   const Triple& shape = tiling.shape;
   const auto count = [&](int axis) { return pieces(box.size(axis), shape[axis]); };
-  const dim3 blocks(count(axis_r) * count(axis_z), count(axis_theta));
   constexpr int bytes = sizeof(SharedTile<Kernel>);
   // Past 196 kB for two blocks, Hopper halves the L1 cache that the copies pass through, which costs a tenth.
-  static_assert(resident_blocks<Kernel> * (bytes + 1024) <= 196 * 1024);
-  const auto allow = [](auto function) {
-    cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-    return function;
-  };
-  static const auto regular = allow(march_tiles<true, true, Kernel>),
-                    irregular = allow(march_tiles<true, false, Kernel>),
-                    symmetric = allow(march_tiles<false, false, Kernel>);
-  const auto function = !layout.active[axis_theta] ? symmetric : tiling.regular ? regular : irregular;
-  function<<<blocks, tile_cells + rim_threads, bytes, current_stream(device)>>>(kernel, kernel.reads(), box,
-                                                                                shape);
+  static_assert(tile_size<Kernel>.resident_blocks * (bytes + 1024) <= 196 * 1024);
+  const Shape grid{.blocks = dim3(count(axis_r) * count(axis_z), count(axis_theta)),
+                   .threads = tile_cells<Kernel> + rim_threads,
+                   .shared_bytes = bytes};
+  const auto reads = kernel.reads();
+  if (!layout.active[axis_theta]) {
+    start<march_tiles<false, false, Kernel>>(device, grid, kernel, reads, box, shape);
+  } else if (tiling.regular) {
+    start<march_tiles<true, true, Kernel>>(device, grid, kernel, reads, box, shape);
+  } else {
+    start<march_tiles<true, false, Kernel>>(device, grid, kernel, reads, box, shape);
+  }
 }
 
 }  // namespace lantern::cuda

@@ -8,17 +8,27 @@
 
 namespace lantern::cuda {
 
-inline constexpr int tile_cells = 256, rim_threads = 2 * warp_size;
-template <class Kernel>
-inline constexpr int resident_blocks = NeedsManyRegisters<Kernel> ? 1 : 2;
+inline constexpr int rim_threads = 2 * warp_size;
 /// A regular tile gives each warp one row, so that its addresses are known when compiling.
 inline constexpr int regular_pitch = warp_size + 2 * ghost_depth;
-/// With its ghosts, for any shape of at most `warp_size` cells a side.
-inline constexpr int padded_cells =
-    (warp_size + 2 * ghost_depth) * (tile_cells / warp_size + 2 * ghost_depth);
 
-/// The rows that have faces, and one more, with their ghosts.
-inline constexpr int face_places = tile_cells + 2 * warp_size + 4;
+struct TileSize {
+  int rows;             // of a regular tile
+  int resident_blocks;  // on a multiprocessor
+
+  constexpr int cells() const { return rows * warp_size; }
+  /// With its ghosts, for any shape of at most `warp_size` cells a side.
+  constexpr int padded_cells() const { return regular_pitch * (rows + 2 * ghost_depth); }
+  /// The rows that have faces, and one more, with their ghosts.
+  constexpr int face_places() const { return regular_pitch * (rows + 1); }
+};
+/// With the rim, these fill the registers at 96 and 128 a thread.
+template <class Kernel>
+inline constexpr TileSize tile_size = NeedsManyRegisters<Kernel> ? TileSize{14, 1} : TileSize{8, 2};
+template <class Kernel>
+inline constexpr int tile_cells = tile_size<Kernel>.cells();
+template <class Kernel>
+inline constexpr int padded_cells = tile_size<Kernel>.padded_cells();
 
 /// From the ghost below a tile to the second above it.
 inline constexpr int metric_length = warp_size + 3;
@@ -35,22 +45,25 @@ template <class Kernel>
 struct SharedTile {
   using Reads = typename Kernel::Reads;
   using Values = State<double, Kernel::width>;
-  static constexpr int second_sums = Kernel::width > Kernel::count ? tile_cells : 1;
+  static constexpr int second_sums = Kernel::width > Kernel::count ? tile_cells<Kernel> : 1;
 
-  double around[3 * Reads::nearby_count * padded_cells];  // three planes in turn
-  double faces[2][Kernel::flux_count][face_places];       // along r and z, at the place of the cell above
-  double own[Reads::own_count][tile_cells];
+  double around[3 * Reads::nearby_count * padded_cells<Kernel>];  // three planes in turn
+  double faces[2][Kernel::flux_count]
+              [tile_size<Kernel>.face_places()];  // along r and z, at the place of the cell above
+  double own[Reads::own_count][tile_cells<Kernel>];
   double rings[MetricTable::ring_columns][metric_length];
   double layers[MetricTable::layer_columns][metric_length];
   // What follows would be in registers if there were enough of them.
-  unsigned short assigned[2][tile_cells + rim_threads];
-  Ghost ghosts[2 * ghost_depth * (warp_size + tile_cells / warp_size)];
-  double sums[Kernel::tallies_sum ? tile_cells : 1], peaks[tile_cells], other_sums[second_sums];
+  unsigned short assigned[2][tile_cells<Kernel> + rim_threads];
+  Ghost ghosts[2 * ghost_depth * (warp_size + tile_cells<Kernel> / warp_size)];
+  double sums[Kernel::tallies_sum ? tile_cells<Kernel> : 1], peaks[tile_cells<Kernel>],
+      other_sums[second_sums];
 
   /// Starts the copies of a cell's values into one of the three planes.
   __device__ void request(const Reads& reads, std::int64_t at, int place) {
     for (int slot = 0; slot < Reads::nearby_count; ++slot) {
-      __pipeline_memcpy_async(&around[slot * padded_cells + place], reads.nearby[slot] + at, sizeof(double));
+      __pipeline_memcpy_async(&around[slot * padded_cells<Kernel> + place], reads.nearby[slot] + at,
+                              sizeof(double));
     }
   }
 
@@ -62,7 +75,8 @@ struct SharedTile {
       if (slot >= Kernel::count && !ghost.is_cell) break;
       const double* from =
           slot < Kernel::count ? first + slot * spacing : reads.nearby[slot] + (first - reads.nearby[0]);
-      __pipeline_memcpy_async(&around[plane + slot * padded_cells + ghost.place], from, sizeof(double));
+      __pipeline_memcpy_async(&around[plane + slot * padded_cells<Kernel> + ghost.place], from,
+                              sizeof(double));
     }
   }
 
@@ -114,7 +128,7 @@ struct TileCell : Cell {
   template <int slot>
   __device__ double fetch(Nearby<slot>, const double* /*first*/, int n = 0,
                           std::int64_t /*spacing*/ = 0) const {
-    return shared_tile<Kernel>().around[turns[ahead] + (slot + n) * padded_cells + place];
+    return shared_tile<Kernel>().around[turns[ahead] + (slot + n) * padded_cells<Kernel> + place];
   }
   template <int slot>
   __device__ double fetch(Own<slot>, const double* /*first*/, int n = 0, std::int64_t /*spacing*/ = 0) const {

@@ -1,0 +1,61 @@
+// Starts kernels. From Hopper on, each is set up while the one before it still runs (programmatic dependent
+// launch), which saves a small grid a tenth of its time.
+#pragma once
+
+#include <algorithm>
+
+#include "backend/cuda/warp.cuh"
+
+namespace lantern::cuda {
+
+/// Every kernel that `start` launches must call this before it touches global memory.
+__device__ inline void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+struct Shape {
+  dim3 blocks, threads;
+  int shared_bytes = 0;  // the same in every launch of a kernel
+};
+
+template <auto function, class... Arguments>
+void start(Device& device, const Shape& shape, const Arguments&... arguments) {
+  static const bool follows = [&] {
+    cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, shape.shared_bytes);
+    cudaFuncAttributes compiled{};
+    cudaFuncGetAttributes(&compiled, function);
+    return compiled.ptxVersion >= 90;
+  }();
+  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t launch{.gridDim = shape.blocks,
+                                  .blockDim = shape.threads,
+                                  .dynamicSmemBytes = static_cast<std::size_t>(shape.shared_bytes),
+                                  .stream = current_stream(device),
+                                  .attrs = &early,
+                                  .numAttrs = follows ? 1U : 0U};
+  cudaLaunchKernelEx(&launch, function, arguments...);
+  check_launch(device);
+}
+
+/// The planes that each block should march through, where `blocks` cover one and `resident` run at once.
+/// Starting a march costs about a plane. Blocks drift apart, so a last wave costs about half of its idle
+/// share.
+inline int march_length(std::int64_t blocks, int planes, int resident) {
+  int best = 1;
+  std::int64_t least = INT64_MAX;
+  for (int most = std::min(planes, 64); most > 0; most = most * 7 / 8) {
+    const int length = pieces(planes, pieces(planes, most));
+    const std::int64_t all = blocks * pieces(planes, length);
+    const std::int64_t cost = (all + std::int64_t{pieces(all, resident)} * resident) * (length + 1);
+    if (cost >= least) continue;
+    least = cost;
+    best = length;
+  }
+  return best;
+}
+
+}  // namespace lantern::cuda
