@@ -3,6 +3,7 @@
 
 #include "commands.hpp"
 #include "input/hdf5.hpp"
+#include "input/text.hpp"
 #include "pacer.hpp"
 #include "parallel/mpi.hpp"
 #include "parallel/process.hpp"
@@ -13,10 +14,8 @@ namespace {
 /// The whole numbers between the separators; none if there is anything else.
 std::vector<int> split_numbers(const std::string& text, char separator) {
   std::vector<int> numbers;
-  std::istringstream parts(text + separator);
-  for (std::string part; std::getline(parts, part, separator);) {
-    if (part.empty() || part.size() > 9 || part.find_first_not_of("0123456789") != std::string::npos)
-      return {};
+  for (const std::string& part : input::split(text, separator)) {
+    if (part.empty() || part.size() > 9 || !std::ranges::all_of(part, input::is_digit)) return {};
     numbers.push_back(std::stoi(part));
   }
   return numbers;

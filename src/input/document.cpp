@@ -118,12 +118,6 @@ std::string syntax_advice(const std::string& yaml, std::size_t line) {
   const std::vector<std::string> lines = split(yaml, '\n');
   const std::string text = line < lines.size() ? lines[line] : "";
   if (text.find('\t') < text.find_first_not_of(" \t")) return "indent with spaces, not tabs";
-  // A no-break space after a colon is noticed only on a later line.
-  for (std::size_t n = 0; n <= line && n < lines.size(); ++n) {
-    if (lines[n].find(":\xC2\xA0") != std::string::npos || lines[n].starts_with("\xC2\xA0")) {
-      return fmt::format("replace the no-break space on line {} with an ordinary one", n + 1);
-    }
-  }
   if (text.starts_with("```")) return "remove the Markdown fence";
   if (text.find('\\') != std::string::npos) return "write paths with /";
   return "check the indentation and brackets, and put formulas in quotes";
@@ -193,6 +187,13 @@ Node at_line(Node node, int line) {
 int line_of(const Node& node) { return node.Tag().empty() ? 0 : std::stoi(node.Tag()); }
 
 Node parse_document(const std::string& yaml, const std::string& name) {
+  // To YAML a no-break space is a letter, so it would be noticed as some other mistake, if at all.
+  for (int number = 1; const std::string& line : split(yaml, '\n')) {
+    if (line.find(":\xC2\xA0") < line.find('#') || trim(line).starts_with("\xC2\xA0"))
+      throw input_error(
+          fmt::format("{0}:{1}: replace the no-break space on line {1} with an ordinary one", name, number));
+    ++number;
+  }
   try {
     return parse(yaml, true);
   } catch (const YAML::RepresentationException& error) {

@@ -105,8 +105,7 @@ std::vector<Patch> read_side(Section& boundaries, Side side, const Physics& phys
     const bool own_light = section.has("radiation");
     patch.gas = patch.light = read_condition(section, *type, side, place.used, physics,
                                              {physics.flows(), physics.radiation && !own_light});
-    if (own_light && !physics.radiation)
-      section.fail("radiation", "the case has no radiation; add that section, or remove this");
+    physics.require_radiation(section, "radiation");
     if (auto light = section.section("radiation")) {
       if (const auto own = light->variant())
         patch.light = read_condition(*light, *own, side, place.used, physics, {false, true});

@@ -156,8 +156,7 @@ std::optional<Field> read_field(Section& section, std::string_view name, const P
 
 Field read_flow_field(Section& section, std::string_view name, const Place& place, const Physics& physics) {
   const Field field = read_field(section, name, place).value_or(0);
-  if (physics.at_rest() && !field.is_zero())
-    section.fail(name, "the gas is at rest; set gas.evolve: flow, or remove this");
+  if (!field.is_zero()) physics.require_flow(section, name);
   return field;
 }
 

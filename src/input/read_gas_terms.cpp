@@ -41,8 +41,7 @@ PointMass read_mass(Section& section) {
 void read_masses(Section& gravity, const Physics& physics) {
   std::vector<PointMass>& masses = gravity.reading().result.gas.masses;
   for (Section& entry : gravity.entries("masses")) masses.push_back(read_mass(entry));
-  if (physics.at_rest() && !masses.empty())
-    gravity.fail("masses", "the gas is at rest; set gas.evolve: flow, or remove this");
+  if (!masses.empty()) physics.require_flow(gravity, "masses");
 }
 
 void read_gas_terms(Section& section, const Place& place, const Physics& physics) {
@@ -53,8 +52,7 @@ void read_gas_terms(Section& section, const Place& place, const Physics& physics
   if (auto cooling = section.section("cooling")) {
     gas.cooling = {.temperature = read_field(*cooling, "temperature", place).value_or(1),
                    .time = read_field(*cooling, "time", place).value_or(0)};
-    if (physics.at_rest())
-      section.fail("cooling", "the gas is at rest; set gas.evolve: flow, or remove this");
+    physics.require_flow(section, "cooling");
   }
 }
 

@@ -228,8 +228,7 @@ StateFields read_state(Section& section, const Place& place, const Physics& phys
   state.density = read_field(section, "density", place);
   state.pressure = read_field(section, "pressure", place);
   const auto read_light = [&](const std::string& name) {
-    if (!physics.radiation && section.has(name))
-      section.fail(name, "the case has no radiation; add that section, or remove this");
+    physics.require_radiation(section, name);
     return read_field(section, name, place);
   };
   state.radiation_energy = read_light("radiation_energy");

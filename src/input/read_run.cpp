@@ -34,13 +34,7 @@ std::optional<double> inside(const Grid& grid, int axis, double position) {
 
 Probe read_point(Section& section, std::set<std::string>& names) {
   const Grid& grid = section.reading().result.grid;
-  Probe point;
-  if (const auto name = section.text("name")) {
-    point.name = *name;
-    if (!is_utf8(*name)) section.fail("name", "has letters in another encoding; save the case as UTF-8");
-    if (!names.insert(*name).second)
-      section.fail("name", shown(*name) + " is used twice; give each its own name");
-  }
+  Probe point{section.own_name(names)};
   for (int axis = 0; axis < 3; ++axis) {
     const auto position = section.number(axis_names[axis]);
     if (!position || !is_valid(grid)) continue;
@@ -89,8 +83,7 @@ void read_time(Section& top, const Physics& physics) {
   time.scheme = static_cast<Scheme>(section->choice("scheme").value_or(0));
   time.step = section->number("step");
   time.cfl = (time.step ? parse_number(section->key("cfl").fallback) : section->number("cfl")).value_or(0);
-  if (const int choice = section->choice("orbital_advection").value_or(0); choice > 0)
-    time.orbital_advection = choice == 1;
+  time.orbital_advection = section->flag_or_auto("orbital_advection");
   time.max_substeps = section->integer("max_substeps").value_or(0);
 }
 
@@ -128,10 +121,9 @@ void read_output(Section& top, const Physics& physics) {
   const bool radiometers = !output.radiometers.empty();
   output.rays = section->integer("rays").value_or(result.time.steady || radiometers ? default_rays : 0);
   section->record("rays", std::to_string(output.rays));
-  if (!physics.radiation && (radiometers || (output.rays > 0 && section->has("rays")))) {
-    section->fail(radiometers ? "radiometers" : "rays",
-                  "the case has no radiation; add that section, or remove this");
-  } else if (radiometers && output.rays == 0) {
+  if (radiometers || output.rays > 0)
+    physics.require_radiation(*section, radiometers ? "radiometers" : "rays");
+  if (physics.radiation && radiometers && output.rays == 0) {
     section->fail("rays", "radiometers are read by tracing rays; give some, or remove the radiometers");
   }
 }
@@ -143,8 +135,7 @@ void read_parallel(Section& top) {
   if (auto ranks = section->section("ranks")) {
     for (int axis = 0; axis < 3; ++axis) parallel.ranks[axis] = ranks->integer(axis_names[axis]).value_or(0);
   }
-  if (const int choice = section->choice("gpu_aware_mpi").value_or(0); choice > 0)
-    parallel.gpu_aware_mpi = choice == 1;
+  parallel.gpu_aware_mpi = section->flag_or_auto("gpu_aware_mpi");
   parallel.synchronous = section->flag("synchronous");
 }
 

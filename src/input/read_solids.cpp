@@ -2,7 +2,6 @@
 #include <set>
 
 #include "input/readers.hpp"
-#include "input/text.hpp"
 #include "problem/solids.hpp"
 
 namespace lantern::input {
@@ -52,15 +51,12 @@ void read_solids(Section& top, const Physics& physics) {
   std::set<std::string> names;
   for (Section& section : sections) {
     Solid solid;
-    solid.name = section.text("name").value_or("");
-    if (!is_utf8(solid.name)) section.fail("name", "has letters in another encoding; save the case as UTF-8");
-    if (!names.insert(solid.name).second)
-      section.fail("name", shown(solid.name) + " is used twice; give each its own name");
+    solid.name = section.own_name(names);
     solid.where = read_field(section, "where", interior(result.grid)).value_or(0);
     const Place surface{.timed = true};  // its values need hold there alone, and are checked as they are used
     solid.temperature = read_field(section, "temperature", surface).value_or(0);
     solid.emissivity = read_field(section, "emissivity", surface).value_or(1);
-    if (section.has("conductance")) solid.conductance = read_field(section, "conductance", surface);
+    solid.conductance = read_field(section, "conductance", surface);
     result.solids.push_back(std::move(solid));
   }
   if (top.reading().mistakes.size() == mistakes && is_valid(result.grid) &&

@@ -28,6 +28,14 @@ struct Physics {
 
   bool flows() const { return evolve == Evolve::flow; }
   bool at_rest() const { return evolve && !flows(); }
+  /// These refuse a key that the case has no use for.
+  void require_flow(const Section& section, std::string_view name) const {
+    if (at_rest()) section.fail(name, "the gas is at rest; set gas.evolve: flow, or remove this");
+  }
+  void require_radiation(const Section& section, std::string_view name) const {
+    if (!radiation && section.has(name))
+      section.fail(name, "the case has no radiation; add that section, or remove this");
+  }
 };
 
 /// A field that only a flowing gas can have, unless it is 0.

@@ -218,6 +218,18 @@ std::optional<std::filesystem::path> Section::input_file(std::string_view name) 
   });
 }
 
+std::string Section::own_name(std::set<std::string>& taken) {
+  std::string name = text("name").value_or("");
+  if (!is_utf8(name)) fail("name", "has letters in another encoding; save the case as UTF-8");
+  if (!taken.insert(name).second) fail("name", shown(name) + " is used twice; give each its own name");
+  return name;
+}
+
+std::optional<bool> Section::flag_or_auto(std::string_view name) {
+  const int chosen = choice(name).value_or(0);
+  return chosen > 0 ? std::optional(chosen == 1) : std::nullopt;
+}
+
 bool Section::flag(std::string_view name) {
   const std::string word = lower_case(scalar(name).value_or("false"));
   const bool on = word == "true" || word == "yes" || word == "on";

@@ -55,7 +55,11 @@ class Section {
   std::optional<std::vector<double>> numbers(std::string_view name);
   std::optional<std::string> text(std::string_view name);
   std::optional<std::filesystem::path> input_file(std::string_view name);
+  /// The key `name`, which joins those that the section's siblings have `taken`.
+  std::string own_name(std::set<std::string>& taken);
   bool flag(std::string_view name);
+  /// Nothing for `auto`.
+  std::optional<bool> flag_or_auto(std::string_view name);
   std::optional<int> choice(std::string_view name);
   std::optional<Section> section(std::string_view name, const Block* block = nullptr);
   /// A list's entries; a lone map counts as a list of one.

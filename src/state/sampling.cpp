@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/threads.hpp"
 
 namespace lantern {
 namespace {
@@ -110,14 +111,13 @@ GasSample::GasSample(const Problem& problem, const StateFields& fields, const La
     if (fields.velocity[axis].is_zero()) continue;
     std::ranges::copy(fields.velocity[axis].sample(points, used), &state[(along_r + axis) * size]);
   }
-#pragma omp parallel for if (size > 4096)
-  for (std::size_t i = 0; i < size; ++i) {
+  each_item(size, 1, [&](std::size_t i) {
     const double heat = pressure.empty() ? temperature[i] * (gas.specific_heat * given_density[i])
                                          : pressure[i] / (gas.gamma - 1);
     state[i] = given_density.empty() ? heat / (gas.specific_heat * temperature[i]) : given_density[i];
     state[energy * size + i] = std::max(heat, least_heat);
     if (!fields.temperature) temperature[i] = heat / (gas.specific_heat * state[i]);
-  }
+  });
 }
 
 std::vector<double> group_shares(const Problem& problem, const Lattice& points,
@@ -127,12 +127,11 @@ std::vector<double> group_shares(const Problem& problem, const Lattice& points,
   if (problem.spectrum() != Spectrum::grey_gases) return shares;
   const HostStorage storage(points);
   const OpacityLaw law = law_of(problem.radiation->absorption, storage);
-#pragma omp parallel for if (size > 4096)
-  for (std::size_t i = 0; i < size; ++i) {
+  each_item(size, 1, [&](std::size_t i) {
     const Mixture mixture = law.mixture({0, 0, 0, static_cast<std::int64_t>(i)});
     for (int group = 0; group < wsgg_groups; ++group)
       shares[group * size + i] = wsgg_band(mixture, temperature[i], group).share;
-  }
+  });
   return shares;
 }
 
@@ -166,14 +165,12 @@ std::vector<double> sample_whole_light(const Problem& problem, const StateFields
         std::sqrt(square(light[size + i]) + square(light[2 * size + i]) + square(light[3 * size + i]));
     // Beams written to a few digits, or interpolated, overshoot a little.
     if (f > most_flux && (used.empty() || used[i])) {
-      const Cell at =
-          cell_of({}, {{}, {static_cast<int>(points.r.size()), static_cast<int>(points.z.size()), 1}},
-                  static_cast<std::int64_t>(i));
+      const Lattice at = points.point(i);
       throw input_error(
           fmt::format("{}: the radiation flux is {:.4g} times cE at r = {:.6g}, z = {:.6g}, theta = {:.6g}; "
                       "light cannot carry more than cE, so "
                       "lower the flux or the velocity, or raise radiation_energy",
-                      problem.locate(key), f, points.r[at.r], points.z[at.z], points.theta[at.theta]));
+                      problem.locate(key), f, at.r[0], at.z[0], at.theta[0]));
     }
     for (int n = along_r; f > 1 && f <= most_flux && n <= along_theta; ++n) light[n * size + i] /= f;
   }
@@ -188,8 +185,7 @@ std::vector<double> share_among_groups(const Problem& problem, std::vector<doubl
   for (std::size_t i = 0; i < size; ++i) colour[i] = radiation_temperature(light[i]);
   const std::vector<double> shares = group_shares(problem, points, colour);
   light.resize(problem.groups() * light.size());
-#pragma omp parallel for if (size > 4096)
-  for (std::size_t i = 0; i < size; ++i) {
+  each_item(size, 1, [&](std::size_t i) {
     const Cell cell{0, 0, 0, static_cast<std::int64_t>(i)};
     const auto spacing = static_cast<std::int64_t>(size);
     auto state = load_state<Light::count>(cell, light.data(), spacing);
@@ -198,7 +194,7 @@ std::vector<double> share_among_groups(const Problem& problem, std::vector<doubl
       state[amount] = std::max(total * shares[group * size + i], least_light);
       store_state(cell, &light[Light::count * group * size], spacing, state);
     }
-  }
+  });
   return light;
 }
 

@@ -277,6 +277,7 @@ TEST(Case, MistakesInTheTextNameTheirLines) {
   EXPECT_TRUE(has(edited("absorption: 1", "absorption: r < 1 ? 2 : 3"), "a.yaml:5: not valid YAML"));
   EXPECT_TRUE(has(edited("absorption: 1", "absorption:"), "a.yaml:5: radiation.absorption: takes a number"));
   EXPECT_TRUE(has(edited("  r: {", "  r:\xC2\xA0{"), "no-break space on line 2"));
+  EXPECT_TRUE(has(edited("absorption: 1", "absorption:\xC2\xA0 1"), "no-break space on line 5"));
   EXPECT_TRUE(has(edited("time:", "---\ntime:"), "second YAML document"));
   EXPECT_TRUE(has(edited(small_case, ""), "this is not a case"));
 }
