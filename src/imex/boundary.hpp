@@ -82,8 +82,7 @@ struct Boundary : Fluxes<System> {
     const bool radial = side < z_min;
     const int length = layout().cells[radial ? axis_z : axis_r];
     const int layer = is_upper(side) ? layout().cells[radial ? axis_r : axis_z] - 1 : 0;
-    const auto theta = static_cast<int>(face / length),
-               along = static_cast<int>(face - std::int64_t{theta} * length);
+    const int theta = static_cast<int>(face) / length, along = static_cast<int>(face) % length;
     return Cell::in(layout(), radial ? layer : along, radial ? along : layer, theta);
   }
 

@@ -14,15 +14,15 @@ AxisRule axis_rule_of(const Grid& grid, const Box& box) {
   return grid.cells(axis_theta) % 2 == 0 ? AxisRule::opposite : AxisRule::between;
 }
 
-std::vector<Need> ghosts_of(const Problem& problem, const Layout& layout, const Box& box) {
+std::vector<Need> ghosts_of(const Problem& problem, const Layout& layout, const Box& box, int depth) {
   std::vector<Need> needs;
   const auto want = [&](const Box& source, const Box& place) {
     needs.push_back({source, place.relative_to(box).begin});
   };
   for (const Axis axis : {axis_r, axis_z, axis_theta}) {
     if (!layout.active[axis]) continue;
-    const Box below = box.with(axis, box.begin[axis] - ghost_depth, box.begin[axis]);
-    const Box above = box.with(axis, box.end[axis], box.end[axis] + ghost_depth);
+    const Box below = box.with(axis, box.begin[axis] - depth, box.begin[axis]);
+    const Box above = box.with(axis, box.end[axis], box.end[axis] + depth);
     if (problem.periodic(axis) || box.begin[axis] > 0) want(below, below);
     if (problem.periodic(axis) || box.end[axis] < problem.grid.cells(axis)) want(above, above);
   }
@@ -33,10 +33,10 @@ std::vector<Need> ghosts_of(const Problem& problem, const Layout& layout, const 
   return needs;
 }
 
-Transfer halo_of(const Domain& domain, int components) {
+Transfer halo_of(const Domain& domain, int components, int depth) {
   const Transfer::Pattern pattern{
       domain.problem.grid.box().end, [&](int rank) { return domain.split.box(rank); },
-      [&](int rank) { return ghosts_of(domain.problem, domain.layout, domain.split.box(rank)); }};
+      [&](int rank) { return ghosts_of(domain.problem, domain.layout, domain.split.box(rank), depth); }};
   return {domain.world, domain.device, pattern, components,
           sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi)};
 }
@@ -67,10 +67,12 @@ ExplicitStage<System>::ExplicitStage(Domain& domain, const Array* free_path, boo
       domain_(domain),
       free_path_(free_path),
       path_changes_(changes),
-      halo_(halo_of(domain, free_path ? (count + 1) * domain.problem.groups() : count)),
+      halo_(halo_of(domain, halo_components(), ghost_depth)),
       filter_(domain, count),
       axis_rule_(axis_rule_of(domain.problem.grid, domain.box)),
       interior_(domain.layout.box()) {
+  if (domain.problem.time.scheme == Scheme::midpoint)
+    thin_halo_.emplace(halo_of(domain, halo_components(), 1));
   // The shell is whole tiles thick, since thinner ones would waste most of their threads.
   constexpr Triple thickness{8, 32, 16};
   const Triple& cells = domain.layout.cells;
@@ -159,16 +161,16 @@ template <class System>
 void ExplicitStage<System>::update_behind_messages(const Pass<System>& pass,
                                                    const std::vector<Cargo>& halo) const {
   Device& device = domain_.device;
-  halo_.copy_local(halo);
+  halo_for(pass).copy_local(halo);
   close_sides(pass, true, !axis_is_remote_);
   device.stream = Stream::side;
   device.follow(Stream::main);
-  halo_.pack(halo);
+  halo_for(pass).pack(halo);
   device.stream = Stream::main;
   update(pass, interior_);
 
   device.stream = Stream::side;
-  halo_.deliver(halo, domain_.halo_seconds);
+  halo_for(pass).deliver(halo, domain_.halo_seconds);
   if (axis_is_remote_) close_sides(pass, false, true);
   Box rest = domain_.layout.box();
   for (const Axis axis : {axis_r, axis_z, axis_theta}) {
@@ -219,7 +221,7 @@ void ExplicitStage<System>::begin_early(const Pass<System>& pass) {
 template <class System>
 void ExplicitStage<System>::measure(const Pass<System>& pass) {
   sides.set_time(pass.time);
-  halo_.run(cargo(pass), domain_.halo_seconds);
+  halo_for(pass).run(cargo(pass), domain_.halo_seconds);
   close_sides(pass, true, true);
 }
 

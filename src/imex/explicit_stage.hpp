@@ -1,6 +1,7 @@
 // The explicit part of a stage, for light or for gas: ghosts, the update, and the axis filter.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "imex/axis_filter.hpp"
@@ -58,6 +59,8 @@ class ExplicitStage {
  private:
   static constexpr int count = System::Physics::count;
 
+  int halo_components() const { return free_path_ ? (count + 1) * domain_.problem.groups() : count; }
+  const Transfer& halo_for(const Pass<System>& pass) const { return pass.is_predictor ? *thin_halo_ : halo_; }
   std::vector<Cargo> cargo(const Pass<System>& pass);
   Fluxes<System> fluxes(const Pass<System>& pass, int group) const;
   void close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const;
@@ -70,6 +73,7 @@ class ExplicitStage {
   const Array* free_path_;
   bool path_changes_, path_is_stale_ = true;
   Transfer halo_;
+  std::optional<Transfer> thin_halo_;  // one cell deep, which is all that a predictor reads
   AxisFilter filter_;
   AxisRule axis_rule_;
   bool axis_is_remote_ = false, is_measured_ = false;

@@ -36,9 +36,10 @@ LANTERN_INLINE double energy_leaving(const Fluxes<GasSystem>& kernel, const Besi
 template <int axis>
 struct Continuation {
   State<double, 5> ghost;
-  double work;  // outwards
+  double work = 0;  // outwards
 
   LANTERN_INLINE Continuation(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at) : ghost(at.own) {
+    if (at.is_predictor) return;
     const Interval<double> interval = interval_at<axis>(kernel, at.cell, at.out > 0);
     work = interval.gravity_work;
     if (axis == axis_r && at.own[along_theta] != 0) {
@@ -123,14 +124,14 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
   const GasSystem& system = kernel.system;
   // A cell's inner and outer face, from three states in outward order.
   const auto reconstruct = [&](const Cell& cell, const Values& inner, const Values& own,
-                               const Values& outer) -> Faces<Values> {
-    if (at.is_predictor) return {own, own};
+                               const Values& outer) LANTERN_INLINE_LAMBDA {
+    if (at.is_predictor) return Faces<Values>{own, own};
     if (!system.is_balanced) return kernel.template reconstruct<axis>(inner, own, outer);
     const bool up = at.out > 0;
     const auto faces = balanced_faces<axis>(kernel, cell, at.outwards(up ? inner : outer), at.outwards(own),
                                             at.outwards(up ? outer : inner));
-    return {at.outwards(resized<5>(up ? faces.lower : faces.upper)),
-            at.outwards(resized<5>(up ? faces.upper : faces.lower))};
+    return Faces<Values>{at.outwards(resized<5>(up ? faces.lower : faces.upper)),
+                         at.outwards(resized<5>(up ? faces.upper : faces.lower))};
   };
 
   const auto flux_between = [&](const Values& inside, const Values& outside) {

@@ -24,7 +24,7 @@ LANTERN_INLINE double energy_leaving(const Fluxes<LightSystem>& /*kernel*/, cons
 LANTERN_OUTLINE double warmed_extinction(const VaryingOpacity& opacity, Cell cell, int group, double density,
                                          double heat, double rise) {
   const CellOpacity<Cell> medium(opacity.laws, cell, density);
-  const double own = larger(heat / (opacity.specific_heat * density), coldest);
+  const double own = larger(heat * reciprocal(opacity.specific_heat * density), coldest);
   const double glow = radiation_constant * square(square(own));
   const double warmed = larger(
       radiation_temperature(larger(glow + rise / medium.absorption(group, own).share, 0.5 * glow)), coldest);
@@ -39,9 +39,9 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
   constexpr int normal = along_r + axis;
   const LightSystem& system = kernel.system;
   const Light& light = system.physics;
-  const auto reconstruct = [&](const Values& below, const Values& own, const Values& above) {
-    return kernel.template reconstruct<axis>(below, own, above);
-  };
+  const auto reconstruct =
+      [&](const Values& below, const Values& own, const Values& above)
+          LANTERN_INLINE_LAMBDA { return kernel.template reconstruct<axis>(below, own, above); };
   const auto of_gas = [&](int component) { return at.cell.load(gas, component, kernel.layout().size); };
   const Values own = at.own, deeper = at.deeper;
   const double width = kernel.geometry.width(at.cell, axis);
@@ -86,7 +86,7 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
     carried = 4 / (3 * light_speed) * upwind * speed;
   }
 
-  const auto flux_with = [&](double resistance) {
+  const auto flux_with = [&](double resistance) LANTERN_INLINE_LAMBDA {
     return wall_flux(light, inside, normal, face.wall, resistance, carried, beyond);
   };
   double resistance = weight * skin.resistance;

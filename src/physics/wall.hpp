@@ -18,8 +18,8 @@ struct Skin {
 
   LANTERN_INLINE Skin(double extinction, double absorption, double width) {
     const double depth = extinction * width;
-    weight = square(depth) / (1 + square(depth));
-    const double coupled = std::sqrt(extinction * absorption);
+    weight = square(depth) * reciprocal(1 + square(depth));
+    const double coupled = root(extinction * absorption + tiny);
     if (extinction - coupled <= 1e-14 * extinction) return;  // nothing scatters
     const double decay = 0.5 * std::sqrt(3.0) * coupled * width;
     resistance = 1.5 * (extinction - coupled) * width * (decay > 1e-8 ? std::tanh(decay) / decay : 1);
@@ -31,11 +31,11 @@ struct Skin {
 LANTERN_INLINE State<double, 4> half_range_flux(const MomentClosure& closure, const State<double, 4>& light,
                                                 int normal) {
   State<double, 4> beta = light;
-  beta.scale_vector(closure.tensor(light).beamed / std::sqrt(larger(dot(light, light), 1)));
+  beta.scale_vector(closure.tensor(light).beamed * inverse_root(larger(dot(light, light), 1)));
   const double beta_squared = dot(beta, beta);
-  const double across = std::sqrt(larger(1 - beta_squared, 0) + square(beta[normal]) + tiny);
-  const double toward = beta[normal] / across;
-  const double common = across * (1 + toward) * square(1 + toward) / (3 + beta_squared);
+  const double across = root(larger(1 - beta_squared, 0) + square(beta[normal]) + tiny);
+  const double toward = beta[normal] * reciprocal(across);
+  const double common = across * (1 + toward) * square(1 + toward) * reciprocal(3 + beta_squared);
   State<double, 4> flux = beta;
   flux[amount] = closure.is_m1() ? 0.25 * common * (3 - toward) : 0.25 + 0.5 * light[normal];
   flux.scale_vector(flux[amount]);
@@ -66,8 +66,8 @@ LANTERN_INLINE State<double, 4> wall_flux(const Light& light, const State<double
 
   const State<double, 4> leaving = half_range_flux(light.closure, face, normal);
   const double net =
-      (wall.emissivity * (leaving[amount] * held - 0.25 * wall.black_body) - entering[amount]) /
-      (1 + wall.emissivity * leaving[amount] * resistance);
+      (wall.emissivity * (leaving[amount] * held - 0.25 * wall.black_body) - entering[amount]) *
+      reciprocal(1 + wall.emissivity * leaving[amount] * resistance);
   flux.add(held - resistance * net, leaving);
   flux.add(-1.0, entering);
   const double radiosity = flux[amount] - net;

@@ -28,12 +28,12 @@ struct Inlet {
 struct GasFace {
   FaceRule rule = FaceRule::mirror;  // a wall is one too
   bool has_surroundings = false;
+  double walled = 0;              // the share of an opening that walls have, where the inlet is not
+  Inlet inlet{};                  // up to its share, all that a mirror reads lies in one cache line
   double venting_speed = 0;       // outwards, of the initial gas once it is at the surroundings' pressure
   double relaxation = 0;          // the share of a wave's excess pressure that an opening takes away
   State<double, 5> outside[2]{};  // as for light; the first is also an opening's surroundings, or initial gas
   State<double, 5> surface{};     // on a fixed face itself, for viscosity and conduction
-  Inlet inlet{};
-  double walled = 0;  // the share of an opening that walls have, where the inlet is not
 };
 
 /// Whether a global box touches a side that is neither the axis nor periodic.
