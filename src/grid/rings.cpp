@@ -25,6 +25,13 @@ int chunk_count(const Grid& grid, int ring) {
   return cells / static_cast<int>(std::clamp(std::min(wanted, quarter_turn), 1.0, 1.0 * cells));
 }
 
+int chunk_begin(int cells, int chunks, int chunk) {
+  if (chunk < 0) return chunk_begin(cells, chunks, chunk + chunks) - cells;
+  if (chunk >= chunks) return chunk_begin(cells, chunks, chunk - chunks) + cells;
+  if (2 * chunk > chunks) return cells - chunk_begin(cells, chunks, chunks - chunk);
+  return (part_begin(2 * cells, chunks, chunk) + 1) / 2;
+}
+
 int filtered_rings(const Grid& grid) {
   int rings = 0;
   while (rings < grid.cells(axis_r) && chunk_count(grid, rings) < grid.cells(axis_theta)) ++rings;
@@ -40,7 +47,7 @@ double chunk_width(const Grid& grid, int ring) {
 
 std::vector<double> rebuild_weights(const Grid& grid, int ring) {
   const int cells = grid.cells(axis_theta), chunks = chunk_count(grid, ring);
-  const auto edge = [&](int chunk) { return part_begin(cells, chunks, chunk + chunks) - cells; };
+  const auto edge = [&](int chunk) { return chunk_begin(cells, chunks, chunk); };
   std::vector<double> weights;
   for (int chunk = 0; chunk < chunks; ++chunk) {
     // Means of sin and of 1 - cos about the chunk's middle, which do not cancel in a narrow chunk.

@@ -10,6 +10,9 @@ namespace lantern {
 
 /// How many chunks a ring has; as many as cells where it needs no filter.
 int chunk_count(const Grid& grid, int ring);
+/// The cell at which a chunk begins, which may lie a turn away. Chunks mirror each other about the first
+/// face, so that a symmetric flow stays so, unless an odd number of cells makes an even number of them.
+int chunk_begin(int cells, int chunks, int chunk);
 /// The rings that need the filter, which are the innermost ones.
 int filtered_rings(const Grid& grid);
 /// The narrowest chunk's width in metres.

@@ -38,7 +38,7 @@ AxisFilter::AxisFilter(Domain& domain, int count) : domain_(domain), layout_(dom
   for (int ring = domain.box.begin[axis_r]; ring < domain.box.begin[axis_r] + rings_; ++ring) {
     const int chunks = chunk_count(grid, ring), widest = (cells + chunks - 1) / chunks;
     first_chunk.push_back(first_chunk.back() + chunks);
-    for (int chunk = 0; chunk <= chunks; ++chunk) edges.push_back(part_begin(cells, chunks, chunk));
+    for (int chunk = 0; chunk <= chunks; ++chunk) edges.push_back(chunk_begin(cells, chunks, chunk));
     std::ranges::copy(rebuild_weights(grid, ring), std::back_inserter(weights));
     const double h = grid.angle_step() / 2;
     shrinkage.push_back(square(widest * std::sin(h) / std::sin(widest * h)) - 1);

@@ -108,7 +108,7 @@ TEST(Rings, RebuildAFirstHarmonicExactly) {
       const auto wave = [&](int cell) { return 2 + std::cos((cell + 0.5) * grid.angle_step() - 0.3); };
       for (int ring = 0; ring < filtered_rings(grid); ++ring) {
         const int chunks = chunk_count(grid, ring);
-        const auto edge = [&](int chunk) { return part_begin(cells, chunks, chunk + chunks) - cells; };
+        const auto edge = [&](int chunk) { return chunk_begin(cells, chunks, chunk); };
         const auto mean = [&](int chunk) {
           double sum = 0;
           for (int cell = edge(chunk); cell < edge(chunk + 1); ++cell) sum += wave(cell);

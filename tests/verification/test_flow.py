@@ -220,3 +220,12 @@ def test_gas_gains_its_weight_in_momentum_through_a_stretched_periodic_seam(lant
     )
     last = lantern.run(case).last
     assert worst(integral(last, last["density"] * last["velocity_z"]), -100 * np.pi) < 1e-13
+
+
+@pytest.mark.parametrize("angles", [22, 32])
+def test_a_blast_that_crosses_the_axis_keeps_its_mirror_plane(lantern, angles):
+    """Some rings here have chunks of two sizes."""
+    state = {"density": 1, "pressure": "1 + 100*exp(-((x - 0.2)^2 + y^2)/0.01)"}
+    case = merged(cylinder(span(16), span(1), angles), gas=FLOW, initial=state, time={"end": 0.1})
+    density = lantern.run(case).last["density"]
+    assert worst(density[::-1], density) < 1e-10
