@@ -78,13 +78,15 @@ template <int normal>
 LANTERN_INLINE State<double, 5> meet_surroundings(const Gas& gas, const State<double, 5>& inside,
                                                   const State<double, 5>& far, const GasFace& face,
                                                   double error) {
-  // Gas comes in from a reservoir, so it pays for its speed with pressure, and chokes.
+  // Gas comes in from a reservoir, so it pays for its speed with pressure, and chokes. A wind that is held up
+  // pushes harder, or any obstacle would bring it to rest.
   State<double, 5> outside = inside;
   const double enthalpy = gas.gamma * far[energy] / far[amount], own_speed = square(smaller(far[normal], 0));
   const double choking = 2 * enthalpy * (gas.gamma - 1) / (gas.gamma + 1);
-  const double gain = smaller(larger(square(smaller(inside[normal], 0)) - own_speed, 0), choking);
-  const double target =
-      gain > 0 ? far[energy] * std::pow(1 - 0.5 * gain / enthalpy, gas.gamma / (gas.gamma - 1)) : far[energy];
+  const double gain = smaller(larger(square(smaller(inside[normal], 0)) - own_speed, -choking), choking);
+  const double target = gain != 0
+                            ? far[energy] * std::pow(1 - 0.5 * gain / enthalpy, gas.gamma / (gas.gamma - 1))
+                            : far[energy];
   outside[normal] = larger(inside[normal], -std::sqrt(own_speed + choking));
 
   // Holding the pressure would echo a wave. So the excess that a wave on its way out accounts for is let
@@ -179,7 +181,10 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
     }
     flux = flux_between(passing, outside);
     // An opening with no surroundings gives back only what has left through it, and is a wall to any more.
-    if (one_way && -open * flux[amount] > at.returnable) open = -at.returnable / flux[amount];
+    if (one_way && -open * flux[amount] > at.returnable) {
+      open = -at.returnable / flux[amount];
+      inside[normal] = passing[normal] + face.walled / (1 - open + tiny) * (inside[normal] - passing[normal]);
+    }
     flux.scale(open);
   }
   if (open < 1) {

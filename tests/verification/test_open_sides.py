@@ -117,3 +117,12 @@ def test_a_vessel_fills_through_a_vent_to_the_pressure_outside(lantern):
     assert worst(result.last["pressure"][0, :4, -1], 1e5) < 0.01
     mass, energy = (np.ptp(result.history[name]) for name in ("mass", "gas_energy"))
     assert energy / mass == pytest.approx(GAMMA / (GAMMA - 1) * R_GAS / 0.02897 * 300, rel=0.02)
+
+
+def test_a_wind_from_the_surroundings_keeps_its_total_pressure(lantern):
+    """It starts at 30 m/s, and must slow down to climb to an outlet at half of its dynamic pressure."""
+    inlet, outlet = OPEN | {"pressure": 1e5}, OPEN | {"pressure": 1e5 + 30**2 / 4}
+    duct = cylinder(span(1), span(8), z_min=inlet, z_max=outlet)
+    state = {"density": 1, "pressure": 1e5, "velocity_z": 30}
+    last = lantern.run(merged(duct, gas=FLOW, initial=state, time={"end": 2})).last
+    assert worst(last["velocity_z"], 30 / np.sqrt(2)) < 0.003
