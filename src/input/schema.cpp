@@ -154,7 +154,7 @@ constexpr Block output{"output", "", {
   {"checkpoint_minutes", number, "30", "min", "Wall time between checkpoints, besides one at the end", non_negative},
   nested("probes", "", probe, "Points whose state goes into the history", list),
   nested("radiometers", "", radiometer, "Small surfaces whose incident flux is traced at the end", list),
-  {"rays", count, "", "", "Rays per traced face; 0 turns tracing off. If left out, 1024 after a steady solve or with radiometers, else 0", {.low = 0, .high = 1 << 24}}}};
+  {"rays", count, "", "", "That each radiometer starts with; 0 also leaves out a moment closure's `traced_flux`. If left out, 1024 after a steady solve or with radiometers, else 0", {.low = 0, .high = 1 << 24}}}};
 
 constexpr Block ranks{"parallel.ranks", "An axis left out is split for the least halo traffic.", {
   {"r", count, "", "", "Ranks along r", cell_count},
