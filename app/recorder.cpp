@@ -57,9 +57,9 @@ std::vector<OutputArray> Recorder::add_snapshot() {
   std::vector<OutputArray> arrays = simulation_.capture();
   if (!std::exchange(has_mesh_, true)) {
     unsynced_.push_back(folder_ / names::mesh);
-    writing_.push_back(std::make_unique<SharedFile>(share_.world, unsynced_.back(),
-                                                    mesh_datasets(share_.problem.grid, share_.world),
-                                                    SharedFile::Options{}));
+    writing_.push_back(std::make_unique<SharedFile>(
+        share_.world, unsynced_.back(), mesh_datasets(share_.problem.grid, share_.world),
+        SharedFile::Options{.is_awaited = share_.problem.output.checkpoints}));
   }
   Series& series = record_.series;
   unsynced_.push_back(folder_ / names::snapshot(series.snapshot_times.size()));

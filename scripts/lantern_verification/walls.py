@@ -42,6 +42,22 @@ def transport_flux(x: float, emissivity: float) -> float:
     return 1 / (1 / emissivity + 3 / (4 * x**2 * bessel) - 1)
 
 
+def finite_flux(opacity: float, faces: Array) -> Array:
+    """Exact transport to the side of a black cylinder with r < 1 and |z| < 1, averaged between faces.
+    Gauss points cover the face, the azimuth, and the elevations on either side of the rim of each end."""
+    nodes, weights = np.polynomial.legendre.leggauss(24)
+    nodes, weights = (nodes + 1) / 2, weights / 2
+    z = (faces[:-1, None] + np.diff(faces)[:, None] * nodes)[..., None, None]
+    chord = 2 * np.cos(np.pi / 2 * nodes)[:, None]
+    total = 0
+    for height in (1 - z, 1 + z):
+        rim = np.arctan2(height, chord)
+        low, high = rim * nodes, rim + (np.pi / 2 - rim) * nodes
+        total += rim * np.cos(low) ** 2 * -np.expm1(-opacity * chord / np.cos(low))
+        total += (np.pi / 2 - rim) * np.cos(high) ** 2 * -np.expm1(-opacity * height / np.sin(high))
+    return (total * chord / 2) @ weights @ weights @ weights
+
+
 def finite_p1_flux(opacity: float, z: Array, terms: int = 400) -> Array:
     """A cosine-Bessel series, with z from the middle plane and the end wall at z = 1."""
     length = 2 / (3 * opacity)  # Marshak's condition is E + length * dE/dn = 0

@@ -3,10 +3,8 @@
 
 #ifdef __CUDACC__
 #include "backend/cuda/loops.cuh"
-#include "backend/cuda/wavefront.cuh"
 #else
 #include "backend/cpu/loops.hpp"
-#include "backend/cpu/wavefront.hpp"
 #endif
 
 #ifdef LANTERN_LANES
@@ -18,6 +16,3 @@
 
 #define LANTERN_BOX_KERNEL(Kernel) \
   template void launch_on<Target::LANTERN_TARGET>(Device&, const Kernel&, const Box&)
-
-#define LANTERN_WAVEFRONT_KERNEL(...) \
-  template void wavefront_on<Target::LANTERN_TARGET>(Device&, const __VA_ARGS__&, std::span<const Leg>)

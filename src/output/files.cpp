@@ -52,6 +52,8 @@ void Descriptor::sync() const {
   if (fsync(number_) != 0 && errno != EINVAL) fail("write");
 }
 
+void Descriptor::start_sync() const { sync_file_range(number_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
 void Descriptor::drop_cache() const { posix_fadvise(number_, 0, 0, POSIX_FADV_DONTNEED); }
 
 // Any other error means a file system without locks, which must not stop a run.

@@ -23,6 +23,8 @@ class Descriptor {
   void truncate(std::int64_t length) const;
   /// Waits for the disk.
   void sync() const;
+  /// Sends what is written on its way, so that `sync` has less to wait for. Faults show only there.
+  void start_sync() const;
   void drop_cache() const;
   /// Takes an exclusive lock until closed. False if another process has it.
   bool try_lock() const;

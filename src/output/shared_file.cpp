@@ -20,6 +20,9 @@ constexpr const char* refused = "HDF5 cannot describe an output file";
 /// The mark lies this far past the end, so that reading it caches no page that holds data.
 constexpr std::int64_t mark_gap = 1 << 16;
 
+/// Enough to be worth another thread, or a request to the disk.
+constexpr std::size_t lot_bytes = 1 << 26;
+
 /// Makes the file at its full length, and returns where each dataset begins.
 std::vector<std::uint64_t> lay_out(const fs::path& path, const std::vector<Dataset>& datasets,
                                    const std::function<void(hid_t)>& describe) {
@@ -83,13 +86,6 @@ void Attributes::stamp(const Clock& clock) const {
   set("step", clock.step);
 }
 
-std::span<const std::byte> SharedFile::Task::bytes(std::vector<double>& scratch) const {
-  if (piece.values != nullptr) return std::as_bytes(std::span(piece.values, piece.count));
-  scratch.resize(piece.count);
-  dataset->generate(piece.first, scratch);
-  return std::as_bytes(std::span(scratch));
-}
-
 SharedFile::SharedFile(const World& world, fs::path path, std::vector<Dataset> datasets, Options options)
     : world_(world), path_(std::move(path)), datasets_(std::move(datasets)), options_(std::move(options)) {
   std::vector<std::uint64_t> offsets(datasets_.size());
@@ -127,25 +123,39 @@ std::unique_ptr<Descriptor> SharedFile::open_marked() const {
   return file;
 }
 
+void SharedFile::each_task(const std::function<void(const Task&, std::span<const std::byte>)>& work) const {
+  std::atomic<std::size_t> next = 0;
+  const auto take_tasks = [&] {
+    std::vector<double> generated;
+    for (std::size_t i = next++; i < tasks_.size(); i = next++) {
+      const Piece& piece = tasks_[i].piece;
+      if (piece.values == nullptr) {
+        generated.resize(piece.count);
+        tasks_[i].dataset->generate(piece.first, generated);
+      }
+      work(tasks_[i], std::as_bytes(std::span(piece.values ? piece.values : generated.data(), piece.count)));
+    }
+  };
+  std::size_t bytes = 0;
+  for (const Task& task : tasks_) bytes += task.piece.count * sizeof(double);
+  std::vector<std::future<void>> helpers(std::min<std::size_t>(bytes / lot_bytes, 3));
+  for (auto& helper : helpers) helper = std::async(std::launch::async, take_tasks);
+  take_tasks();
+  for (auto& helper : helpers) helper.get();
+}
+
 double SharedFile::write_pieces() const {
   const Stopwatch watch;
   const std::unique_ptr<Descriptor> file = open_marked();
   // NFS writes a cached page back whole, over what another node has put in its other half. So nothing of the
   // file may be cached, and no rank reads its data until all have written.
   file->drop_cache();
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    std::vector<double> scratch;
-    for (std::size_t i = next++; i < tasks_.size(); i = next++)
-      file->write(tasks_[i].offset, tasks_[i].bytes(scratch));
-  };
-  // One more thread for each 64 MB, up to four in all.
-  std::int64_t values = 0;
-  for (const Task& task : tasks_) values += task.piece.count;
-  std::vector<std::future<void>> helpers(std::min<std::int64_t>(values >> 23, 3));
-  for (auto& helper : helpers) helper = std::async(std::launch::async, work);
-  work();
-  for (auto& helper : helpers) helper.get();
+  std::atomic<std::size_t> written = 0;
+  each_task([&](const Task& task, std::span<const std::byte> bytes) {
+    file->write(task.offset, bytes);
+    const bool fills_lot = (written += bytes.size()) % lot_bytes < bytes.size();
+    if (fills_lot && (options_.durable || options_.is_awaited)) file->start_sync();
+  });
   if (options_.durable) file->sync();
   file->close();
 
@@ -158,17 +168,14 @@ double SharedFile::write_pieces() const {
 
 void SharedFile::read_back() const {
   const std::unique_ptr<Descriptor> file = open_marked();
-  std::vector<double> scratch;
-  std::vector<std::byte> found;
-  for (const Task& task : tasks_) {
-    const std::span<const std::byte> wanted = task.bytes(scratch);
-    found.resize(wanted.size());
+  each_task([&](const Task& task, std::span<const std::byte> wanted) {
+    std::vector<std::byte> found(wanted.size());
     if (file->read(task.offset, found) != found.size() ||
         std::memcmp(found.data(), wanted.data(), found.size()) != 0) {
       throw system_error(path_.string() +
                          " did not read back as it was written; the file system is at fault");
     }
-  }
+  });
 }
 
 double SharedFile::finish() {

@@ -56,6 +56,8 @@ class SharedFile {
     std::vector<std::filesystem::path> depends_on = {};
     /// Where to keep a file that already has the name.
     std::filesystem::path previous = {};
+    /// A checkpoint will wait for this file, so it goes to the disk as it is written.
+    bool is_awaited = false;
   };
 
   /// Collective. The datasets' values must stay as they are until `finish` or the destructor returns.
@@ -73,10 +75,10 @@ class SharedFile {
     const Dataset* dataset;
     Piece piece;
     std::int64_t offset;  // in the file
-
-    std::span<const std::byte> bytes(std::vector<double>& scratch) const;
   };
 
+  /// Calls work(task, its bytes) for every task, on a few threads.
+  void each_task(const std::function<void(const Task&, std::span<const std::byte>)>& work) const;
   std::unique_ptr<Descriptor> open_marked() const;
   double write_pieces() const;
   void read_back() const;

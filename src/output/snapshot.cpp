@@ -41,7 +41,8 @@ void describe(hid_t file, const Case& problem, const Clock& clock, const std::ve
 
 std::unique_ptr<SharedFile> start_snapshot(const Share& share, const std::filesystem::path& path,
                                            const Clock& clock, const std::vector<OutputArray>& arrays) {
-  SharedFile::Options options{.describe = [&](hid_t file) { describe(file, share.problem, clock, arrays); }};
+  SharedFile::Options options{.describe = [&](hid_t file) { describe(file, share.problem, clock, arrays); },
+                              .is_awaited = share.problem.output.checkpoints};
   return std::make_unique<SharedFile>(share.world, path, datasets_to_write(share, arrays),
                                       std::move(options));
 }

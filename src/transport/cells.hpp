@@ -5,7 +5,7 @@
 #pragma once
 
 #include "backend/cell.hpp"
-#include "transport/sweep/crossing.hpp"
+#include "transport/sweep/sweep_data.hpp"
 
 namespace lantern::ordinates {
 

@@ -1,5 +1,6 @@
 #include "transport/sweeper.hpp"
 
+#include "parallel/transfer.hpp"
 #include "transport/sweeper_loops.hpp"
 
 namespace lantern::ordinates {
@@ -11,12 +12,18 @@ constexpr double least_lag_left = 0.03;
 }  // namespace
 
 Sweeper::Sweeper(Domain& domain, const Matter& matter)
-    : domain_(domain), matter_(matter), groups_(matter.group_count()), brightest_(domain), lag_(domain, 1) {}
+    : domain_(domain),
+      matter_(matter),
+      groups_(matter.group_count()),
+      mail_(domain.world, domain.device,
+            sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi)),
+      brightest_(domain),
+      lag_(domain, 1) {}
 
 void Sweeper::set_directions(const DirectionCount& wanted) {
   const Grid& grid = domain_.problem.grid;
   const Enclosure& enclosure = matter_.enclosure;
-  sweep_.emplace(domain_, Directions(grid, enclosure.symmetry(), wanted),
+  sweep_.emplace(domain_, mail_, Directions(grid, enclosure.symmetry(), wanted),
                  matter_.options.only_diffusion ? std::array<bool, 4>{} : enclosure.mirrored());
   std::vector<double> ranges;
   for (int theta = domain_.box.begin[axis_theta]; theta <= domain_.box.end[axis_theta]; ++theta) {

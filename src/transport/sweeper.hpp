@@ -40,6 +40,7 @@ class Sweeper {
   Domain& domain_;
   const Matter& matter_;
   std::vector<Group> groups_;
+  Mail mail_;
   std::optional<Sweep> sweep_;
   Peaks brightest_;
   Sums lag_;

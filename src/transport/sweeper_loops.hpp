@@ -20,7 +20,7 @@ struct MakeSources : GroupView {
       swept.linear[axis] = cell.load(medium.forward, 1 + axis, medium.spacing);
     if (medium.kind_of(cell) == Kind::clear) fill(cell, wall_sets[index], swept);
     for (int family = 0; family < order.families(); ++family)
-      swept.store(cells, order.at(family, cell.r, cell.z, cell.theta), order.skewed, order.size(), is_linear);
+      swept.store(cells, order, order.at(family, cell.r, cell.z, cell.theta), is_linear);
   }
 
  private:

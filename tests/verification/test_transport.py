@@ -22,7 +22,7 @@ from lantern_verification.cases import (
     wall,
 )
 from lantern_verification.problem import order
-from lantern_verification.walls import BLACK_BODY, HOT, transport_flux
+from lantern_verification.walls import BLACK_BODY, HOT, finite_flux, transport_flux
 
 MONTE_CARLO = Path(__file__).parent / "monte_carlo"
 BLOB = "exp(-((x - 0.3)^2 + y^2 + (z - 0.4)^2)/0.1)"
@@ -132,6 +132,25 @@ def test_an_infinite_cylinder_converges_at_second_order(lantern, opacity, emissi
     assert order(sizes, errors) > 1.9
 
 
+def finite_cylinder_errors(lantern, opacity, rings, **radiation):
+    vessel = cylinder(span(rings), span(rings), r_max=wall(0), z_min=REFLECT, z_max=wall(0))
+    last = solve(lantern, steady(vessel, absorption=opacity, **radiation)).last
+    return abs(last["walls/r_max/net_flux"][0] / (BLACK_BODY * finite_flux(opacity, last["z_faces"])) - 1)
+
+
+@pytest.mark.parametrize(
+    ("opacity", "limit", "sizes", "least_order"),
+    [(0.1, 4e-4, (4, 8, 16), 1.9), (1, 7e-4, (4, 8, 16), 1.8), (5, 1.6e-3, (32, 64), 1.55)],
+)
+def test_a_finite_cylinder_converges(lantern, opacity, limit, sizes, least_order):
+    """The flux has an infinite slope in the corner, so the face there is the worst, and of first order.
+    Thick gas nears second order only once its skin is well resolved."""
+    assert finite_cylinder_errors(lantern, opacity, 64).max() < limit
+    many = {"polar": 64, "azimuth": 512}
+    errors = [finite_cylinder_errors(lantern, opacity, n, directions=many).mean() for n in sizes]
+    assert order(sizes, errors) > least_order
+
+
 @pytest.mark.parametrize("depth", [100, 300, 1e4, 1e6])
 def test_a_heated_rod_follows_diffusion(lantern, depth):
     """Milne's problem puts the wall 0.7104 mean free paths further out. The first is on clear cells."""
@@ -190,7 +209,7 @@ LUMPY = {
     "mirrors in r": lumpy(6, r_min=REFLECT, r_max=[{"where": "z < 0.5", **REFLECT}, wall(400)]),
     "forward": merged(lumpy(6, z_min=REFLECT), radiation={"asymmetry": "0.3 + 0.6*x"}),
     "equilibrium": merged(
-        heated(lumpy(4), 1e5), radiation={"absorption": {"model": "wsgg", "h2o": 0.3, "co2": 0.1}}
+        heated(lumpy(4), "1e5*(1 + y)"), radiation={"absorption": {"model": "wsgg", "h2o": 0.3, "co2": 0.1}}
     ),
 }
 LUMPY["axisymmetric annulus"]["radiation"]["scattering"] = "r < 0.5 && z < 0.3 ? 100 : 1"
@@ -227,10 +246,25 @@ def test_any_split_gives_the_same_bits(lantern, name):
         assert [field for field in FIELDS if not np.array_equal(alone.last[field], other.last[field])] == []
 
 
+def on_cells(case, **cells):
+    return merged(case, grid={axis: case["grid"][axis] | {"cells": count} for axis, count in cells.items()})
+
+
+# A GPU takes these in several tiles of z, by one block or by many, and in several of theta.
+TILED = {
+    "tall": on_cells(lumpy(), z=300),
+    "tall, in many directions": merged(
+        on_cells(lumpy(), z=70), radiation={"directions": {"polar": 32, "azimuth": 48}}
+    ),
+    "tall annulus": on_cells(LUMPY["axisymmetric annulus"], r=40, z=1500),
+    "many planes": on_cells(lumpy(), z=21, theta=540),
+}
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", [*LUMPY, "tall"])
+@pytest.mark.parametrize("name", LUMPY | TILED)
 def test_the_gpu_agrees_with_the_cpu(lantern, name):
-    case = LUMPY.get(name) or merged(lumpy(), grid={"z": lumpy()["grid"]["z"] | {"cells": 300}})
+    case = (LUMPY | TILED)[name]
     case = merged(case, solver={"steady_tolerance": 1e-10})  # so that where each stops does not show
     cpu, gpu = (solve(lantern, case, "--device", device).last for device in ("cpu", "cuda"))
     for field in FIELDS:

@@ -76,6 +76,7 @@ class Gpu final : public Device {
 
   cudaStream_t current() const { return streams_[static_cast<int>(stream)].get(); }
   int multiprocessors() const { return properties_.multiProcessorCount; }
+  int shared_bytes() const { return static_cast<int>(properties_.sharedMemPerBlockOptin); }
 
  private:
   struct Destroy {
@@ -108,6 +109,7 @@ namespace cuda {
 
 cudaStream_t current_stream(const Device& device) { return static_cast<const Gpu&>(device).current(); }
 int multiprocessors(const Device& device) { return static_cast<const Gpu&>(device).multiprocessors(); }
+int shared_bytes(const Device& device) { return static_cast<const Gpu&>(device).shared_bytes(); }
 
 void check_launch(Device& device) {
   check(cudaGetLastError(), "launch a kernel");

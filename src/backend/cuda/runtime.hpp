@@ -9,6 +9,8 @@ namespace lantern::cuda {
 
 cudaStream_t current_stream(const Device& device);
 int multiprocessors(const Device& device);
+/// The most shared memory that a block may ask for.
+int shared_bytes(const Device& device);
 /// Throws a system error if the launch failed; on a synchronous device, waits for it first.
 void check_launch(Device& device);
 

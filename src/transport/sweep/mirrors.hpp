@@ -20,7 +20,7 @@ struct MirrorFaces {
   template <class Visit>
   LANTERN_INLINE void each_direction(const Cell& cell, const Visit& visit) const {
     const bool radial = normal_axis(side) == axis_r;
-    const int cut = static_cast<int>(sweep.cut), along = radial ? cell.z : cell.r;
+    const int cut = sweep.cut, along = radial ? cell.z : cell.r;
     const int faces = radial ? sweep.layout.levels : sweep.layout.rings;
     const int ways = radial ? 2 * sweep.first_outward : sweep.segments / sweep.stride;
     for (int set = 0; set < batches * sweep.senses; ++set) {

@@ -57,7 +57,8 @@ class Planner {
       task.leg.sense = turn.sense;
       task.leg.outward = piece.first_segment >= directions_.first_outward();
       task.leg.up = up;
-      task.leg.turns = !last && pieces[n + 1].first_segment == directions_.first_outward();
+      task.leg.has_turned = piece.first_segment == directions_.first_outward();
+      task.turns = !last && pieces[n + 1].first_segment == directions_.first_outward();
       task.stream = stream_;
       task.continues = !last && pieces[n + 1].owner == piece.owner;
       if (n > 0) task.from[axis_theta] = address(received_, axis_theta, pieces[n - 1].owner);
@@ -98,7 +99,7 @@ class Planner {
 Schedule::Schedule(const Directions& directions, const Decomposition& split, int rank, int theta_cells,
                    const Options& options) {
   const Triple& ranks = split.ranks();
-  const int longest = ranks[axis_r] * ranks[axis_z] > 1 ? options.longest_piped_leg : directions.segments;
+  const int longest = ranks[axis_r] * ranks[axis_z] > 1 ? options.longest_piped_leg : Leg::most_segments;
   // By the ranks on which they start, so that all of those have work at every stage.
   std::vector<std::vector<HalfTurn>> turns(ranks[axis_theta]);
   std::size_t most_turns = 0, most_pieces = 0;
@@ -113,18 +114,18 @@ Schedule::Schedule(const Directions& directions, const Decomposition& split, int
   }
 
   const int hemispheres = directions.hemispheres();
-  // The fewer start at a stage, the sooner the pipeline fills. Along z it fills from both ends.
-  const int at_once = std::max(options.legs_at_once / static_cast<int>(most_pieces), 1);
-  const int streams_at_once = ranks[axis_z] > 1 ? std::max(at_once / hemispheres, 1) * hemispheres : at_once;
+  // The fewer start at a stage, the sooner the pipeline fills. One rank has none to fill, and takes each lot
+  // of streams to its end before the next.
+  const int spacing = ranks == Triple{1, 1, 1} ? static_cast<int>(most_pieces) : 1;
+  const int streams_at_once = std::max(options.legs_at_once * spacing / static_cast<int>(most_pieces), 1);
   Planner planner(directions, split, rank);
-  for (int n = 0; n < static_cast<int>(most_turns) * options.batches; ++n) {
+  for (int n = 0; n < static_cast<int>(most_turns) * options.batches * hemispheres; ++n) {
+    const std::size_t turn = n / hemispheres / options.batches;
+    // Light that a mirror sends back comes second, and waits for the first to cross all the ranks.
+    const bool second = n % hemispheres == 1, up = hemispheres == 1 || second == (options.mirror == z_min);
+    const int stage = n / streams_at_once * spacing + (second && options.mirror ? ranks[axis_z] + 1 : 0);
     for (const std::vector<HalfTurn>& own : turns) {
-      const std::size_t turn = n / options.batches;
-      for (int hemisphere = 0; hemisphere < hemispheres && turn < own.size(); ++hemisphere) {
-        const bool up = hemisphere == 0, reflected = options.mirror == (up ? z_min : z_max);
-        planner.add(own[turn], n % options.batches, up,
-                    (n * hemispheres + hemisphere) / streams_at_once + (reflected ? ranks[axis_z] + 1 : 0));
-      }
+      if (turn < own.size()) planner.add(own[turn], n / hemispheres % options.batches, up, stage);
     }
   }
   for (auto& [number, tasks] : planner.stages) {

@@ -21,6 +21,7 @@ struct Task {
   Leg leg;  // without its buffers
   int stream;
   bool continues;                         // on this rank
+  bool turns;                             // the next leg goes the other way along r
   std::array<Mail::Address, 3> from, to;  // by axis
 };
 

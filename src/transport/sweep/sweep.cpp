@@ -3,7 +3,7 @@
 #include <omp.h>
 
 #include "base/stopwatch.hpp"
-#include "parallel/transfer.hpp"
+#include "transport/sweep/crossing.hpp"
 
 namespace lantern::ordinates {
 namespace {
@@ -15,14 +15,31 @@ bool touches(const Domain& domain, Side side) {
 }
 
 /// A GPU needs a leg for each multiprocessor, of which the largest have about this many, and twice over to
-/// hide the ends of the stages. Short columns need more.
-int legs_at_once(const Domain& domain) {
-  constexpr int multiprocessors = 132;
-  const int levels = domain.layout.cells[axis_z];
-  const int own = domain.device.is_gpu()
-                      ? 2 * multiprocessors * std::clamp(most_levels_at_once / levels, 1, 8)
-                      : 4 * omp_get_max_threads();
-  return static_cast<int>(domain.world.max(own));
+/// hide the ends of the stages. Small planes need more, since their legs have fewer threads.
+int legs_at_once(const Domain& domain, int width) {
+  constexpr int multiprocessors = 132, large_plane = 1 << 15;
+  const std::int64_t plane = wavefront_layout(domain).slice_size();
+  std::int64_t own = 4 * std::int64_t{omp_get_max_threads()};
+  if (domain.device.is_gpu()) {
+    // Their theta faces may take half of the memory that is left.
+    const std::size_t room = domain.device.free_bytes() / (2 * plane * width * sizeof(LinearFace<double>));
+    own = std::min<std::int64_t>(2 * multiprocessors * std::clamp<std::int64_t>(large_plane / plane, 1, 4),
+                                 room);
+  }
+  return static_cast<int>(-domain.world.max(-static_cast<double>(own)));
+}
+
+/// Runs the leanest kernel that does what the pass needs.
+void cross(Device& device, const SweepData& data, const Sweep::Pass& pass, bool has_mirrors,
+           std::span<const Leg> legs, int longest) {
+  const auto run = [&](const auto& kernel) { wavefront(device, kernel, legs, longest); };
+  if (pass.has_linear_source) {
+    run(Crossing<Extra::linear_source, true>{data});
+  } else if (pass.with_flux) {
+    has_mirrors ? run(Crossing<Extra::flux, true>{data}) : run(Crossing<Extra::flux, false>{data});
+  } else {
+    has_mirrors ? run(Crossing<Extra::none, true>{data}) : run(Crossing<Extra::none, false>{data});
+  }
 }
 
 }  // namespace
@@ -32,15 +49,15 @@ WavefrontLayout wavefront_layout(const Domain& domain) {
   return {cells[axis_r], cells[axis_z], cells[axis_theta], domain.device.is_gpu()};
 }
 
-Sweep::Sweep(Domain& domain, const Directions& directions, const std::array<bool, 4>& mirrored)
+Sweep::Sweep(Domain& domain, Mail& mail, const Directions& directions, const std::array<bool, 4>& mirrored)
     : directions(directions),
       domain_(domain),
       width_(directions_at_once(domain.device.is_gpu())),
       batches_((directions.levels() + width_ - 1) / width_),
-      mail_(domain.world, domain.device,
-            sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi)) {
+      has_mirrors_(std::ranges::count(mirrored, true) > 0),
+      mail_(mail) {
   Schedule::Options options{.batches = batches_,
-                            .legs_at_once = legs_at_once(domain),
+                            .legs_at_once = legs_at_once(domain, width_),
                             .longest_piped_leg = domain.device.is_gpu() ? 32 : 8,
                             .mirror = {}};
   if (!domain.problem.periodic(axis_z) && (mirrored[z_min] || mirrored[z_max]))
@@ -64,12 +81,6 @@ void Sweep::make_tables() {
     for (int n = from; n < to; ++n) values.push_back(value(n));
     return tables_.emplace_back(domain_.device, values).data();
   };
-  const auto by_ring = [&](const auto& value) { return table(box.begin[axis_r], box.end[axis_r], value); };
-  const auto radial_area = [&](int face) {
-    return by_ring([&](int r) {
-      return grid.faces[axis_r][r + face] / (grid.centre(axis_r, r) * grid.width(axis_r, r));
-    });
-  };
   // Spare lanes repeat the last angle, with no weight.
   data_.polar = table(0, 3 * width_ * batches_, [&](int n) {
     const int level = n / (3 * width_) * width_ + n % width_, last = directions.levels() - 1,
@@ -78,30 +89,23 @@ void Sweep::make_tables() {
     return (row == 0 ? directions.sine : directions.cosine)[std::min(level, last)];
   });
   data_.edges = table(0, directions.segments + 1, [&](int segment) { return directions.edge(segment); });
-  data_.inner_area = radial_area(0);
-  data_.outer_area = radial_area(1);
-  data_.inverse_radius = by_ring([&](int r) { return 1 / grid.centre(axis_r, r); });
+  data_.radial_areas = table(2 * box.begin[axis_r], 2 * box.end[axis_r], [&](int n) {
+    return grid.faces[axis_r][(n + 1) / 2] / (grid.centre(axis_r, n / 2) * grid.width(axis_r, n / 2));
+  });
+  data_.inverse_radius =
+      table(box.begin[axis_r], box.end[axis_r], [&](int r) { return 1 / grid.centre(axis_r, r); });
   data_.inverse_dz = table(box.begin[axis_z], box.end[axis_z],
                            [&](int z) { return directions.symmetry.axial ? 1 / grid.width(axis_z, z) : 0; });
 
-  const int cut = directions.cut, count = box.size(axis_theta) * cut, reach = directions.segments;
-  std::vector<SweepData::Plane> planes;
-  for (int n = -reach; n < count + reach; ++n) {
-    const int number = (n % count + count) % count, part = number % cut;
-    const unsigned faces = 0b1111U | (part == 0 ? 0b010000U : 0) | (part == cut - 1 ? 0b100000U : 0);
-    planes.push_back({number / cut, number, faces, (2.0 * part + 1) / cut - 1});
-  }
-  planes_ = Buffer<SweepData::Plane>(domain_.device, planes);
-  data_.planes = planes_.data() + reach;
   data_.layout = wavefront_layout(domain_);
   data_.segments = directions.segments;
   data_.first_outward = directions.first_outward();
+  data_.axial_ways = directions.segments / directions.stride;
   data_.stride = directions.stride;
-  data_.plane_count = count;
+  data_.plane_count = box.size(axis_theta) * directions.cut;
   data_.senses = directions.senses();
   data_.share = directions.share();
-  data_.cut = cut;
-  data_.inverse_cut = 1.0 / cut;
+  data_.cut = directions.cut;
   data_.segment_angle = pi / directions.segments;
 }
 
@@ -143,30 +147,27 @@ Leg Sweep::equip(const Task& task, Buffers& own) {
     if (task.from[axis]) mail_.expect(buffer.data(), face_doubles(axis, leg.segments), task.from[axis]);
   };
   provide(axis_r, own.radial, false);
-  provide(axis_z, own.axial, data_.layout.levels > most_levels_at_once);
+  provide(axis_z, own.axial, domain_.device.is_gpu());
   if (auto held = waiting_.extract(task.stream)) {
     own.turn = std::move(held.mapped());
   } else {
     provide(axis_theta, own.turn, true);
   }
-  if (leg.turns && data_.layout.skewed) own.turned = mail_.take(own.turn.size());
   leg.radial_in = task.from[axis_r] ? own.radial.data() : nullptr;
   leg.radial_out = task.to[axis_r] ? own.radial.data() : nullptr;
   leg.axial_in = task.from[axis_z] ? own.axial.data() : nullptr;
   leg.axial_out = own.axial.data();
   leg.turn = own.turn.data();
-  leg.turn_out = own.turned.size() > 0 ? own.turned.data() : leg.turn;
   return leg;
 }
 
 void Sweep::hand_on(const Task& task, Buffers& own) {
-  if (own.turned.size() > 0) mail_.give_back(std::exchange(own.turn, std::move(own.turned)));
   if (task.continues) waiting_.emplace(task.stream, std::move(own.turn));
   const std::array buffers{&own.radial, &own.axial, &own.turn};
   for (const Axis axis : {axis_r, axis_z, axis_theta}) {
     if (task.to[axis]) {
       mail_.send(std::move(*buffers[axis]), face_doubles(axis, task.leg.segments), task.to[axis],
-                 axis != axis_theta || !task.leg.turns);
+                 axis != axis_theta || !task.turns);
     } else {
       mail_.give_back(std::move(*buffers[axis]));
     }
@@ -197,14 +198,7 @@ void Sweep::run(const Pass& pass) {
       mail_.receive();
     }
     legs_.upload(legs);
-    const std::span<const Leg> listed = legs_.span().first(legs.size());
-    if (pass.has_linear_source) {
-      wavefront(domain_.device, Crossing<true, true>{data}, listed);
-    } else if (pass.with_flux) {
-      wavefront(domain_.device, Crossing<true, false>{data}, listed);
-    } else {
-      wavefront(domain_.device, Crossing<false, false>{data}, listed);
-    }
+    cross(domain_.device, data, pass, has_mirrors_, legs_.span().first(legs.size()), legs.front().segments);
     for (std::size_t n = 0; n < stage.size(); ++n) hand_on(stage[n], buffers[n]);
   }
   const Timed timed(domain_.halo_seconds);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "state/domain.hpp"
-#include "transport/sweep/crossing.hpp"
 #include "transport/sweep/mirrors.hpp"
 #include "transport/sweep/schedule.hpp"
 
@@ -27,8 +26,9 @@ class Sweep {
     bool with_flux, has_linear_source;
   };
 
-  /// `mirrored` says which sides are periodic, or have a mirror anywhere. Collective.
-  Sweep(Domain& domain, const Directions& directions, const std::array<bool, 4>& mirrored);
+  /// `mirrored` says which sides are periodic, or have a mirror anywhere. `mail` keeps the buffers, which the
+  /// next set of directions can use again. Collective.
+  Sweep(Domain& domain, Mail& mail, const Directions& directions, const std::array<bool, 4>& mirrored);
 
   /// Collective.
   void run(const Pass& pass);
@@ -53,7 +53,7 @@ class Sweep {
 
  private:
   struct Buffers {
-    Buffer<double> radial, axial, turn, turned;
+    Buffer<double> radial, axial, turn;
   };
 
   void make_tables();
@@ -66,11 +66,11 @@ class Sweep {
 
   Domain& domain_;
   const int width_, batches_;
+  const bool has_mirrors_;  // on any rank, so that all run the same kernel and round alike
   std::optional<Schedule> schedule_;
-  Mail mail_;
+  Mail& mail_;
   SweepData data_{};
   std::vector<Buffer<double>> tables_;
-  Buffer<SweepData::Plane> planes_;
   Buffer<Leg> legs_;
   std::map<int, Buffer<double>> waiting_;  // theta faces between legs, by stream
 
