@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "state/surfaces.hpp"
+#include "transport/rays/aiming.hpp"
 
 namespace lantern {
 namespace {
@@ -20,18 +21,6 @@ void add_light_fields(std::vector<OutputField>& list, const std::string& prefix,
                     along_r + axis, first, last});
   }
   list.push_back({prefix + "radiative_heating", "W/m^3", Quantity::heating, 0, first, last});
-}
-
-/// The cell that holds a point; theta wraps round.
-Triple cell_at(const Grid& grid, std::array<double, 3> position) {
-  const double turn = grid.extent(axis_theta);
-  position[axis_theta] -= turn * std::floor((position[axis_theta] - grid.faces[axis_theta].front()) / turn);
-  Triple cell{};
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto above = std::ranges::upper_bound(grid.faces[axis], position[axis]) - grid.faces[axis].begin();
-    cell[axis] = std::clamp(static_cast<int>(above) - 1, 0, grid.cells(axis) - 1);
-  }
-  return cell;
 }
 
 }  // namespace
@@ -199,7 +188,7 @@ Readings Capture::probes() const {
   Readings readings;
   std::vector<double> numbers;
   for (const Probe& probe : problem.output.probes) {
-    const Triple cell = cell_at(problem.grid, probe.position);
+    const Triple cell = rays::point_at(problem.grid, probe.position).cell;
     const Box box =
         Box{cell, {cell[0] + 1, cell[1] + 1, cell[2] + 1}}.overlap(domain_.box).relative_to(domain_.box);
     for (const OutputField& field : output_fields(problem)) {

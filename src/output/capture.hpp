@@ -1,4 +1,4 @@
-// Brings what users ask for to the host: snapshots, restart states, probes, and the scene for the ray tracer.
+// Brings what users ask for to the host: snapshots, restart states and probes.
 #pragma once
 
 #include "imex/stepper.hpp"

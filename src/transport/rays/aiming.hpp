@@ -20,12 +20,6 @@ inline int cell_holding(const Grid& grid, int axis, double position) {
   return static_cast<int>(std::upper_bound(faces.begin() + 1, faces.end() - 1, position) - faces.begin()) - 1;
 }
 
-/// A side's r or z.
-inline double side_position(const Grid& grid, Side side) {
-  const std::vector<double>& faces = grid.faces[normal_axis(side)];
-  return is_upper(side) ? faces.back() : faces.front();
-}
-
 inline Vector inward_normal(Side side) {
   Vector normal{};
   normal[normal_axis(side)] = is_upper(side) ? -1 : 1;
@@ -68,11 +62,10 @@ inline Exit exit_of(const Grid& grid, double r, double z, const Vector& directio
   const double outwards = std::sqrt(along * along + plane * std::max(radius * radius - r * r, 0.0));
   const double to_side = plane > 0 ? (outwards - along) / plane : Path::never;
   const Side end = direction[axis_z] > 0 ? z_max : z_min;
-  const double to_end =
-      direction[axis_z] != 0 ? (side_position(grid, end) - z) / direction[axis_z] : Path::never;
+  const double to_end = direction[axis_z] != 0 ? (grid.beyond(end) - z) / direction[axis_z] : Path::never;
   if (to_side < to_end) return {r_max, to_side, radius, z + to_side * direction[axis_z], outwards / radius};
   return {end, to_end, std::hypot(r + to_end * direction[axis_r], to_end * direction[axis_theta]),
-          side_position(grid, end), std::abs(direction[axis_z])};
+          grid.beyond(end), std::abs(direction[axis_z])};
 }
 
 /// The direction above the point (x, y) of the unit disc round a normal. Equal areas carry equal flux.

@@ -167,8 +167,7 @@ Origin CompactSources::point(const Emitter& emitter, std::uint32_t index) const 
       .r = radius_at(grid_, emitter.cell[axis_r], halton<7>(index)),
       .z = height_at(grid_, emitter.cell[axis_z], on_cylinder ? halton<7>(index) : halton<13>(index)),
       .angle = grid_.angle_step() * (grid_.cells(axis_theta) > 1 ? halton<11>(index) : 0)};
-  if (emitter.side != Emitter::gas)
-    (on_cylinder ? point.r : point.z) = side_position(grid_, Side(emitter.side));
+  if (emitter.side != Emitter::gas) (on_cylinder ? point.r : point.z) = grid_.beyond(Side(emitter.side));
   return point;
 }
 
@@ -189,10 +188,8 @@ Vector SourceRays::target(std::uint32_t index) const {
   const int ring = static_cast<int>(face / sectors_), nr = grid_.cells(axis_r);
   const double angle =
       grid_.faces[axis_theta].front() + 2 * pi * (face % sectors_ + halton<5>(index)) / sectors_;
-  if (ring >= 2 * nr)
-    return {side_position(grid_, r_max), height_at(grid_, ring - 2 * nr, halton<3>(index)), angle};
-  return {radius_at(grid_, ring % nr, halton<3>(index)), side_position(grid_, ring < nr ? z_min : z_max),
-          angle};
+  if (ring >= 2 * nr) return {grid_.beyond(r_max), height_at(grid_, ring - 2 * nr, halton<3>(index)), angle};
+  return {radius_at(grid_, ring % nr, halton<3>(index)), grid_.beyond(ring < nr ? z_min : z_max), angle};
 }
 
 /// Aimed rays per steradian.

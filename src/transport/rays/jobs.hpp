@@ -1,7 +1,7 @@
 // The kernels of the ray tracer: what rays do as they cross a cell, arrive at a surface, or fade away.
 #pragma once
 
-#include <cstring>
+#include <bit>
 
 #include "backend/atomics.hpp"
 #include "transport/rays/walk.hpp"
@@ -117,16 +117,9 @@ struct Brightness {
   static constexpr int dropped_bits = 50, bins = 1 << (63 - dropped_bits);
 
   static LANTERN_INLINE int bin(double value) {
-    Count bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return value > 0 ? static_cast<int>(bits >> dropped_bits) : 0;
+    return value > 0 ? static_cast<int>(std::bit_cast<Count>(value) >> dropped_bits) : 0;
   }
-  static double lowest_in(int bin) {
-    const Count bits = static_cast<Count>(bin) << dropped_bits;
-    double value = 0;
-    memcpy(&value, &bits, sizeof bits);
-    return value;
-  }
+  static double lowest_in(int bin) { return std::bit_cast<double>(static_cast<Count>(bin) << dropped_bits); }
 };
 
 /// The share of the volume in each bin of the emission that escapes from its cell. An item is a row.

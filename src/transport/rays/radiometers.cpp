@@ -71,7 +71,7 @@ std::vector<Vector> bright_points(const Tracer& tracer, const CompactSources& so
     points.push_back({point.r, point.z, angle});
     for (const Side end : {z_min, z_max}) {
       if (tracer.has(end, FaceKind::mirror))
-        points.push_back({point.r, 2 * side_position(grid, end) - point.z, angle});
+        points.push_back({point.r, 2 * grid.beyond(end) - point.z, angle});
     }
   }
   return points;

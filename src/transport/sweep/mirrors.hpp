@@ -22,7 +22,7 @@ struct MirrorFaces {
     const bool radial = normal_axis(side) == axis_r;
     const int cut = sweep.cut, along = radial ? cell.z : cell.r;
     const int faces = radial ? sweep.layout.levels : sweep.layout.rings;
-    const int ways = radial ? 2 * sweep.first_outward : sweep.segments / sweep.stride;
+    const int ways = radial ? 2 * sweep.first_outward : sweep.axial_ways;
     for (int set = 0; set < batches * sweep.senses; ++set) {
       const double* polar = sweep.polar + 3 * width * (set / sweep.senses);
       for (int way = 0; way < cut * ways; ++way) {

@@ -100,19 +100,19 @@ void Sweep::make_tables() {
   data_.layout = wavefront_layout(domain_);
   data_.segments = directions.segments;
   data_.first_outward = directions.first_outward();
-  data_.axial_ways = directions.segments / directions.stride;
   data_.stride = directions.stride;
+  data_.cut = directions.cut;
   data_.plane_count = box.size(axis_theta) * directions.cut;
   data_.senses = directions.senses();
+  data_.axial_ways = directions.segments / directions.stride;
   data_.share = directions.share();
-  data_.cut = directions.cut;
   data_.segment_angle = pi / directions.segments;
 }
 
 std::int64_t Sweep::store_size(Side side) const {
   const std::int64_t ways = normal_axis(side) == axis_r
                                 ? 2 * std::int64_t{data_.first_outward} * data_.layout.levels
-                                : std::int64_t{data_.segments / data_.stride} * data_.layout.rings;
+                                : std::int64_t{data_.axial_ways} * data_.layout.rings;
   return ways * batches_ * data_.senses * data_.plane_count * LinearFace<double>::doubles * width_;
 }
 
