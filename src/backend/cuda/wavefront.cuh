@@ -279,7 +279,7 @@ __global__ void __launch_bounds__(wavefront_threads, 1)
 /// cost a little, and so do the walls, which long warps meet more often.
 inline double step_time(const WavefrontTile& tile, int warps, int resident_blocks) {
   const double work = 24 + resident_blocks * warps + std::max(warps - 4, 0) + (tile.strands > 1 ? 4 : 0);
-  return work * (1 + 0.3 / tile.groups + 0.3 / tile.levels + 0.002 * tile.levels);
+  return work * (1 + 0.15 / tile.groups + 1.0 / tile.levels + 0.002 * tile.levels);
 }
 
 /// The one that would take the least time.
