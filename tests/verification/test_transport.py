@@ -261,6 +261,12 @@ TILED = {
 }
 
 
+def test_threads_that_share_a_sweep_give_the_same_bits(lantern):
+    """Small sweeps stay on one thread."""
+    one, three = (solve(lantern, TILED["tall"], env={"OMP_NUM_THREADS": count}).last for count in (1, 3))
+    assert [field for field in FIELDS if not np.array_equal(one[field], three[field])] == []
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", LUMPY | TILED)
 def test_the_gpu_agrees_with_the_cpu(lantern, name):
