@@ -12,6 +12,21 @@ std::string Problem::locate(const std::string& key) const {
   }
 }
 
+std::vector<std::optional<Field>> Condition::fields() const {
+  std::vector<std::optional<Field>> all{temperature,
+                                        emissivity,
+                                        conductance,
+                                        pressure,
+                                        outside.temperature,
+                                        outside.density,
+                                        outside.pressure,
+                                        outside.radiation_energy,
+                                        outside.radiation_temperature};
+  all.insert(all.end(), outside.velocity.begin(), outside.velocity.end());
+  all.insert(all.end(), outside.radiation_flux.begin(), outside.radiation_flux.end());
+  return all;
+}
+
 bool Problem::light_crosses(Side side) const {
   return radiation && std::ranges::any_of(boundaries[side], [](const Patch& patch) {
            return patch.light.type != BoundaryType::reflect && patch.light.type != BoundaryType::periodic;

@@ -96,6 +96,8 @@ struct Condition {
   std::optional<Field> conductance;  // wall; the temperature is then the coolant's
   std::optional<Field> pressure;     // open
   StateFields outside;               // fixed
+
+  std::vector<std::optional<Field>> fields() const;
 };
 
 struct Patch {

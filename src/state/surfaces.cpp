@@ -42,15 +42,8 @@ struct Claim {
 };
 
 bool depends_on_time(const Condition& condition) {
-  const StateFields& state = condition.outside;
-  const std::vector<std::optional<Field>> fields{condition.temperature,   condition.emissivity,
-                                                 condition.pressure,      state.temperature,
-                                                 state.density,           state.pressure,
-                                                 state.velocity[0],       state.velocity[1],
-                                                 state.velocity[2],       state.radiation_energy,
-                                                 state.radiation_flux[0], state.radiation_flux[1],
-                                                 state.radiation_flux[2], state.radiation_temperature};
-  return std::ranges::any_of(fields, [](const auto& field) { return field && field->depends_on_time(); });
+  return std::ranges::any_of(condition.fields(),
+                             [](const auto& field) { return field && field->depends_on_time(); });
 }
 
 /// The share of a wave's excess pressure that an opening takes away. A whole open side only cuts the domain

@@ -1,6 +1,7 @@
 #include "transport/enclosure.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "problem/solids.hpp"
 #include "state/fields.hpp"
@@ -47,18 +48,10 @@ std::vector<int> solids_round(const Domain& domain) {
   return solids_at(problem.solids, {centres(axis_r), centres(axis_z), centres(axis_theta)});
 }
 
-/// Of solids, and of the patches of sides.
-std::vector<Field> conductances(const Problem& problem) {
-  std::vector<Field> all;
-  for (const Solid& solid : problem.solids) {
-    if (solid.conductance) all.push_back(*solid.conductance);
-  }
-  for (const std::vector<Patch>& side : problem.boundaries) {
-    for (const Patch& patch : side) {
-      if (patch.light.conductance) all.push_back(*patch.light.conductance);
-    }
-  }
-  return all;
+bool has_conductance(const Problem& problem) {
+  const auto conducts = [](const auto& surface) { return surface.conductance.has_value(); };
+  return std::ranges::any_of(problem.solids, conducts) ||
+         std::ranges::any_of(problem.boundaries | std::views::join, conducts, &Patch::light);
 }
 
 /// Eddington's closure sees the light outside a fixed side through Marshak's condition.
@@ -89,7 +82,7 @@ std::int64_t number_faces(Device& device, const std::vector<std::uint8_t>& faces
 }  // namespace
 
 Enclosure::Enclosure(Domain& domain, const Options& options, const Enclosure* earlier)
-    : conducts(!conductances(domain.problem).empty()),
+    : conducts(has_conductance(domain.problem)),
       lighting(domain.problem.groups()),
       domain_(domain),
       halo_(halo_of(domain)) {
@@ -111,15 +104,6 @@ Enclosure::Enclosure(Domain& domain, const Options& options, const Enclosure* ea
     mesh.moves[axis] = problem.grid.cells(axis) > 1;
     may_be_uniform_[axis] = mesh.moves[axis] && !conducts && !sides_vary_along(axis);
   }
-}
-
-bool Enclosure::changes_in_time(const Problem& problem) {
-  const auto changes = [](const Solid& solid) {
-    return solid.temperature.depends_on_time() || solid.emissivity.depends_on_time();
-  };
-  return std::ranges::any_of(problem.boundaries, depends_on_time) ||
-         std::ranges::any_of(problem.solids, changes) ||
-         std::ranges::any_of(conductances(problem), &Field::depends_on_time);
 }
 
 void Enclosure::sample_sides(double time, const Enclosure* earlier) {

@@ -31,7 +31,6 @@ class Enclosure {
 
   /// Sides that do not change in time are taken from an `earlier` one, if there is one. Collective.
   Enclosure(Domain& domain, const Options& options, const Enclosure* earlier = nullptr);
-  static bool changes_in_time(const Problem& problem);
 
   /// Traces a group's direct light through this gas. Collective.
   void trace(int group, const Medium& medium);

@@ -15,6 +15,10 @@ struct Bath {
   double capacity = 0, start = 0;
   State<double, 4> light[wsgg_groups] = {};  // primitive, for the caller to fill
 
+  /// Direct light's part of each E, and the extinction that it was traced through over this path. A cell that
+  /// grows more opaque holds less of it, and cannot take more than comes in.
+  double direct[wsgg_groups] = {}, traced[wsgg_groups] = {}, path = 0;
+
   LANTERN_INLINE Bath(const StateView& view, const Cell& cell)
       : opacity(view.opacities, cell, cell.load(view.gas)),
         effective(view.effective ? &view.light_system.physics : nullptr),
@@ -23,6 +27,11 @@ struct Bath {
 
   LANTERN_INLINE GroupOptics optics(int group, double kelvin) const {
     return {opacity, group, kelvin, effective, light[group]};
+  }
+
+  /// Of a group's direct light, at another extinction.
+  LANTERN_INLINE double shaded(int group, double extinction) const {
+    return direct[group] * path * (extinction - traced[group]) / (1 + path * extinction);
   }
 
   /// Moves `kelvin` to the temperature at which the gas would settle from there, by the secant method on
@@ -36,7 +45,7 @@ struct Bath {
       for (int group = 0; group < groups; ++group) {
         const GroupOptics own = optics(group, now);
         emitted += own.emission;
-        gained += own.absorption * light[group][amount];
+        gained += own.absorption * (light[group][amount] - (path > 0 ? shaded(group, own.extinction) : 0));
       }
       const double spent = emitted + larger(-heating, 0.0) + capacity * now + tiny;
       const double excess = log_ratio(spent, gained);

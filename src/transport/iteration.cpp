@@ -150,6 +150,10 @@ Iteration::Residual Iteration::measure() {
   if (enclosure->is_closed) sums_.add_magnitudes(crossing, matter.weigh(Weigh::heating).data(), cells_);
   sums_.add(traffic, traffic_.data(), cells_);
   if (matter.misfit() != nullptr) sums_.add(misfit, matter.misfit(), cells_);
+  if (matter.unforeseen() != nullptr) {
+    sums_.add(net, matter.unforeseen(), cells_);
+    sums_.add_magnitudes(unbalanced, matter.unforeseen(), cells_);
+  }
   const std::vector<double> sums = sums_.take();
 
   // The power is the more of what leaves and what enters. In a closed box the gas stands in for the walls.

@@ -63,6 +63,7 @@ Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const
   if (has_direct_light()) {
     load_guess();
     if (is_linear) find_coefficients(true);
+    if (options.equilibrium && opacity_varies) unforeseen_ = zeros(device, cells_);
   }
   find_face_extinction();
   for (const Axis axis : {axis_r, axis_z}) {
@@ -121,7 +122,8 @@ void Matter::load_guess() const {
 }
 
 void Matter::find_coefficients(bool keeps_temperature) {
-  each_index(domain_.device, FindCoefficients{all_groups(), keeps_temperature, misfit_.data()}, cells_);
+  each_index(domain_.device,
+             FindCoefficients{all_groups(), keeps_temperature, misfit_.data(), unforeseen_.data()}, cells_);
   if (forward) forward->add_to_coefficients(all_groups());
   for (int group = 0; group < group_count(); ++group)
     enclosure.exchange(medium(group).values, Medium::kind + 1);

@@ -40,6 +40,8 @@ class Matter {
   AllGroups all_groups() const;
   /// By cell: the power over c by which gas with no equilibrium is out of balance. Null if there can be none.
   const double* misfit() const { return misfit_.data(); }
+  /// The same, with its sign, for direct light that has changed since the gas found its temperature.
+  const double* unforeseen() const { return unforeseen_.data(); }
 
   /// Of the groups from `first` up to `last`, or else of all.
   Buffer<double> weigh(Weigh::Quantity quantity, int first = 0, int last = -1) const;
@@ -70,7 +72,7 @@ class Matter {
   const std::int64_t cells_;
   Peaks found_;
   Array media_, face_extinction_;
-  Buffer<double> kelvin_, energy_, flux_, misfit_, sink_, absorption_, share_, kept_;
+  Buffer<double> kelvin_, energy_, flux_, misfit_, unforeseen_, sink_, absorption_, share_, kept_;
 };
 
 }  // namespace lantern::ordinates

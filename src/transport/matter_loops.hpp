@@ -80,10 +80,13 @@ struct FindCoefficients : AllGroups {
 
   bool keeps_temperature;
   double* misfit;  // by cell: the power over c by which the gas is out of balance; may be null
+  /// By cell, where direct light is traced anew for each temperature; else null. First the power over c that
+  /// the gas counted on from it, and then the share that it would keep of what the new trace adds.
+  double* unforeseen;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
-    if (misfit != nullptr) misfit[index] = 0;
+    if (misfit != nullptr && !keeps_temperature) misfit[index] = 0;
     if (medium(0).kind_of(cell) == Kind::solid) {
       for (int group = 0; group < groups; ++group) medium(group)(Medium::extinction, cell) = longest_path;
     } else if (light_system.emission != nullptr) {
@@ -127,6 +130,19 @@ struct FindCoefficients : AllGroups {
     put(cell, group, total, scatters ? absorption : total, emission, emission);
   }
 
+  /// It was traced at this temperature.
+  LANTERN_INLINE void note_direct_light(const Cell& cell, double traced_at, Bath& bath) const {
+    double energy = 0, crossings = 0;
+    for (int group = 0; group < groups; ++group) {
+      energy += bath.direct[group] = direct_moment(cell, group, 0);
+      bath.traced[group] = bath.optics(group, traced_at).extinction;
+      for (int axis = 0; axis < 3; ++axis)
+        crossings += magnitude(direct_moment(cell, group, 1 + axis)) / mesh.width(cell, axis);
+    }
+    bath.path =
+        smaller(energy / (crossings + tiny), larger(mesh.width(cell, axis_r), mesh.width(cell, axis_z)));
+  }
+
   LANTERN_INLINE void follow_light(const Cell& cell, std::int64_t index) const {
     Bath bath(*this, cell);
     for (int group = 0; group < groups; ++group) {
@@ -142,6 +158,7 @@ struct FindCoefficients : AllGroups {
       return;
     }
 
+    if (unforeseen != nullptr && !keeps_temperature) note_direct_light(cell, kelvin[index], bath);
     const bool is_timed = step.per_path > 0;
     if (is_timed) {
       if (!step.heats) bath.heating = 0;
@@ -155,19 +172,23 @@ struct FindCoefficients : AllGroups {
     if (held_back) kelvin[index] = least_kelvin;
     // The gas emits what it absorbs and its heating, exactly; the temperature only says in which groups.
     double absorption[most_groups], total[most_groups], emission[most_groups], held[most_groups];
-    double absorbed = 0, emitted = 0;
+    double absorbed = 0, emitted = 0, lit = 0;
     for (int group = 0; group < groups; ++group) {
       const GroupOptics own = bath.optics(group, kelvin[index]);
       absorption[group] = own.absorption;
       total[group] = bounded(own.extinction, groups == 1 ? 0 : own.absorption);
       held[group] = medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0);
       emitted += emission[group] = own.emission;
-      absorbed += own.absorption * held[group];
+      absorbed += own.absorption * bath.light[group][amount];
+      if (unforeseen != nullptr)
+        lit += mesh.volume(cell) * own.absorption *
+               (direct_moment(cell, group, 0) - bath.shaded(group, own.extinction));
     }
     if (held_back) misfit[index] += emitted * mesh.volume(cell);
     // Over a step, the gas keeps a share of any more light that it absorbs (Fleck and Cummings 1971). Its net
     // emission has two forms, and that share weighs them so that the round-off of neither shows.
     const double kept = is_timed ? bath.capacity / (bath.capacity + 4 * emitted / kelvin[index]) : 0;
+    if (unforeseen != nullptr) unforeseen[index] = keeps_temperature ? kept * (lit - unforeseen[index]) : lit;
     const double given_up = bath.heating + bath.start - bath.capacity * kelvin[index];
     const double net = kept * (emitted - absorbed) + (1 - kept) * given_up;
     const auto share_of = [&](int group) {

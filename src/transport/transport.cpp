@@ -57,7 +57,10 @@ Transport::Transport(Domain& domain, Fields& fields, const Options& options,
                                              .own = {}});
   const bool gives_all_back = options.equilibrium && matter().group_count() == 1;
   for (int group = 0; const double energy : energy_by_group()) {
-    const bool absorbs = gives_all_back || matter().total(Weigh::absorption, group, group + 1) > 0;
+    // Walls that give back all that they take pass it from group to group.
+    const bool absorbs = gives_all_back || (matter().enclosure.conducts
+                                                ? matter().total(Weigh::absorption)
+                                                : matter().total(Weigh::absorption, group, group + 1)) > 0;
     box.own.push_back(absorbs ? std::nullopt : std::optional(energy));
     box.total += box.slowdown * energy;
     ++group;

@@ -22,6 +22,8 @@ constexpr Allowance at_rest{.surprise = 0.08, .unbalanced = 1e-5, .energy = 1e-6
 constexpr double rejected_error = 3;
 /// BDF2 is stable up to 1 + sqrt(2).
 constexpr double most_growth = 2;
+/// Backward Euler is as good where the error would stay this far within what is allowed, and may leap.
+constexpr double leaping_error = 0.03, most_leap = 16;
 /// Light is taken to settle within a step, which takes this many flights between collisions. If so short a
 /// step changes this share of the energy, it is light in flight that matters.
 constexpr double flights = 3, most_change_in_flight = 0.02;
@@ -35,6 +37,7 @@ UnsteadyTransport::UnsteadyTransport(Domain& domain, Fields& fields)
       fields_(fields),
       flows_(domain.problem.gas.evolve == Evolve::flow),
       cells_(domain.box.cells()),
+      drivers_(domain.problem),
       sums_(domain, MeasureStep::terms),
       peak_(domain) {
   domain.world.together([&] {
@@ -74,7 +77,12 @@ UnsteadyTransport::Step UnsteadyTransport::advance(double time, double longest) 
   for (double wanted = memory.next_size;;) {
     // Two equal steps are better than a long one and a sliver.
     const bool lands = longest <= wanted * (1 + 1e-6);
-    const Attempt step = attempt(time, lands ? longest : is_fixed ? wanted : std::min(wanted, 0.5 * longest));
+    const double size = lands ? longest : is_fixed ? wanted : std::min(wanted, 0.5 * longest);
+    if (!is_fixed && size > 2 * shortest_step() && drivers_.has_event(time, size)) {
+      wanted = memory.next_size = 0.5 * size;
+      continue;
+    }
+    const Attempt step = attempt(time, size);
     const bool is_good = step.progress.converged && step.error <= rejected_error;
     if (is_good || is_fixed || step.size <= 1.5 * shortest_step()) return accept(time, step);
     wanted =
@@ -116,7 +124,7 @@ UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size) 
                .heats = !flows_,
                .trend = memory.last_size > 0 ? std::min(size / memory.last_size, most_growth) : 0}};
   transport_.reset();
-  if (!enclosure_->is_traced || ordinates::Enclosure::changes_in_time(domain_.problem))
+  if (!enclosure_->is_traced || !drivers_.empty())
     enclosure_ = std::make_shared<ordinates::Enclosure>(domain_, options, enclosure_.get());
   Transport& transport = transport_.emplace(domain_, fields_, options, enclosure_);
   std::optional<DirectionCount> known;
@@ -203,8 +211,9 @@ UnsteadyTransport::Step UnsteadyTransport::accept(double time, const Attempt& st
   memory.last_changed = step.changed;
   if (!domain_.problem.time.step) {
     // A step that was cut short says little about a longer one.
-    const double allowed = step.size / std::max(step.error, tiny),
-                 most = std::max(most_growth * step.size, memory.next_size);
+    const double room = 1 / std::max(step.error, tiny), allowed = step.size * room;
+    const double most =
+        std::max(std::clamp(leaping_error * room, most_growth, most_leap) * step.size, memory.next_size);
     memory.next_size = std::max(std::min(allowed, most), shortest);
   }
   return {step.size, memory.last_loss - work};

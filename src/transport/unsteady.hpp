@@ -4,6 +4,7 @@
 // Gas at rest takes steps of BDF2; flowing gas takes one of backward Euler after each of its own.
 #pragma once
 
+#include "transport/drivers.hpp"
 #include "transport/transport.hpp"
 
 namespace lantern {
@@ -71,6 +72,7 @@ class UnsteadyTransport {
   Fields& fields_;
   const bool flows_;
   const std::int64_t cells_;
+  const Drivers drivers_;
   Sums sums_;
   Peaks peak_;
   Buffer<double> start_, terms_;

@@ -56,6 +56,25 @@ def test_a_wall_that_conducts_nothing_reflects_everything(lantern, emissivity):
     )
 
 
+@pytest.mark.parametrize("emissivity", [1, 0.5, 0.05])
+def test_walls_that_conduct_nothing_give_the_refractory_furnace(lantern, emissivity):
+    lining = f"{{type: wall, temperature: 300, emissivity: {emissivity}, conductance: 0}}"
+    settings = [word for side in ("r_max", "z_max") for word in ("--set", f"boundaries.{side}={lining}")]
+    result = solve(lantern, MONTE_CARLO / "refractory.yaml", *settings)
+    assert max(monte_carlo_errors(result, "refractory").values()) < 0.001
+    assert result.summary["sweeps"] <= 12
+
+
+def test_walls_that_conduct_nothing_share_light_among_groups(lantern):
+    """The clear group has no other way to forget its first guess."""
+    lining = wall(300, 0.5) | {"conductance": 0}
+    case = steady(
+        cylinder(span(4), span(4), r_max=lining, z_min=lining, z_max=lining), 1200, absorption=STEAM
+    )
+    result = solve(lantern, merged(case, initial={"radiation_temperature": 500}))
+    assert result.last["walls/r_max/temperature"] == pytest.approx(1200, rel=1e-6)
+
+
 @pytest.mark.parametrize("angles", [1, 6])
 def test_a_cooled_tube_in_a_furnace_takes_the_textbook_flux(lantern, angles):
     core = {"name": "tube", "where": "r < 0.5", "temperature": 400, "emissivity": 0.6, "conductance": 200}

@@ -199,3 +199,18 @@ def test_gas_between_mirrors_evens_out(lantern, absorption):
     result = lantern.run(case)
     gas = np.s_[0, :, :] if absorption == 1e-4 else np.s_[0, :2, :2]
     assert result.last["temperature"][gas] == pytest.approx(result.first["temperature"][gas].mean(), rel=1e-5)
+
+
+def test_a_brief_flash_is_not_stepped_over(lantern):
+    """Thin gas takes 4 kappa sigma T^4 from walls that are all alike."""
+    flash = wall("1500*exp(-((t - 70)/0.5)^2/4)")
+    result = lantern.run(in_time(can(2, 2, side=flash), 75, 10, 1e-3, absorption=1e-4))
+    taken = 4e-4 * SIGMA * 1500**4 * 0.5 * np.sqrt(np.pi)
+    assert result.last["temperature"] == pytest.approx(10 + taken / (1e-3 * SPECIFIC_HEAT), rel=0.003)
+
+
+def test_gas_that_darkens_as_it_warms_takes_no_more_than_the_beam(lantern):
+    window = fixed({"temperature": 0, "radiation_energy": 1e3 / C, "radiation_flux_z": 1e3})
+    law = {"model": "power_law", "coefficient": 1, "temperature_exponent": 3}
+    result = lantern.run(in_time(tube(8, z_min=window, z_max=OPEN), 1, 3, absorption=law))
+    assert result.last["temperature"].mean() == pytest.approx(3 + 1e3 / SPECIFIC_HEAT, rel=1e-6)

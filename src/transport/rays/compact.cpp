@@ -122,11 +122,11 @@ double height_at(const Grid& grid, int cell, double share) {
 }  // namespace
 
 CompactSources::CompactSources(const Tracer& tracer, const double* emission, const SideValues& shining,
-                               double most_depth)
+                               double most_depth, double beam_power)
     : grid_(tracer.domain.problem.grid) {
   const Histogram gas = bin_gas(tracer, emission), surfaces = bin_surfaces(tracer, shining);
-  const auto gas_level = gas.level(gas.power + surfaces.power);
-  const auto surface_level = surfaces.level(gas.power + surfaces.power);
+  const auto gas_level = gas.level(gas.power + surfaces.power + beam_power);
+  const auto surface_level = surfaces.level(gas.power + surfaces.power + beam_power);
   if (!gas_level && !surface_level) return;
 
   const HostCopy extinction(tracer, tracer.space.extinction), emitted(tracer, emission);
@@ -171,15 +171,15 @@ Origin CompactSources::point(const Emitter& emitter, std::uint32_t index) const 
   return point;
 }
 
-SourceRays::SourceRays(const Grid& grid, const CompactSources& sources)
+SourceRays::SourceRays(const Grid& grid, const CompactSources& sources, unsigned thinning)
     : grid_(grid),
       sources_(sources),
       sectors_(grid.cells(axis_theta) > 1 ? std::lround(2 * pi / grid.angle_step()) : 1) {
   // About half a million in all, which leaves well under 1% of noise in a face's flux.
   const std::uint32_t faces = sectors_ * (2 * grid.cells(axis_r) + grid.cells(axis_z));
-  per_face_ = std::clamp((1U << 19) / faces, 32U, 1024U);
+  per_face_ = std::clamp((1U << 19) / faces, 32U, 1024U) / thinning;
   aimed_ = faces * per_face_;
-  unaimed_ = std::max(aimed_ / 4, 1U << 16);
+  unaimed_ = std::max(aimed_ / 4, (1U << 16) / thinning);
 }
 
 /// As (r, z, theta).

@@ -18,8 +18,9 @@ struct Emitter {
 class CompactSources {
  public:
   /// `shining` is what leaves each surface. Cells of an optical depth above `most_depth`, and faces beside
-  /// them, are left out. Collective.
-  CompactSources(const Tracer& tracer, const double* emission, const SideValues& shining, double most_depth);
+  /// them, are left out, as are sources that are faint beside the rest and the beams. Collective.
+  CompactSources(const Tracer& tracer, const double* emission, const SideValues& shining, double most_depth,
+                 double beam_power = 0);
 
   const std::vector<Emitter>& emitters() const { return emitters_; }
   double power() const { return running_power_.empty() ? 0 : running_power_.back(); }
@@ -39,7 +40,7 @@ class CompactSources {
 /// random, for faces close to a source. They are weighted by Veach and Guibas's power heuristic.
 class SourceRays {
  public:
-  SourceRays(const Grid& grid, const CompactSources& sources);
+  SourceRays(const Grid& grid, const CompactSources& sources, unsigned thinning);
 
   std::uint32_t count() const { return aimed_ + unaimed_; }
   /// Empty if it does not start in this box, or would go behind its face.

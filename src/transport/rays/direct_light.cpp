@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include "transport/algebra/vectors.hpp"
 #include "transport/rays/aiming.hpp"
 #include "transport/rays/compact.hpp"
 #include "transport/rays/fixed_sides.hpp"
@@ -132,9 +133,9 @@ void trace_beams(Tracer& tracer, std::vector<Launch>& launches, double bound, Di
 }
 
 /// The rays are scaled at the end to carry exactly the sources' power.
-void trace_compact(Tracer& tracer, const CompactSources& sources, DirectLight& light) {
+void trace_compact(Tracer& tracer, const CompactSources& sources, int thinning, DirectLight& light) {
   constexpr std::uint32_t batch = 1 << 20;
-  const SourceRays rays(tracer.domain.problem.grid, sources);
+  const SourceRays rays(tracer.domain.problem.grid, sources, thinning);
   Tallies tallies(tracer, {});
   std::uint64_t weight = 0;
   std::vector<Launch> launches;
@@ -179,6 +180,7 @@ void take_over(const Tracer& tracer, const CompactSources& sources, SideLight& s
 
 Beams open_fixed_sides(const Domain& domain, int group, double time, int thinning, SideLight& sides) {
   Beams beams;
+  beams.thinning = thinning;
   for (const Side side : all_sides) {
     beams.sent[side].resize(sides[side].size());
     open_fixed_faces(domain, side, group, time, thinning, sides[side], beams.launches, beams.sent[side]);
@@ -197,14 +199,13 @@ std::optional<DirectLight> trace_direct_light(Domain& domain, Beams beams, const
     for (const LightFace& face : sides[side])
       shining[side].push_back(face.wall.emissivity * face.wall.black_body);
   }
-  double strongest = 0;
-  for (const Launch& beam : beams.launches) strongest = std::max(strongest, beam.weight);
-  const double beam_bound =
-      domain.world.max(strongest) * domain.world.sum(static_cast<double>(beams.launches.size()));
+  std::vector<double> weights;
+  for (const Launch& beam : beams.launches) weights.push_back(beam.weight);
+  const double beam_power = exact_sum(domain, weights);
 
   Tracer tracer(domain, extinction, sides);
-  const CompactSources sources(tracer, emission, shining, thickest_source);
-  if (beam_bound == 0 && sources.power() == 0) return std::nullopt;
+  const CompactSources sources(tracer, emission, shining, thickest_source, beam_power);
+  if (beam_power == 0 && sources.power() == 0) return std::nullopt;
 
   light.moments = domain.array(Deposit::moments);
   light.emission_change = domain.array(1);
@@ -214,9 +215,9 @@ std::optional<DirectLight> trace_direct_light(Domain& domain, Beams beams, const
   light.radiometers.resize(domain.problem.output.radiometers.size());
   if (sources.power() > 0) {
     take_over(tracer, sources, sides, light);
-    trace_compact(tracer, sources, light);
+    trace_compact(tracer, sources, beams.thinning, light);
   }
-  if (beam_bound > 0) trace_beams(tracer, beams.launches, beam_bound, light);
+  if (beam_power > 0) trace_beams(tracer, beams.launches, beam_power, light);
   return light;
 }
 

@@ -28,6 +28,7 @@ struct DirectLight {
 struct Beams {
   std::vector<rays::Launch> launches;  // each has its power over c as its weight
   SideValues sent;
+  int thinning = 1;  // of these rays, and of those from compact sources
 };
 
 /// Turns one group's fixed faces into openings that emit the diffuse part of their light, and returns the
