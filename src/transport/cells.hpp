@@ -116,6 +116,7 @@ struct GroupView {
   const char* is_mirror;          // by slot
   const double* scattered;        // by slot, as in WallLight; may be null
   const double* face_extinction;  // see FindFaceExtinction; may be null
+  const double* skin_loss;        // the medium's own loss, or else see FindSkinLoss
   double per_path;                // see ImplicitStep
 
   LANTERN_INLINE double swept_extinction(const Cell& cell) const {
@@ -139,8 +140,7 @@ struct GroupView {
   /// that. This makes the flux from a uniform half-space exact on cells of any depth.
   LANTERN_INLINE double skin_depth(const Cell& cell, int face) const {
     const double depth = half_depth(cell, face);
-    const double decay = 0.5 * mesh.width(cell, face / 2) *
-                         std::sqrt(3 * medium(Medium::loss, cell) * medium.transport_extinction(cell));
+    const double decay = std::sqrt(1.5 * mesh.width(cell, face / 2) * cell.load(skin_loss) * depth);
     const double hypotenuse = std::sqrt(1 + square(decay));
     return depth * (1 + 1 / (decay + hypotenuse)) / (1 + hypotenuse);
   }

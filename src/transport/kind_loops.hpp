@@ -87,7 +87,8 @@ struct ShareDirectLight : GroupView {
       if (exposed) facing[face] = larger(face % 2 == 1 ? -flux : flux, 1e-9 * cell.load(direct));
       total += facing[face] * mesh.area(cell, face);
     }
-    const double power = medium.scattering(cell) * cell.load(direct) * mesh.volume(cell);
+    const double power = larger(medium(Medium::extinction, cell) - cell.load(skin_loss), 0.0) *
+                         cell.load(direct) * mesh.volume(cell);
     for (int face = 0; face < cell_faces; ++face)
       cell.store(by_face, total > 0 ? 4 * power * (facing[face] / total) : 0, face, mesh.layout.size);
   }

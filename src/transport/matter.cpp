@@ -114,6 +114,7 @@ GroupView Matter::view(int group) const {
           .is_mirror = own.surfaces.is_mirror.data(),
           .scattered = own.scattered.data(),
           .face_extinction = face_extinction_[group * cell_faces],
+          .skin_loss = skin_loss_[0] != nullptr ? skin_loss_[group] : medium(group).component(Medium::loss),
           .per_path = options.step.per_path};
 }
 
@@ -129,12 +130,20 @@ void Matter::find_coefficients(bool keeps_temperature) {
     enclosure.exchange(medium(group).values, Medium::kind + 1);
 }
 
+Surroundings Matter::surroundings() const {
+  return {all_groups(), enclosure.wall_sets.data(), enclosure.device_walls.data(),
+          enclosure.wall_light.data(), enclosure.wall_count()};
+}
+
+void Matter::find_skin_loss() {
+  domain_.world.together([&] { skin_loss_ = zero_array(domain_, group_count()); });
+  each_index(domain_.device, FindSkinLoss{surroundings(), options.time, skin_loss_[0]}, cells_);
+  enclosure.exchange(skin_loss_[0], group_count());
+}
+
 void Matter::find_face_extinction() const {
   if (face_extinction_[0] == nullptr) return;
-  each_index(domain_.device,
-             FindFaceExtinction{all_groups(), enclosure.wall_sets.data(), enclosure.device_walls.data(),
-                                enclosure.wall_light.data(), enclosure.wall_count(), face_extinction_[0]},
-             cells_);
+  each_index(domain_.device, FindFaceExtinction{surroundings(), face_extinction_[0]}, cells_);
   for (int group = 0; group < group_count(); ++group)
     enclosure.exchange(face_extinction_[group * cell_faces], cell_faces);
 }
@@ -201,6 +210,7 @@ std::vector<SurfaceList> Matter::classify() {
         by_face = zero_array(domain_, cell_faces);
     });
   }
+  if (options.is_timed() && std::ranges::any_of(groups, &Group::has_opaque)) find_skin_loss();
   share_direct_light();
   return replaced;
 }

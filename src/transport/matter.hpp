@@ -62,6 +62,8 @@ class Matter {
  private:
   void load_guess() const;
   void find_coefficients(bool keeps_temperature);
+  Surroundings surroundings() const;
+  void find_skin_loss();
   void find_face_extinction() const;
   bool has_direct_light() const;
   void share_direct_light();
@@ -71,7 +73,7 @@ class Matter {
   const Fields& fields_;
   const std::int64_t cells_;
   Peaks found_;
-  Array media_, face_extinction_;
+  Array media_, face_extinction_, skin_loss_;
   Buffer<double> kelvin_, energy_, flux_, misfit_, unforeseen_, sink_, absorption_, share_, kept_;
 };
 

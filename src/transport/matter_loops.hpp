@@ -179,7 +179,7 @@ struct FindCoefficients : AllGroups {
       total[group] = bounded(own.extinction, groups == 1 ? 0 : own.absorption);
       held[group] = medium(group)(Medium::energy, cell) + direct_moment(cell, group, 0);
       emitted += emission[group] = own.emission;
-      absorbed += own.absorption * bath.light[group][amount];
+      absorbed += own.absorption * held[group];
       if (unforeseen != nullptr)
         lit += mesh.volume(cell) * own.absorption *
                (direct_moment(cell, group, 0) - bath.shaded(group, own.extinction));
@@ -217,13 +217,29 @@ struct FindCoefficients : AllGroups {
   }
 };
 
-/// A heat front could never enter cold matter whose opacity is that of its centre. So each face of an opaque
-/// cell takes the opacity at a T^4 halfway to what lies beyond it.
-struct FindFaceExtinction : AllGroups {
+/// What lies round each cell.
+struct Surroundings : AllGroups {
   const SurfaceSet* wall_sets;
   const WallFace* walls;
   const WallLight* wall_light;
   std::int64_t wall_count;
+
+  /// The diffuse E of all groups, or `own` where nothing shines.
+  LANTERN_INLINE double light_beyond(const Cell& cell, std::int64_t index, int face, double own) const {
+    const Cell other = mesh.beyond(cell, face);
+    const int wall = wall_sets[index].slot(face);
+    const bool emits = wall_sets[index].has(face) && walls[wall].emissivity > 0;
+    if (!emits && medium(0).kind_of(other) == Kind::solid) return own;
+    double sum = 0;
+    for (int group = 0; group < groups; ++group)
+      sum += emits ? wall_light[group * wall_count + wall].black_body : medium(group)(Medium::energy, other);
+    return larger(sum, 0.0);
+  }
+};
+
+/// A heat front could never enter cold matter whose opacity is that of its centre. So each face of an opaque
+/// cell takes the opacity at a T^4 halfway to what lies beyond it.
+struct FindFaceExtinction : Surroundings {
   double* by_face;  // components of an Array, group by group
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
@@ -232,18 +248,40 @@ struct FindFaceExtinction : AllGroups {
     const double own = radiation_constant * square(square(kelvin[index]));
     for (int face = 0; face < cell_faces; ++face) {
       if (!mesh.moves[face / 2]) continue;
-      const Cell other = mesh.beyond(cell, face);
-      const int wall = wall_sets[index].slot(face);
-      const bool emits = wall_sets[index].has(face) && walls[wall].emissivity > 0;
-      double beyond = emits || medium(0).kind_of(other) != Kind::solid ? 0 : own;
-      for (int group = 0; group < groups; ++group)
-        beyond +=
-            emits ? wall_light[group * wall_count + wall].black_body : medium(group)(Medium::energy, other);
-      const double halfway = radiation_temperature(0.5 * (own + larger(beyond, 0.0)));
+      const double halfway = radiation_temperature(0.5 * (own + light_beyond(cell, index, face, own)));
       for (int group = 0; group < groups; ++group) {
         const double total = GroupOptics(opacity, group, halfway, nullptr, {}).extinction;
         cell.store(by_face, smaller(total, longest_path), group * cell_faces + face, mesh.layout.size);
       }
+    }
+  }
+};
+
+/// An opaque cell's surface is black until its skin has warmed or cooled, and resists as diffusion to the
+/// centre only once that change has got there. This is the loss per metre that gives a half-space's flux
+/// meanwhile.
+struct FindSkinLoss : Surroundings {
+  double time;       // since the start
+  double* by_group;  // components of an Array
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    const CellOpacity<Cell> opacity(opacities, cell, cell.load(gas));
+    const double own = radiation_constant * square(square(kelvin[index]));
+    double outside = 0;
+    for (int face = 0; face < cell_faces; ++face) {
+      if (mesh.moves[face / 2]) outside = larger(outside, light_beyond(cell, index, face, own));
+    }
+    for (int group = 0; group < groups; ++group)
+      outside +=
+          4 * direct_moment(cell, group, 0) * medium(group)(Medium::extinction, cell) * mesh.narrowest(cell);
+    const double brightest = larger(own, outside) + tiny;
+    const double capacity = gas_system.physics.specific_heat * cell.load(gas);
+    const double reach =
+        4 * pi * light_speed * time * brightest / (capacity * radiation_temperature(brightest));
+    for (int group = 0; group < groups; ++group) {
+      const double absorption = GroupOptics(opacity, group, kelvin[index], nullptr, {}).absorption;
+      cell.store(by_group, absorption / (1 + absorption * reach), group, mesh.layout.size);
     }
   }
 };

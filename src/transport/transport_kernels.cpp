@@ -13,6 +13,7 @@ namespace lantern {
 LANTERN_INDEX_KERNEL(ordinates::LoadState);
 LANTERN_INDEX_KERNEL(ordinates::FindCoefficients);
 LANTERN_INDEX_KERNEL(ordinates::FindFaceExtinction);
+LANTERN_INDEX_KERNEL(ordinates::FindSkinLoss);
 LANTERN_INDEX_KERNEL(ordinates::StoreState);
 LANTERN_INDEX_KERNEL(ordinates::Weigh);
 LANTERN_INDEX_KERNEL(ordinates::AddForwardPart);

@@ -273,8 +273,10 @@ def test_the_gpu_agrees_with_the_cpu(lantern, name):
     case = (LUMPY | TILED)[name]
     case = merged(case, solver={"steady_tolerance": 1e-10})  # so that where each stops does not show
     cpu, gpu = (solve(lantern, case, "--device", device).last for device in ("cpu", "cuda"))
+    noise = 1e-10 * abs(cpu["radiation_flux_z"]).max()  # all that there is in theta, if the case is round
     for field in FIELDS:
-        assert gpu[field] == pytest.approx(cpu[field], abs=1e-7 * abs(cpu[field]).max())
+        least = noise if field == "radiation_flux_theta" else 0
+        assert gpu[field] == pytest.approx(cpu[field], abs=max(1e-7 * abs(cpu[field]).max(), least))
 
 
 def test_a_mirror_is_the_other_half(lantern):
