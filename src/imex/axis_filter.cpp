@@ -23,14 +23,7 @@ AxisFilter::AxisFilter(Domain& domain, int count) : domain_(domain), layout_(dom
   if (split.ranks()[axis_theta] > 1) {
     layout_ = Layout(whole_.end, {});
     gathered_ = Array(domain.device, layout_, count);
-    const bool direct = sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi);
-    const auto only = [](const auto& box) {
-      return [&box](int rank) { return std::vector{Need{box(rank), {}}}; };
-    };
-    gather_.emplace(domain.world, domain.device, Transfer::Pattern{grid.box().end, arcs, only(slice)}, count,
-                    direct);
-    scatter_.emplace(domain.world, domain.device, Transfer::Pattern{grid.box().end, slice, only(arcs)}, count,
-                     direct);
+    transpose_.emplace(domain, arcs, slice, count);
   }
 
   std::vector<int> first_chunk{0}, edges;
@@ -67,7 +60,7 @@ void AxisFilter::apply(double* values, const System& system, const Monitor& moni
   const double angle = grid.full_circle() ? 0 : grid.extent(axis_theta);
   const RingFilter<System> filter{layout_,
                                   monitor,
-                                  gather_ ? gathered_[0] : values,
+                                  transpose_ ? gathered_[0] : values,
                                   scratch_.data(),
                                   first_chunk_.data(),
                                   edges_.data(),
@@ -78,9 +71,11 @@ void AxisFilter::apply(double* values, const System& system, const Monitor& moni
                                   completes,
                                   domain_.geometry,
                                   system};
-  if (gather_) gather_->run({{values, domain_.layout, gathered_[0], layout_, count}}, domain_.halo_seconds);
+  if (transpose_)
+    transpose_->gather.run({{values, domain_.layout, gathered_[0], layout_, count}}, domain_.halo_seconds);
   launch(domain_.device, filter, whole_);
-  if (scatter_) scatter_->run({{gathered_[0], layout_, values, domain_.layout, count}}, domain_.halo_seconds);
+  if (transpose_)
+    transpose_->scatter.run({{gathered_[0], layout_, values, domain_.layout, count}}, domain_.halo_seconds);
 }
 
 template void AxisFilter::apply(double*, const LightSystem&, const Monitor&, bool);

@@ -5,8 +5,7 @@
 #include <optional>
 
 #include "imex/ring_filter.hpp"
-#include "parallel/transfer.hpp"
-#include "state/domain.hpp"
+#include "imex/transpose.hpp"
 
 namespace lantern {
 
@@ -19,7 +18,7 @@ class AxisFilter {
   int rings() const { return rings_; }
 
   /// Whether the rings stay in place while they are filtered, so that the same kernel can complete them.
-  bool is_local() const { return !gather_; }
+  bool is_local() const { return !transpose_; }
 
   /// Filters a conserved state in place. Collective.
   template <class System>
@@ -31,7 +30,7 @@ class AxisFilter {
   Box whole_;  // the rings that this rank filters, in their own array's indices
   Layout layout_;
   Array gathered_;
-  std::optional<Transfer> gather_, scatter_;
+  std::optional<Transpose> transpose_;
   Buffer<int> first_chunk_, edges_;
   Buffer<double> weights_, shrinkage_, scratch_;
   Buffer<Rotation> frames_;

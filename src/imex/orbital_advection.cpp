@@ -23,15 +23,7 @@ OrbitalAdvection::OrbitalAdvection(Domain& domain, const Orbit& orbit) : domain_
 
   gathered_ = Array(domain.device, layout, Gas::count);
   shifted_ = Array(domain.device, layout, Gas::count);
-  const bool direct = sends_from_device(domain.device, problem.parallel.gpu_aware_mpi);
-  const auto only = [](const auto& box) {
-    return [&box](int rank) { return std::vector{Need{box(rank), {}}}; };
-  };
-  const Triple cells = problem.grid.box().end;
-  gather_.emplace(domain.world, domain.device, Transfer::Pattern{cells, arcs, only(slice)}, Gas::count,
-                  direct);
-  scatter_.emplace(domain.world, domain.device, Transfer::Pattern{cells, slice, only(arcs)}, Gas::count,
-                   direct);
+  transpose_.emplace(domain, arcs, slice, Gas::count);
 }
 
 template <class Kernel>
@@ -49,15 +41,17 @@ void OrbitalAdvection::shift(Array& values, Array& spare, double duration, bool 
   monitor.stamp -= monitor.stamp % stamps_per_step;
   const Kernel kernel{.geometry = rings_,
                       .monitor = monitor,
-                      .in = gather_ ? gathered_[0] : values[0],
-                      .out = gather_ ? shifted_[0] : spare[0],
+                      .in = transpose_ ? gathered_[0] : values[0],
+                      .out = transpose_ ? shifted_[0] : spare[0],
                       .orbit = speeds_.data(),
                       .reach = duration / domain_.problem.grid.angle_step(),
                       .run_length = run_length,
                       .is_hypersonic = is_hypersonic};
-  if (gather_) gather_->run({{values[0], arcs, gathered_[0], rings, Gas::count}}, domain_.halo_seconds);
+  if (transpose_)
+    transpose_->gather.run({{values[0], arcs, gathered_[0], rings, Gas::count}}, domain_.halo_seconds);
   launch(device, kernel, rings.box().with(axis_theta, 0, (rings.cells[axis_theta] - 1) / run_length + 1));
-  if (scatter_) scatter_->run({{shifted_[0], rings, spare[0], arcs, Gas::count}}, domain_.halo_seconds);
+  if (transpose_)
+    transpose_->scatter.run({{shifted_[0], rings, spare[0], arcs, Gas::count}}, domain_.halo_seconds);
   std::swap(values, spare);
 }
 

@@ -5,8 +5,7 @@
 #include <optional>
 
 #include "imex/orbital_shift.hpp"
-#include "parallel/transfer.hpp"
-#include "state/domain.hpp"
+#include "imex/transpose.hpp"
 #include "state/orbit.hpp"
 
 namespace lantern {
@@ -32,7 +31,7 @@ class OrbitalAdvection {
   Geometry rings_;  // those that this rank shifts
   Buffer<double> metric_, speeds_;
   Array gathered_, shifted_;
-  std::optional<Transfer> gather_, scatter_;
+  std::optional<Transpose> transpose_;
 };
 
 }  // namespace lantern
