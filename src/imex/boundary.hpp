@@ -58,13 +58,14 @@ struct Boundary : Fluxes<System> {
   }
 
   /// The cells beside a side lie too far apart for a CPU to see them coming.
-  LANTERN_INLINE void foresee(std::int64_t index) const {
+  void foresee(std::int64_t index) const {
     index -= faces_on(r_min);
     if (index < 0) return;
     const auto [side, face] = index < faces_on(r_max) ? Face{r_max, index} : row_end(index - faces_on(r_max));
     const Cell cell = beside(side, face);
     cell.prefetch(state, count, layout().size);
     system.prefetch(cell);
+    __builtin_prefetch(sides[side].given + face);
   }
 
  private:

@@ -233,6 +233,14 @@ struct Update : Fluxes<System> {
     store_state(cell, out, layout().size, held);
   }
 
+  /// Prefetches what a CPU first touches at a cell, where it reads so many planes ahead.
+  LANTERN_INLINE void foresee(const Cell& cell, int planes = ghost_depth) const {
+    const bool turns = layout().active[axis_theta];
+    cell.moved(layout(), turns ? axis_theta : axis_r, planes).prefetch(in, count, layout().size);
+    cell.prefetch(out, count, layout().size);
+    system.prefetch(cell);
+  }
+
   Reads reads() const {
     Reads result;
     for (int n = 0; n < count; ++n) {
@@ -254,6 +262,7 @@ struct Predictor : Update<System> {
     return this->template seen_from_faces<axis>(this->read(cell));
   }
 
+  LANTERN_INLINE void foresee(const Cell& cell) const { Update<System>::foresee(cell, 1); }
   LANTERN_INLINE void prefetch(const Cell& cell) const {
     cell.prefetch(this->in, this->count, this->layout().size);
     this->system.prefetch(cell);

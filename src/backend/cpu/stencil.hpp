@@ -51,6 +51,9 @@ class TileMarch {
           cross<axis_r>(row, across, lower, change);
           continue;
         }
+        const bool is_last = i + 1 == rows;
+        next_row_ =
+            row.first.moved(layout, axis_r, is_last ? -i : 1).moved(layout, axis_theta, is_last ? 1 : 0);
         reconstruct<axis_r>(row, lower, upper);
         if (i > -2) march<axis_r>(row, inward.face, lower, inward.flux, change);
         std::swap(inward.face, upper);
@@ -70,6 +73,12 @@ class TileMarch {
 
   /// The registers in a pencil.
   static constexpr int pitch(int length) { return (length + 2) / lane_count + 2; }
+
+  /// Arithmetic hides the next row's cache misses, if they are spread through it.
+  LANTERN_INLINE void foresee(int column) const {
+    if constexpr (lane_count > 1 && requires { kernel_.foresee(next_row_); })
+      kernel_.foresee(next_row_.moved(kernel_.layout(), axis_z, column));
+  }
 
   __attribute__((noinline)) void begin_symmetric(Row row, Values* __restrict change) const {
     for (int i = 0; i < row.length; i += lane_count) *change++ = kernel_.symmetric_change(row[i]);
@@ -96,6 +105,7 @@ class TileMarch {
     const Row row = given.lying(axis != axis_r && given.along_r);
     for (int i = 0; i < row.length; i += lane_count) {
       const Site cell = row[i];
+      if constexpr (axis == axis_r) foresee(i);
       const Values above =
           kernel_.template flux<axis>(cell.moved(kernel_.layout(), axis, 1), *left, *right++);
       Values sum = axis == axis_theta ? Values::zero() : *change;
@@ -143,6 +153,7 @@ class TileMarch {
 
   const Kernel kernel_;
   Tally<Real>& tally_;
+  Cell next_row_{};
 };
 
 /// How many tiles to cut a box into along each axis. A tile's planes must fit the cache. Beyond that, cut
