@@ -25,9 +25,9 @@ Errors are relative. In the plots Lantern is in colour and the answer is the thi
 hold the same problems to the same limits: `scripts/test` the smaller sizes, and `pytest --large` these.
 
 `scripts/verify --random 2000` runs that many seeded random cases instead, of which the tests run a few
-dozen. They mix grids, sides, solids, closures, opacities, forces, schemes and scales. Each must finish, keep the
-step that its speeds call for, balance its books, and agree with its mirrored and rescaled twins. Those that
-fail are kept in `results/random/<seed>`; `--random 1 --seed N` runs one again.
+dozen. They mix grids, sides, solids, closures, opacities, forces, schemes and scales. Each must finish, keep
+the step that its speeds call for, balance its books, and agree with its mirrored and rescaled twins. Those
+that fail are kept in `results/random/<seed>`; `--random 1 --seed N` runs one again.
 """
 
 
