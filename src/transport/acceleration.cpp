@@ -22,14 +22,18 @@ Acceleration::Acceleration(Domain& domain, const Matter& matter)
   is_current_.resize(problems_.size());
 }
 
-void Acceleration::correct(int group, double* missing, const std::vector<Unknowns>& steps) {
+void Acceleration::correct(double* missing, const std::vector<Unknowns>& steps) {
   const bool is_coupled = std::ssize(problems_) > matter_.group_count();
-  if (is_coupled && group > 0)
-    each_index(domain_.device, AddHandedOn{matter_.all_groups(), steps[0].energy, group, missing}, cells_);
-  const Matter::Group& own = matter_.groups[group];
-  solve(group, missing, own.has_clear && (own.has_opaque || matter_.forward));
-  each_index(domain_.device, AddCorrection{{matter_.view(group)}, correction_[0], {}, steps[group]}, cells_);
-  if (is_coupled && group + 1 == matter_.group_count()) correct_together(missing, steps);
+  for (int group = 0; group < matter_.group_count(); ++group) {
+    double* source = missing + group * cells_;
+    if (is_coupled && group > 0)
+      each_index(domain_.device, AddHandedOn{matter_.all_groups(), steps[0].energy, group, source}, cells_);
+    const Matter::Group& own = matter_.groups[group];
+    solve(group, source, own.has_clear && (own.has_opaque || matter_.forward));
+    each_index(domain_.device, AddCorrection{{matter_.view(group)}, correction_[0], {}, steps[group]},
+               cells_);
+  }
+  if (is_coupled) correct_together(missing, steps);
 }
 
 /// Gas in equilibrium passes light from group to group, and only their sum is conserved. So once each group

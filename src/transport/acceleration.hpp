@@ -15,8 +15,8 @@ class Acceleration {
 
   /// Call this when the matter or the walls have changed enough to need new matrices.
   void expire() { is_current_.assign(is_current_.size(), false); }
-  /// Groups must come in order. `missing` is by cell, as in Residuals, and is overwritten.
-  void correct(int group, double* missing, const std::vector<Unknowns>& steps);
+  /// `missing` is by group and cell, as in Residuals, and is overwritten.
+  void correct(double* missing, const std::vector<Unknowns>& steps);
 
  private:
   void correct_together(double* source, const std::vector<Unknowns>& steps);

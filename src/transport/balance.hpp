@@ -5,7 +5,7 @@
 
 namespace lantern::ordinates {
 
-/// Powers over c, by cell. All but the first are added to, group after group.
+/// Powers over c, by cell. The first is one group's; the rest are added to, group after group.
 struct Residuals {
   double* missing;     // what the cell gains and does not pass on
   double* unbalanced;  // the same, with no cancelling between the cell and its surfaces

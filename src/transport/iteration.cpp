@@ -34,8 +34,8 @@ Iteration::Iteration(Domain& domain, const Fields& fields, const Options& option
       sweeper_(domain, matter),
       sums_(domain, sum_count) {
   domain.world.together([&] {
-    for (Buffer<double>* each : {&missing_, &unbalanced_, &net_, &traffic_})
-      *each = zeros(domain.device, cells_);
+    for (Buffer<double>* each : {&unbalanced_, &net_, &traffic_}) *each = zeros(domain.device, cells_);
+    missing_ = zeros(domain.device, groups_ * cells_);
     wall_power_ = zeros(domain.device, enclosure->wall_count());
   });
   classify();
@@ -110,12 +110,7 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
   enclosure->settle_walls();
 
   for (Buffer<double>* each : {&step_, &unbalanced_, &net_, &traffic_}) each->zero();
-  std::vector<Unknowns> steps;
-  for (int group = 0; group < groups_; ++group) steps.push_back(part_of(step_, group));
-  for (int group = 0; group < groups_; ++group) {
-    balance(group, steps[group]);
-    if (acceleration_) acceleration_->correct(group, missing_.data(), steps);
-  }
+  for (int group = 0; group < groups_; ++group) balance(group);
 
   const double before = std::exchange(last_, measure()).imbalance(), imbalance = last_.imbalance();
   last_.sweeps = passes / groups_;
@@ -125,14 +120,21 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
   return last_;
 }
 
-void Iteration::balance(int group, const Unknowns& step) {
+void Iteration::advance() {
+  std::vector<Unknowns> steps;
+  for (int group = 0; group < groups_; ++group) steps.push_back(part_of(step_, group));
+  if (acceleration_) acceleration_->correct(missing_.data(), steps);
+  anderson_->advance(unknowns_.data(), step_.data());
+}
+
+void Iteration::balance(int group) {
   const Matter::Group& own = matter.groups[group];
   const Balance balance{matter.view(group),
                         sweeper_.swept(group),
-                        {missing_.data(), unbalanced_.data(), net_.data(), traffic_.data()},
+                        {missing_.data() + group * cells_, unbalanced_.data(), net_.data(), traffic_.data()},
                         matter.all_groups().coupling.sink + group * cells_,
                         matter.by_face[0]};
-  each_index(domain_.device, ClearBalance{balance, unknowns(group), step}, cells_);
+  each_index(domain_.device, ClearBalance{balance, unknowns(group), part_of(step_, group)}, cells_);
   if (own.has_opaque && own.has_clear) enclosure->exchange(matter.by_face[0], cell_faces);
   if (own.has_opaque) each_index(domain_.device, OpaqueBalance{balance}, cells_);
 }

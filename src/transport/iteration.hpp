@@ -40,7 +40,7 @@ class Iteration {
   /// Sweeps from the present unknowns, and finds the next step.
   Residual evaluate(bool with_flux);
   /// Takes that step, accelerated.
-  void advance() { anderson_->advance(unknowns_.data(), step_.data()); }
+  void advance();
   void forget() { anderson_->forget(); }
   /// Multiplies each group's light by a factor.
   void rescale(const std::vector<double>& factors);
@@ -54,7 +54,7 @@ class Iteration {
   /// The vector holds each group's E, then each group's F, then what each group's surfaces send.
   Unknowns part_of(const Buffer<double>& vector, int group) const;
   void copy_energy(bool into_unknowns) const;
-  void balance(int group, const Unknowns& step);
+  void balance(int group);
   Residual measure();
 
   Domain& domain_;

@@ -281,12 +281,12 @@ double transport_components(const Problem& problem) {
                         problem.radiation->scattering.model != OpacityModel::field ||
                         !problem.radiation->scattering.value.is_zero() ||
                         problem.radiation->absorption.model == OpacityModel::table;
-  // The medium, its sink, E and F, and the list of surfaces; the sweep's cells and sums, twice over on a GPU,
-  // and the residuals; and two answers to compare.
+  // The medium, its sink and residual, E and F, and the list of surfaces; the sweep's cells and sums, twice
+  // over on a GPU, and the residuals; and two answers to compare.
   const bool forwards = !problem.radiation->asymmetry.is_zero();
   const int copies = 2 + 2 * (Iteration::short_memory + 1);
   const double each_group =
-                   int{Medium::components} + 5.5 + (forwards ? ForwardScattering::components(copies) : 0),
+                   int{Medium::components} + 6.5 + (forwards ? ForwardScattering::components(copies) : 0),
                shared = 2 * (SweptCell::doubles(forwards) + Light::count) + 4.5 + 4;
   // The unknowns, the step and Anderson's records; and the diffusion problem.
   const double iterated = copies + Diffusion::components(problem.grid);

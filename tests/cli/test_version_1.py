@@ -3,12 +3,16 @@
 They were made with
     lantern run tests/cli/version_1/case.yaml --device cpu --output out
     cp out/snapshot_00001.h5 out/checkpoint.h5 tests/cli/version_1
+and, by release 0.1.0, with
+    lantern run tests/cli/version_1/steady.yaml --device cpu --output out --walltime 00:00:00
+    cp out/checkpoint.h5 out/identity.json tests/cli/version_1/steady
 """
 
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 import yaml
 
 STORED = Path(__file__).parent / "version_1"
@@ -45,3 +49,11 @@ def test_the_checkpoint_resumes(lantern):
     later = lantern.run(*there, "--set", "time.steps=6").summary
     assert later["steps"] == 6
     assert abs(later["energy_error"]) < 1e-12
+
+
+def test_an_interrupted_steady_solve_resumes_under_the_default_of_its_day(lantern):
+    shutil.copytree(STORED / "steady", lantern.folder / "job")
+    resumed = lantern.run(STORED / "steady.yaml", "--output", "job", "--resume")
+    assert "at step 24" in resumed.stdout.partition("Resuming")[2]
+    by_m1 = lantern.run(STORED / "steady.yaml", "--set", "radiation.closure=m1")
+    assert resumed.last["radiation_energy"] == pytest.approx(by_m1.last["radiation_energy"], rel=1e-6)

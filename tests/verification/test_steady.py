@@ -76,6 +76,15 @@ def test_any_optical_radius_converges(lantern, absorption, scattering, most):
     assert solve_in_balance(lantern, case).summary["evaluations"] <= most
 
 
+@pytest.mark.parametrize(("absorption", "scattering"), [(0.01, 0), (1, 0), (1000, 0), (0.01, 1000)])
+@pytest.mark.parametrize("rings", [16, 128])
+def test_the_eddington_closure_costs_the_same_on_any_grid(lantern, absorption, scattering, rings):
+    case = steady(
+        can(rings, 5 * rings // 2), closure="eddington", absorption=absorption, scattering=scattering
+    )
+    assert solve_in_balance(lantern, case).summary["evaluations"] <= 5
+
+
 @pytest.mark.parametrize(
     ("grid", "most"),
     [

@@ -4,6 +4,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <array>
+#include <unordered_map>
 
 #include "backend/cuda/runtime.hpp"
 #include "base/error.hpp"
@@ -50,13 +51,27 @@ class Gpu final : public Device {
       check(cudaMallocHost(&data, bytes), "allocate pinned host memory");
       return data;
     }
-    check(cudaMalloc(&data, bytes), "allocate GPU memory (use more ranks or fewer cells)");
+    if (const auto spare = spares_.extract(bytes)) {
+      check(cudaDeviceSynchronize(), "finish its work");  // as cudaFree would have
+      data = spare.mapped().release();
+      spare_bytes_ -= bytes;
+    } else {
+      check(cudaMalloc(&data, bytes), "allocate GPU memory (use more ranks or fewer cells)");
+    }
+    if (bytes <= most_spare_bytes / 16) small_blocks_[data] = bytes;
     check(cudaMemsetAsync(data, 0xff, bytes, current()), "clear memory");
     wait();
     return data;
   }
   void release(void* data, Memory memory) noexcept override {
-    memory == Memory::host ? cudaFreeHost(data) : cudaFree(data);
+    const auto block = small_blocks_.extract(data);
+    if (!block) return void(memory == Memory::host ? cudaFreeHost(data) : cudaFree(data));
+    if (spare_bytes_ > most_spare_bytes) {
+      spares_.clear();
+      spare_bytes_ = 0;
+    }
+    spares_.emplace(block.mapped(), std::unique_ptr<void, Destroy>(data));
+    spare_bytes_ += block.mapped();
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -82,11 +97,18 @@ class Gpu final : public Device {
   struct Destroy {
     void operator()(cudaStream_t handle) const { cudaStreamDestroy(handle); }
     void operator()(cudaEvent_t handle) const { cudaEventDestroy(handle); }
+    void operator()(void* block) const { cudaFree(block); }
   };
 
   cudaDeviceProp properties_{};
   std::array<std::unique_ptr<CUstream_st, Destroy>, 2> streams_;
   std::unique_ptr<CUevent_st, Destroy> event_;
+
+  /// Each step of transport in time makes hundreds of small arrays, and the driver is slow to free them.
+  static constexpr std::size_t most_spare_bytes = 64 << 20;
+  std::unordered_map<void*, std::size_t> small_blocks_;  // the sizes of those in use
+  std::unordered_multimap<std::size_t, std::unique_ptr<void, Destroy>> spares_;
+  std::size_t spare_bytes_ = 0;
 };
 
 }  // namespace
