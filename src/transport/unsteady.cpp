@@ -13,12 +13,12 @@ using ordinates::MeasureStep;
 
 /// A step's change may differ from the last step's by this share of itself, and of some of the energy. BDF2
 /// is then within about 0.3% of the change. Flowing gas has a first-order step, and shocks that no step would
-/// make smooth. A solve may leave a far smaller share unbalanced.
+/// make smooth. A solve may leave a tenth of that unbalanced, or far less.
 struct Allowance {
   double surprise, unbalanced, energy;
 };
 constexpr Allowance at_rest{.surprise = 0.08, .unbalanced = 1e-5, .energy = 1e-6},
-    in_flow{.surprise = 0.025, .unbalanced = 1e-3, .energy = 0.02};
+    in_flow{.surprise = 0.025, .unbalanced = 2.5e-3, .energy = 0.02};
 constexpr double rejected_error = 3;
 /// BDF2 is stable up to 1 + sqrt(2).
 constexpr double most_growth = 2;
