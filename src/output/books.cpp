@@ -114,8 +114,8 @@ void Books::check_repairs(const Clock& clock) {
           : fmt::format("floors on negative states have made {:.2g} of the energy and {:.2g} of the mass",
                         made, mass_made);
   throw numerics_error(
-      fmt::format("step {} (t = {:.6g} s): {}; use a smaller time.cfl, and time.scheme midpoint or pd-ars", clock.step,
-                  clock.time, what));
+      fmt::format("step {} (t = {:.6g} s): {}; use a smaller time.cfl, and time.scheme midpoint or pd-ars",
+                  clock.step, clock.time, what));
 }
 
 Books::Entries Books::entries_now() {
