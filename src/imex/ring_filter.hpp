@@ -199,7 +199,9 @@ struct RingFilter {
     int theta = run * run_length;
     for (int ahead = theta; completes && ahead < end; ++ahead)
       system.prefetch(ring.moved(rings, axis_theta, ahead));
-    for (int chunk = part_holding(cells, chunks(ring.r), theta); theta < end; ++chunk) {
+    int chunk = part_holding(cells, chunks(ring.r), theta);  // were they laid out evenly
+    while (edge(ring.r, chunk) > theta) --chunk;
+    for (; theta < end; ++chunk) {
       Means<Site> mean = means(ring, chunk);
       mean.before.add(-1.0, mean.own);
       mean.after.add(-1.0, mean.own);

@@ -45,6 +45,20 @@ def test_uniform_streams_cross_the_axis_with_any_theta_count(lantern, angles):
     assert departure_from_x(wind.last, "velocity", 200).max() < 5e-13
 
 
+@pytest.mark.parametrize("angles", [96, 128, 203, 512])
+@pytest.mark.parametrize("scheme", ["midpoint", "ars222"])
+def test_noise_round_a_finely_divided_axis_dies_away(lantern, angles, scheme):
+    """Most of these rings have chunks of two sizes."""
+    noise = "(1 + 1e-6*sin(1e4*x^2 + 3e3*y))"
+    case = merged(cylinder(span(16), span(1), angles), time={"steps": 200, "scheme": scheme})
+    gas = merged(case, gas=FLOW, initial={"density": 1, "pressure": f"1e5*{noise}"})
+    light = merged(case, radiation={"absorption": 0}, initial={"temperature": 0, "radiation_energy": noise})
+    for case, field, total in ((gas, "pressure", "gas_energy"), (light, *2 * ["radiation_energy"])):
+        result = lantern.run(case)
+        assert np.ptp(result.last[field]) < 0.5 * np.ptp(result.first[field])
+        assert result.history[total][-1] == pytest.approx(result.history[total][0], rel=1e-13)
+
+
 def test_a_wedge_of_an_annulus_is_its_part_of_the_whole(lantern):
     state = {
         "density": "1 + 0.3*sin(3*theta)*z",
