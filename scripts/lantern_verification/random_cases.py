@@ -86,7 +86,9 @@ class RandomCase:
         inner, height = self.pick(0, 0, self.between(0.05, 0.8)) * radius, self.spread(0.3, 4) * radius
         r, z = self.draw_faces(inner, radius), self.draw_faces(0, height)
         self.angles, self.lobes = self.pick(1, 1, 1, 1, 3, 4, 6, 7, 12), self.pick(1, 1, 2, 3)
-        # The chunks round the axis are not their own mirror image where they differ in size.
+        if self.angles == 12 and len(r) * len(z) <= 60 and not (self.steady or self.by_transport):
+            self.angles = 2 * int(self.between(10, 80))  # for long chunks of two sizes round the axis
+        # An odd number of cells may make chunks that are not their own mirror image.
         self.turn_sign = 1 if self.angles == 7 else self.twin.sign
         self.size, self.annular = min(radius - inner, height), inner > 0
         turn = 2 * pi / self.lobes / self.angles

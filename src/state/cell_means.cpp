@@ -14,7 +14,7 @@ namespace {
 /// A Gaussian that falls by e in fewer than six cells passes this. Others lose under 0.3% of their integral.
 constexpr double tolerated_misfit = 0.01, tolerated_loss = 0.007;
 /// Smooth ripples on a background are waves, whose order of convergence should not be disturbed.
-constexpr double least_ripple = 1e-4;
+constexpr double least_ripple = 1e-4, round_off = 1e-12;
 constexpr int branching = 4, deepest_level = 6;
 /// These bound the time of start-up: points in the search on a small grid, and cells or parts that are
 /// divided.
@@ -213,7 +213,7 @@ CellMeans::Faces CellMeans::divided(const Faces& faces, int parts) const {
 double CellMeans::misfit(std::size_t amount, double centre, double mean) const {
   const Scale& scale = scales_[amount];
   const double gap = std::abs(mean - centre), value = std::max(std::abs(centre), std::abs(mean));
-  if (!(gap > 1e-12 * value)) return 0;  // round-off
+  if (!(gap > round_off * value)) return 0;
   const double excess =
       std::max({std::abs(centre - scale.background), std::abs(mean - scale.background), scale.excess});
   if (gap < least_ripple * value && gap < 0.25 * excess) return 0;
@@ -242,10 +242,11 @@ bool CellMeans::centres_keep_integrals() const {
     bool is_smooth = true;
     cells.each([&](std::size_t n, const Triple& at) {
       const double centre = cells.centre[amount][n], gap = means[amount][n] - centre;
+      peak = std::max(peak, std::abs(centre - scales_[amount].background));
+      if (std::abs(gap) <= round_off * std::abs(centre)) return;
       is_smooth = is_smooth && std::abs(gap) <= 0.25 * std::abs(centre);
       lost += gap * cells.volume(at);
       worst = std::max(worst, std::abs(gap));
-      peak = std::max(peak, std::abs(centre - scales_[amount].background));
     });
     if (!is_smooth || worst > 0.25 * peak ||
         std::abs(lost) > tolerated_loss * scales_[amount].excess * volume_)
