@@ -1,7 +1,6 @@
 #include "transport/enclosure.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "problem/solids.hpp"
 #include "state/fields.hpp"
@@ -50,8 +49,11 @@ std::vector<int> solids_round(const Domain& domain) {
 
 bool has_conductance(const Problem& problem) {
   const auto conducts = [](const auto& surface) { return surface.conductance.has_value(); };
+  const auto side_conducts = [&](const auto& side) {
+    return std::ranges::any_of(side, conducts, &Patch::light);
+  };
   return std::ranges::any_of(problem.solids, conducts) ||
-         std::ranges::any_of(problem.boundaries | std::views::join, conducts, &Patch::light);
+         std::ranges::any_of(problem.boundaries, side_conducts);
 }
 
 /// Eddington's closure sees the light outside a fixed side through Marshak's condition.

@@ -150,27 +150,37 @@ struct FindCoefficients : AllGroups {
       if (effective) bath.light[group] = whole_light(cell, index, group, diffuse);
       bath.light[group][amount] = larger(diffuse + direct_moment(cell, group, 0), least_light);
     }
-    if (kelvin == nullptr) {
-      for (int group = 0; group < groups; ++group) {
-        const GroupOptics own = bath.optics(group, temperature(cell));
-        put_given(cell, index, group, own.absorption, own.extinction, own.emission);
-      }
-      return;
+    if (kelvin != nullptr) {
+      const bool held_back = settle(cell, index, bath);
+      return give_back(cell, index, bath, held_back);
     }
+    for (int group = 0; group < groups; ++group) {
+      const GroupOptics own = bath.optics(group, temperature(cell));
+      put_given(cell, index, group, own.absorption, own.extinction, own.emission);
+    }
+  }
 
-    if (unforeseen != nullptr && !keeps_temperature) note_direct_light(cell, kelvin[index], bath);
+  /// Finds the temperature. True if it had to be held back.
+  LANTERN_INLINE bool settle(const Cell& cell, std::int64_t index, Bath& bath) const {
     const bool is_timed = step.per_path > 0;
     if (is_timed) {
       if (!step.heats) bath.heating = 0;
       bath.capacity = step.per_path * gas_system.physics.specific_heat * cell.load(gas);
       bath.start = step.per_path * step.start[index];
     }
+    if (keeps_temperature) return false;
+    if (unforeseen != nullptr) note_direct_light(cell, kelvin[index], bath);
     const double least_kelvin = is_timed ? 0 : least_kept * kelvin[index];  // a step has its own anchor
-    if (!keeps_temperature && !bath.find_equilibrium(kelvin[index]))
-      misfit[index] = magnitude(bath.heating) * mesh.volume(cell);
-    const bool held_back = kelvin[index] < least_kelvin;
-    if (held_back) kelvin[index] = least_kelvin;
-    // The gas emits what it absorbs and its heating, exactly; the temperature only says in which groups.
+    if (!bath.find_equilibrium(kelvin[index])) misfit[index] = magnitude(bath.heating) * mesh.volume(cell);
+    if (kelvin[index] >= least_kelvin) return false;
+    kelvin[index] = least_kelvin;
+    return true;
+  }
+
+  /// The gas emits what it absorbs and its heating, exactly; the temperature only says in which groups.
+  LANTERN_INLINE void give_back(const Cell& cell, std::int64_t index, const Bath& bath,
+                                bool held_back) const {
+    const bool is_timed = step.per_path > 0;
     double absorption[most_groups], total[most_groups], emission[most_groups], held[most_groups];
     double absorbed = 0, emitted = 0, lit = 0;
     for (int group = 0; group < groups; ++group) {
