@@ -17,8 +17,6 @@ struct EachCell {};
 /// The fused finite-volume update of the box: kernel.faces, flux, within, enter, leave and finish (see
 /// imex/update.hpp).
 struct Stencil {};
-/// The same for a kernel whose faces cost nothing to find, and which can `prefetch` a cell.
-struct FirstOrderStencil : Stencil {};
 /// Calls kernel.phase<p>(cell, item, tally) for each (r, z) of the box and item < kernel.items(r, p), one
 /// phase after another.
 struct EachRing {};

@@ -255,18 +255,12 @@ struct Update : Fluxes<System> {
 /// The same with no slopes: the half step of van Leer's predictor and corrector.
 template <class System>
 struct Predictor : Update<System> {
-  using Loop = FirstOrderStencil;
-
   template <int axis, class Site>
   LANTERN_INLINE auto faces(const Site& cell) const {
     return this->template seen_from_faces<axis>(this->read(cell));
   }
 
   LANTERN_INLINE void foresee(const Cell& cell) const { Update<System>::foresee(cell, 1); }
-  LANTERN_INLINE void prefetch(const Cell& cell) const {
-    cell.prefetch(this->in, this->count, this->layout().size);
-    this->system.prefetch(cell);
-  }
 };
 
 /// A stage without fluxes:  out = complete(base), or just base.

@@ -18,8 +18,7 @@ struct DifferenceWeights {
 
 /// out = base + weight x the divergence of the diffusive fluxes of `in`, whose ghosts include edges.
 struct ViscousUpdate {
-  using Loop = FirstOrderStencil;
-  static constexpr int width = Gas::count;
+  using Loop = EachCell;
 
   Geometry geometry;
   Monitor monitor;
@@ -37,41 +36,15 @@ struct ViscousUpdate {
   double* out;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
-  LANTERN_INLINE void prefetch(const Cell& cell) const {
-    cell.prefetch(in, Gas::count, layout().size);
-    cell.moved(layout(), axis_theta, -1).prefetch(base.values, Gas::count, layout().size);
-  }
-
-  /// Each flux reads the cells round it, so faces carry nothing.
-  template <int axis, class Site, class Values = State<typename Site::Real, width>>
-  LANTERN_INLINE static Faces<Values> faces(const Site& /*cell*/) {
-    return {Values::zero(), Values::zero()};
-  }
-  template <int axis, class Values>
-  LANTERN_INLINE static void within(const Values& /*face*/, Values& /*change*/) {}
-
-  template <int axis, class Site, class Values>
-  LANTERN_INLINE Values flux(const Site& cell, const Values& /*left*/, const Values& /*right*/) const {
-    return flux_between<axis>(cell, centre(next(cell, axis, -1), axis), centre(cell, axis));
-  }
-  template <int axis, class Site, class Values>
-  LANTERN_INLINE void enter(const Site& cell, const Values& flux, Values& change) const {
-    add_flux_and_stress<axis, 0>(geometry, cell, flux, change);
-  }
-  template <int axis, class Site, class Values>
-  LANTERN_INLINE void leave(const Site& cell, const Values& flux, Values& change) const {
-    add_flux_and_stress<axis, 1>(geometry, cell, flux, change);
-  }
-
-  template <class Site, class Values = State<typename Site::Real, width>>
-  LANTERN_INLINE Values symmetric_change(const Site& cell) const {
-    Values change = Values::zero();
-    change[along_r] = flux<axis_theta>(cell, change, change)[along_theta] * geometry.inverse_radius(cell);
-    return change;
-  }
+  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
 
   template <class Site, class Real>
-  LANTERN_INLINE void finish(const Site& cell, const State<Real, 5>& change, Tally<Real>& tally) const {
+  LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& tally) const {
+    State<Real, 5> change = State<Real, 5>::zero();
+    const Centre<Real> own = centre(cell);
+    cross<axis_r>(cell, own, change);
+    if (layout().active[axis_z]) cross<axis_z>(cell, own, change);
+    cross<axis_theta>(cell, own, change);
     // All but what crosses the sides cancels.
     tally.sum = tally.sum + select(cell.valid(), change[energy] * geometry.volume(cell), 0.0);
 
@@ -140,7 +113,7 @@ struct ViscousUpdate {
 
   /// Without the slope along `skipped`, which would reach too far.
   template <class Site, class Real = typename Site::Real>
-  LANTERN_INLINE Centre<Real> centre(const Site& cell, int skipped) const {
+  LANTERN_INLINE Centre<Real> centre(const Site& cell, int skipped = -1) const {
     Centre<Real> result;
     result.motion = motion(cell);
     LANTERN_UNROLL
@@ -151,10 +124,18 @@ struct ViscousUpdate {
     return result;
   }
 
+  template <int axis, class Site, class Real>
+  LANTERN_INLINE void cross(const Site& cell, const Centre<Real>& own, State<Real, 5>& change) const {
+    const Site below = next(cell, axis, -1), above = next(cell, axis, 1);
+    const State<Real, 5> lower = flux<axis>(cell, centre(below, axis), own);
+    add_flux_and_stress<axis, 0>(geometry, cell, lower, change);
+    add_flux_and_stress<axis, 1>(geometry, cell, flux<axis>(above, own, centre(above, axis)), change);
+  }
+
   /// Through the cell's lower face.
   template <int axis, class Site, class Real>
-  LANTERN_INLINE State<Real, 5> flux_between(const Site& cell, const Centre<Real>& left,
-                                             const Centre<Real>& right) const {
+  LANTERN_INLINE State<Real, 5> flux(const Site& cell, const Centre<Real>& left,
+                                     const Centre<Real>& right) const {
     constexpr int normal = along_r + axis;
     const Real share = axis == axis_theta ? Real(0.5) : lookup(weights[axis % 2].share, axis, cell);
     const auto between = [&](Motion<Real> lower, const Motion<Real>& upper) LANTERN_INLINE_LAMBDA {

@@ -2,8 +2,6 @@
 // launch), which saves a small grid a tenth of its time.
 #pragma once
 
-#include <algorithm>
-
 #include "backend/cuda/warp.cuh"
 
 namespace lantern::cuda {
@@ -39,23 +37,6 @@ void start(Device& device, const Shape& shape, const Arguments&... arguments) {
                                   .numAttrs = follows ? 1U : 0U};
   cudaLaunchKernelEx(&launch, function, arguments...);
   check_launch(device);
-}
-
-/// The planes that each block should march through, where `blocks` cover one and `resident` run at once.
-/// Starting a march costs about a plane. Blocks drift apart, so a last wave costs about half of its idle
-/// share.
-inline int march_length(std::int64_t blocks, int planes, int resident) {
-  int best = 1;
-  std::int64_t least = INT64_MAX;
-  for (int most = std::min(planes, 64); most > 0; most = most * 7 / 8) {
-    const int length = pieces(planes, pieces(planes, most));
-    const std::int64_t all = blocks * pieces(planes, length);
-    const std::int64_t cost = (all + std::int64_t{pieces(all, resident)} * resident) * (length + 1);
-    if (cost >= least) continue;
-    least = cost;
-    best = length;
-  }
-  return best;
 }
 
 }  // namespace lantern::cuda

@@ -1,7 +1,6 @@
 // The loops of launch.hpp on the GPU.
 #pragma once
 
-#include "backend/cuda/columns.cuh"
 #include "backend/cuda/stencil.cuh"
 
 namespace lantern {
