@@ -92,7 +92,10 @@ class RandomCase:
         self.turn_sign = 1 if self.angles == 7 else self.twin.sign
         self.size, self.annular = min(radius - inner, height), inner > 0
         turn = 2 * pi / self.lobes / self.angles
-        around = 1 / max(turn * (r[0] + r[1]) / 2, 0.5 * (r[1] - r[0])) if self.angles > 1 else 0
+        chunk = 0.5 * (r[1] - r[0])
+        if self.angles > 12:  # no chunk is wider than the outermost cells
+            chunk = min(chunk, turn * (r[-2] + r[-1]) / 2)
+        around = 1 / max(turn * (r[0] + r[1]) / 2, chunk) if self.angles > 1 else 0
         self.crossings = 2 / np.diff(r).min() + 1 / np.diff(z).min() + around  # per metre, in the worst cell
         self.u, self.w = f"((r - {inner})/{radius - inner})", f"({self.twin.sign}*z/{height})"
         self.radius = radius
