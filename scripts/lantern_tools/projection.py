@@ -19,7 +19,8 @@ from .results import print_table, write_table
 RANKS = [2**power for power in range(11)]
 STRONG_RANKS = 64  # the strong series splits the grid that the weak one has at this count
 # In one step: halo exchanges, bytes that they send for each halo cell, and sums over all ranks.
-PER_STEP = {"radiation": (2, 64, 0), "gas": (2, 80, 1), "coupled": (4, 144, 1)}
+# The predictor sends only the nearer half of them.
+PER_STEP = {"radiation": (2, 48, 0), "gas": (2, 60, 1), "coupled": (4, 120, 1)}
 
 
 @dataclass(frozen=True)

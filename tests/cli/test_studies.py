@@ -151,7 +151,7 @@ def test_cost_model_against_a_worked_example():
     model = Model("gas", kernels=Line(5, 1), messages=Line(3, 0.5), latency=2, bandwidth=640)
     rest, network = 105 + 43 + 16, 2 * 2 + 10
     assert model.step(Cells(40, 40, 1), 16) == pytest.approx((rest, rest + network))
-    assert replace(model, bandwidth=64).step(Cells(40, 40, 1), 16) == pytest.approx(
+    assert replace(model, bandwidth=48).step(Cells(40, 40, 1), 16) == pytest.approx(
         (rest + 104 - 36, rest + 104)
     )
 
