@@ -147,8 +147,8 @@ def test_cost_model_against_a_worked_example():
     line = Line.fit([10, 100, 1000], [7, 25, 205])
     assert (line.fixed, line.per_cell) == pytest.approx((5, 0.2))
     assert Line.fit([10, 100], [1, 20]).fixed == Line.fit([10, 100], [2, 1]).per_cell == 0
-    # 16 ranks of 10 x 10 x 1 cells: 80 halo cells of 80 B, 36 interior cells, and a sum of 4 levels.
-    model = Model("gas", kernels=Line(5, 1), messages=Line(3, 0.5), latency=2, bandwidth=640)
+    # 16 ranks of 10 x 10 x 1 cells: 80 halo cells of 60 B, 36 interior cells, and a sum of 4 levels.
+    model = Model("gas", kernels=Line(5, 1), messages=Line(3, 0.5), latency=2, bandwidth=480)
     rest, network = 105 + 43 + 16, 2 * 2 + 10
     assert model.step(Cells(40, 40, 1), 16) == pytest.approx((rest, rest + network))
     assert replace(model, bandwidth=48).step(Cells(40, 40, 1), 16) == pytest.approx(
