@@ -7,9 +7,9 @@ namespace {
 
 /// Fields are watched at this many points along each axis, and this often in the time so far.
 constexpr int most_points = 9, looks = 1000;
-/// Of a field's largest value so far, which takes only a few looks.
-constexpr double least_event = 0.003;
-constexpr int looks_back = 16;
+/// Of a field's largest value up to a little later, so that a pulse's tails do not count.
+constexpr double least_event = 0.003, foresight = 1.1;
+constexpr int looks_round = 128;
 
 Lattice spread_over(const Grid& grid, const Field& field) {
   const auto along = [&](Axis axis) {
@@ -51,7 +51,6 @@ bool Drivers::has_event(double time, double size) const {
       for (const double value : values) largest = std::max(largest, std::abs(value));
       return values;
     };
-    for (int look = 0; look < looks_back; ++look) at(time * look / looks_back);
     const std::vector<double> first = at(time), last = at(end);
     for (int part = 1; part < parts; ++part) {
       const double share = 1.0 * part / parts;
@@ -59,6 +58,8 @@ bool Drivers::has_event(double time, double size) const {
       for (std::size_t n = 0; n < now.size(); ++n)
         furthest = std::max(furthest, std::abs(now[n] - std::lerp(first[n], last[n], share)));
     }
+    for (int look = looks_round; look >= 0 && furthest > least_event * largest; --look)
+      at(foresight * end * look / looks_round);
     return furthest > least_event * largest;
   });
 }

@@ -13,6 +13,7 @@ struct Bath {
   double heating;  // over c
   /// Over an implicit step: the heat capacity, and the heat at the start, each over the path of light in it.
   double capacity = 0, start = 0;
+  double lagged_kelvin = 0;                  // if not 0, the opacity is taken there
   State<double, 4> light[wsgg_groups] = {};  // primitive, for the caller to fill
 
   /// Direct light's part of each E, and the extinction that it was traced through over this path. A cell that
@@ -26,7 +27,9 @@ struct Bath {
         heating(view.gas_system.heating(cell) / light_speed) {}
 
   LANTERN_INLINE GroupOptics optics(int group, double kelvin) const {
-    return {opacity, group, kelvin, effective, light[group]};
+    GroupOptics own(opacity, group, lagged_kelvin > 0 ? lagged_kelvin : kelvin, effective, light[group]);
+    if (lagged_kelvin > 0) own.emission *= square(square(kelvin / lagged_kelvin));
+    return own;
   }
 
   /// Of a group's direct light, at another extinction.

@@ -34,7 +34,8 @@ Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const
     flux_ = zeros(device, 3 * all);
     if (!options.equilibrium) return;
     for (Buffer<double>* each : {&kelvin_, &misfit_}) *each = zeros(device, cells_);
-    if (options.is_timed() && opacity_varies && !problem.radiation->effective_means)
+    if (options.is_timed() && (opacity_varies || options.step.lags_opacity) &&
+        !problem.radiation->effective_means)
       face_extinction_ = zero_array(domain, cell_faces * group_count());
     if (group_count() == 1) return;
     for (Buffer<double>* each : {&absorption_, &share_}) *each = zeros(device, all);
@@ -155,8 +156,9 @@ void Matter::follow_light() {
     return;
   }
   find_coefficients(false);
+  if (!opacity_varies) return;
   find_face_extinction();
-  if (!opacity_varies || !has_direct_light()) return;
+  if (!has_direct_light()) return;
   for (int group = 0; group < group_count(); ++group) {
     enclosure.trace(group, medium(group));
     enclosure.light_walls(group);

@@ -165,6 +165,7 @@ struct FindCoefficients : AllGroups {
     const bool is_timed = step.per_path > 0;
     if (is_timed) {
       if (!step.heats) bath.heating = 0;
+      if (step.lags_opacity) bath.lagged_kelvin = larger(temperature(cell), coldest);
       bath.capacity = step.per_path * gas_system.physics.specific_heat * cell.load(gas);
       bath.start = step.per_path * step.start[index];
     }

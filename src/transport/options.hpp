@@ -11,6 +11,7 @@ struct ImplicitStep {
   const double* start = nullptr;  // by cell: the gas's heat, and then each group's E
   bool heats = true;              // false where the gas's own step has added its heating
   double trend = 0;               // the first guess carries on with this share of the last step's change
+  bool lags_opacity = false;      // which then stays that of the starting temperature
 };
 
 struct Options {
@@ -28,8 +29,8 @@ inline bool opacity_follows_light(const Problem& problem, const Options& options
     return law.model > OpacityModel::power_law || law.temperature_exponent != 0;
   };
   const RadiationSettings& radiation = *problem.radiation;
-  return radiation.effective_means ||
-         (options.equilibrium && (varies(radiation.absorption) || varies(radiation.scattering)));
+  return radiation.effective_means || (options.equilibrium && !options.step.lags_opacity &&
+                                       (varies(radiation.absorption) || varies(radiation.scattering)));
 }
 
 }  // namespace lantern::ordinates

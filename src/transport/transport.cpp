@@ -17,6 +17,8 @@ constexpr double rough_tolerance = 2e-4;
 constexpr double brief_tolerance = 1e-5;
 /// Iterations that may pass without halving the imbalance.
 constexpr int patience = 60;
+/// A step in time whose opacity follows the light can be taken another way, and so has this much less.
+constexpr int haste = 6;
 /// Above this imbalance, the acceleration of a problem that is not linear starts afresh every few steps.
 constexpr double far_imbalance = 0.3;
 constexpr int far_memory = 5;
@@ -200,8 +202,11 @@ void Transport::evaluate(bool with_flux) {
 bool Transport::converge(double tolerance, bool is_final) {
   double best = huge, rate = 1;
   int since_best = 0, far_steps = 0;
+  const bool may_lag =
+      matter().options.is_timed() && matter().opacity_varies && !matter().options.step.lags_opacity;
+  const int hurry = may_lag ? haste : 1;
   while (true) {
-    if (matter().opacity_varies && reclassifications_ < most_reclassifications &&
+    if (matter().opacity_varies && reclassifications_ < most_reclassifications / hurry &&
         iteration_.matter.has_misplaced_cell(kind_slack)) {
       reclassify();
       best = huge;
@@ -210,7 +215,7 @@ bool Transport::converge(double tolerance, bool is_final) {
     if (imbalance <= tolerance) return true;
     since_best = imbalance < 0.5 * best ? 0 : since_best + 1;
     if (since_best == 0) best = imbalance;
-    if (since_best >= patience || std::isnan(imbalance)) return stall(cause_of_stall());
+    if (since_best >= patience / hurry || std::isnan(imbalance)) return stall(cause_of_stall());
     if (!may_go_on()) return false;
     // A history from far away misleads where the problem is not linear.
     const bool is_far = imbalance > far_imbalance && ++far_steps % far_memory == 0;

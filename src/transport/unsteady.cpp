@@ -19,6 +19,9 @@ struct Allowance {
 };
 constexpr Allowance at_rest{.surprise = 0.08, .unbalanced = 1e-5, .energy = 1e-6},
     in_flow{.surprise = 0.025, .unbalanced = 2.5e-3, .energy = 0.02};
+/// Cells that fall over a cliff in the opacity one after another are a surprise at any step. So a step may
+/// always change this share of the energy, times the square of the share that has changed so far.
+constexpr double harmless_change = 0.005;
 constexpr double rejected_error = 3;
 /// BDF2 is stable up to 1 + sqrt(2).
 constexpr double most_growth = 2;
@@ -112,7 +115,7 @@ double UnsteadyTransport::start_step(double size) {
   }
 }
 
-UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size) {
+UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size, bool lags_opacity) {
   const double carried = start_step(size);
   Attempt step{
       .size = size, .carried = carried, .implicit_size = size - carried * memory.last_size, .progress = {}};
@@ -122,7 +125,8 @@ UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size) 
       .step = {.per_path = 1 / (light_speed * step.implicit_size),
                .start = start_.data(),
                .heats = !flows_,
-               .trend = memory.last_size > 0 ? std::min(size / memory.last_size, most_growth) : 0}};
+               .trend = memory.last_size > 0 ? std::min(size / memory.last_size, most_growth) : 0,
+               .lags_opacity = lags_opacity}};
   transport_.reset();
   if (!enclosure_->is_traced || !drivers_.empty())
     enclosure_ = std::make_shared<ordinates::Enclosure>(domain_, options, enclosure_.get());
@@ -135,6 +139,9 @@ UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size) 
                           allowance.energy * transport.matter().total(ordinates::Weigh::heat);
   step.progress = transport.solve_briefly(known, allowance.unbalanced * expected);
   if (step.progress.converged) measure(time, step);
+  // Gas that emits more as it cools may jump from one temperature to another, and then has no implicit step.
+  if (!step.progress.converged && !lags_opacity && transport.matter().opacity_varies)
+    return attempt(time, size, true);
   return step;
 }
 
@@ -153,6 +160,8 @@ void UnsteadyTransport::measure(double time, Attempt& step) {
                (allowance.surprise * (sums[MeasureStep::changed] + allowance.energy * energy));
   step.changed = sums[MeasureStep::changed];
   step.share_changed = step.changed / energy;
+  step.error =
+      std::min(step.error, step.share_changed / (harmless_change * square(memory.share_changed) + tiny));
 
   // Opaque gas carries its light along, which matters as far as that light holds energy.
   const double speed = peak_.take()[0];
@@ -209,6 +218,7 @@ UnsteadyTransport::Step UnsteadyTransport::accept(double time, const Attempt& st
   memory.last_loss = step.carried * memory.last_loss + step.implicit_size * transport_->power();
   memory.last_size = step.size;
   memory.last_changed = step.changed;
+  memory.share_changed = std::min(memory.share_changed + step.share_changed, 1.0);
   if (!domain_.problem.time.step) {
     // A step that was cut short says little about a longer one.
     const double room = 1 / std::max(step.error, tiny), allowed = step.size * room;

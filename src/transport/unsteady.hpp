@@ -15,6 +15,7 @@ class UnsteadyTransport {
   struct Memory {
     double next_size = 0;  // that the error estimate allows
     double last_size = 0, last_loss = 0, last_changed = 0;
+    double share_changed = 0;  // of the energy, by all steps; at most 1
     double polar = 0, azimuth = 0;
     double staleness = 0;  // they are chosen again when this reaches 1
     double sweeps = 0, angular_error = 0;
@@ -25,6 +26,7 @@ class UnsteadyTransport {
       visit("transport_last_size", last_size);
       visit("transport_last_loss", last_loss);
       visit("transport_last_changed", last_changed);
+      visit("transport_share_changed", share_changed);
       visit("transport_polar", polar);
       visit("transport_azimuth", azimuth);
       visit("transport_staleness", staleness);
@@ -61,7 +63,7 @@ class UnsteadyTransport {
     double changed = 0, share_changed = 0;  // J, summed over cells, and over all the energy
   };
 
-  Attempt attempt(double time, double size);
+  Attempt attempt(double time, double size, bool lags_opacity = false);
   double start_step(double size);
   void measure(double time, Attempt& step);
   Step accept(double time, const Attempt& step);

@@ -4,7 +4,20 @@ import numpy as np
 import pytest
 from scipy.special import j0, jn_zeros
 
-from lantern_verification.cases import A_RAD, OPEN, R_GAS, SIGMA, C, cylinder, fixed, merged, span, tube, wall
+from lantern_verification.cases import (
+    A_RAD,
+    CONFIGS,
+    OPEN,
+    R_GAS,
+    SIGMA,
+    C,
+    cylinder,
+    fixed,
+    merged,
+    span,
+    tube,
+    wall,
+)
 
 SPECIFIC_HEAT = R_GAS / 0.02897 / 0.4
 
@@ -231,3 +244,16 @@ def test_a_half_space_cools_through_a_skin_far_thinner_than_a_cell(lantern):
     conductivity = 16 * SIGMA * 995**3 / (3 * opacity)
     exact = 10 * np.sqrt(conductivity * density * SPECIFIC_HEAT / (np.pi * end))
     assert last["walls/z_min/net_flux"].item() == pytest.approx(exact, rel=0.05)
+
+
+def test_a_disc_cools_through_the_condensation_of_its_dust(lantern):
+    """There the opacity falls as T^-24, so that the gas emits more as it cools."""
+    settings = ["grid.r.cells=12", "grid.z.cells=12", "constants.column=3e4", "gas.heating=0"]
+    settings += ["initial.temperature=2500", "time.end=1e7", "radiation.closure=transport"]
+    settings += ["radiation.directions={polar: 4, azimuth: 8}"]
+    result = lantern.run(
+        CONFIGS / "dusty_disc.yaml", *(word for each in settings for word in ("--set", each))
+    )
+    assert result.last["temperature"][0, :, 0].max() < 1400
+    assert result.summary["steps"] < 600
+    assert result.summary["energy_error"] < 1e-7
