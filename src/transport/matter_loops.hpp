@@ -327,7 +327,8 @@ struct StoreState : AllGroups {
 
 /// One quantity times the volume, by cell, summed over a range of groups.
 struct Weigh : AllGroups {
-  enum Quantity : int { energy, heating, supply, emission, absorption, heat, free_path };
+  /// `undershoot` is the power over c that a step in time makes by flooring E.
+  enum Quantity : int { energy, heating, supply, emission, absorption, heat, free_path, undershoot };
 
   Quantity quantity;
   int first_group, last_group;
@@ -348,6 +349,12 @@ struct Weigh : AllGroups {
       if (quantity == supply) sum += own(Medium::gain, cell);
       if (quantity == emission) sum += magnitude(own(Medium::emission, cell));
       if (quantity == absorption) sum += coupling.sink[group * cells() + index];
+      if (quantity == undershoot) {
+        const std::int64_t at = group * cells() + index;
+        const double sink =
+            groups == 1 ? coupling.sink[at] : coupling.absorption[at] * coupling.kept[index] + step.per_path;
+        sum += sink * larger(-light - direct_moment(cell, group, 0), 0.0);
+      }
       if (quantity == free_path) sum += 1 / (own.transport_extinction(cell) + 1 / mesh.chord);
     }
     out[index] = medium(0).kind_of(cell) == Kind::solid ? 0 : sum * mesh.volume(cell);
