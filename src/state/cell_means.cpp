@@ -138,10 +138,11 @@ CellMeans::CellMeans(Grid grid, Integrand integrand, bool quick)
   is_resolved_ = tolerance_ >= 1 || (probes_ > 1 && !quick && centres_keep_integrals());
 }
 
-/// Learns the field's scales and how many cells are suspect, from a few cells that every rank picks alike.
+/// Learns the field's scales and how many cells are suspect, from a few cells that every rank picks alike,
+/// and a mirror image too.
 void CellMeans::survey(double divisions) {
   const auto dimensions = static_cast<double>(std::ranges::count(varies_, true));
-  const auto picks = static_cast<int>(std::pow(2048, 1 / dimensions));
+  const auto picks = static_cast<int>(std::pow(2048, 1 / dimensions)) / 2 * 2;
   Faces faces = faces_of(grid_.box());
   const double cells = cells_in(faces);
   Triple stride{1, 1, 1};  // 2 where the gaps between the picked cells are parts too
@@ -150,7 +151,8 @@ void CellMeans::survey(double divisions) {
     stride[axis] = 2;
     faces[axis].clear();
     for (int pick = 0; pick < picks; ++pick) {
-      const int cell = part_begin(grid_.cells(axis), 2 * picks, 2 * pick + 1);
+      const int from_end = part_begin(grid_.cells(axis), 2 * picks, 2 * std::min(pick, picks - 1 - pick) + 1);
+      const int cell = 2 * pick < picks ? from_end : grid_.cells(axis) - 1 - from_end;
       faces[axis].insert(faces[axis].end(), {grid_.faces[axis][cell], grid_.faces[axis][cell + 1]});
     }
   }
