@@ -10,6 +10,8 @@ namespace {
 /// Round-off leaves a residual of a few times 1e-16 of the traffic. Less power than these shares of it counts
 /// as this much, so that a box in which next to nothing flows can converge.
 constexpr double least_power = 1e-6, closed_power = 1e-3;
+/// Errors cannot leave a closed box, so only this share of what its gas gains and loses counts as its power.
+constexpr double closed_exchange = 0.02;
 /// Where walls reflect less than this and nothing scatters, the plain iteration is as quick.
 constexpr double slow_reflectivity = 0.5;
 /// A vector of up to this many unknowns can afford a long memory, which light that bounces many times needs.
@@ -160,11 +162,13 @@ Iteration::Residual Iteration::measure() {
 
   // The power is the more of what leaves and what enters. In a closed box the gas stands in for the walls.
   const double floor = (enclosure->is_closed ? closed_power : least_power) * sums[traffic];
-  return {.unbalanced = sums[unbalanced] + sums[misfit],
-          .net = sums[net],
-          .power = std::max(0.5 * (sums[crossing] + std::abs(sums[outflow])), floor),
-          .outflow = sums[outflow],
-          .misfit = sums[misfit]};
+  return {
+      .unbalanced = sums[unbalanced] + sums[misfit],
+      .net = sums[net],
+      .power = std::max(
+          (enclosure->is_closed ? closed_exchange : 0.5) * (sums[crossing] + std::abs(sums[outflow])), floor),
+      .outflow = sums[outflow],
+      .misfit = sums[misfit]};
 }
 
 void Iteration::rescale(const std::vector<double>& factors) {
