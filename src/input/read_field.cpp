@@ -112,7 +112,7 @@ Place on_side(const Grid& grid, Side side, bool ghosts, int fineness) {
   if (!is_valid(grid)) return {.timed = true};
   Lattice points{thinned(grid, axis_r, 256 * fineness), thinned(grid, axis_z, 256 * fineness),
                  thinned(grid, axis_theta, 16 * fineness)};
-  (normal_axis(side) == axis_r ? points.r : points.z) = {grid.beyond(side, ghosts ? 1 : 0)};
+  points.flatten(normal_axis(side), grid.beyond(side, ghosts ? 1 : 0));
   return {points, {}, true};
 }
 

@@ -20,6 +20,8 @@ struct Lattice {
   double time = 0;
 
   std::size_t size() const { return r.size() * z.size() * theta.size(); }
+  /// Moves it onto one surface of constant r or z.
+  void flatten(Axis axis, double position) { (axis == axis_r ? r : z).assign(1, position); }
   /// The lattice of the n-th point alone.
   Lattice point(std::size_t n) const {
     return {{r[n / z.size() % r.size()]}, {z[n % z.size()]}, {theta[n / z.size() / r.size()]}, time};

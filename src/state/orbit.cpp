@@ -107,7 +107,7 @@ class Sample {
     for (const Side side : all_sides) {
       const Box cells = cells_beside(grid_.box(), side);
       Lattice faces = centres_of(grid_, cells);
-      (normal_axis(side) == axis_r ? faces.r : faces.z) = {grid_.beyond(side)};
+      faces.flatten(normal_axis(side), grid_.beyond(side));
       for (const Patch& patch : problem_.boundaries[side]) {
         const StateFields& outside = patch.gas.outside;
         const bool shut = std::ranges::all_of(problem_.boundaries[side], [](const Patch& other) {

@@ -90,7 +90,7 @@ enum Row : int {
   inlet_share,
   background_share,
   open_share,
-  mass_flow,  // inwards
+  mass_flow,         // inwards
   surrounded_share,  // of openings with a pressure
   outer_pressure,
   outer_temperature,
@@ -104,7 +104,7 @@ Rows sample(const Problem& problem, Side side, const Lattice& points) {
   const std::size_t size = points.size();
   const Axis normal = normal_axis(side);
   Lattice ghosts = points;
-  (normal == axis_r ? ghosts.r : ghosts.z) = {problem.grid.beyond(side, 1)};
+  ghosts.flatten(normal, problem.grid.beyond(side, 1));
   Rows row(rows, std::vector<double>(size));
   each_patch(problem.boundaries[side], points, [&](const Patch& patch, const std::vector<std::size_t>& mine) {
     if (patch.gas.type == BoundaryType::open) {

@@ -19,7 +19,7 @@ struct Claim {
   /// The face centres at depth 0, and the centres of the ghost cells beyond.
   Lattice points(int depth) const {
     Lattice result{beside.r, beside.z, beside.theta, time};
-    (normal_axis(side) == axis_r ? result.r : result.z) = {problem.grid.beyond(side, depth)};
+    result.flatten(normal_axis(side), problem.grid.beyond(side, depth));
     return result;
   }
   std::vector<double> sample(const Field& field) const { return field.sample(points(0), used); }

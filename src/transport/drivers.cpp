@@ -29,7 +29,7 @@ Drivers::Drivers(const Problem& problem) {
     for (const std::optional<Field>& field : fields) {
       if (!field || !field->depends_on_time()) continue;
       Lattice points = spread_over(problem.grid, *field);
-      if (side) (normal_axis(*side) == axis_r ? points.r : points.z) = {problem.grid.beyond(*side)};
+      if (side) points.flatten(normal_axis(*side), problem.grid.beyond(*side));
       drivers_.push_back({*field, points});
     }
   };
