@@ -95,8 +95,8 @@ struct Simulation::Parts {
   Mark mark() const { return {clock, fields.current()}; }
 
   /// Waits for the steps that `marks` lists, and goes back to the end of the last that ran. Returns its
-  /// signals.
-  Signals hear_news(const RateBand& band) {
+  /// signal rate.
+  double hear_news(const RateBand& band) {
     const Books::News news = books.check(static_cast<int>(marks.size()), band);
     if (news.steps < std::ssize(marks)) {
       clock = marks[news.steps].clock;
@@ -105,7 +105,7 @@ struct Simulation::Parts {
     if (news.failed) books.throw_failure(clock = marks[news.steps - 1].clock);
     if (news.repairs_grew) books.check_repairs(clock);
     if (news.signals.hypersonic != 0) use_dual_energy();
-    return news.signals;
+    return news.signals.peak_rate;
   }
 
   RateBand band() const {
@@ -129,7 +129,7 @@ struct Simulation::Parts {
       clock.time = lands ? until : clock.time + size;
       ++clock.step;
     }
-    const double rate = hear_news(kept).peak_rate;
+    const double rate = hear_news(kept);
     if (!stepper.gas) return;
     if (sides_change || !kept.holds({rate, 0})) size_step(rate);
     if (sides_change || domain.world.size() > 1) return;
@@ -149,7 +149,7 @@ struct Simulation::Parts {
     if (sides_change) {
       stepper.measure_inflow(std::min(clock.time + step.size, problem.time.end.value_or(huge)));
       marks = {mark()};
-      step = choose_step(problem, light_rate, std::max(gas_rate, hear_news({}).peak_rate));
+      step = choose_step(problem, light_rate, std::max(gas_rate, hear_news({})));
     }
     if (step.size > step.largest_stable * (1 + 1e-9)) {
       blame_fastest_cell(fmt::format("time.step = {:.6g} s has become unstable, as the limit is now {:.3g} s",

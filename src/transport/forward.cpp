@@ -1,5 +1,6 @@
 #include "transport/forward.hpp"
 
+#include "transport/algebra/vectors.hpp"
 #include "transport/forward_loops.hpp"
 
 namespace lantern::ordinates {
@@ -7,9 +8,7 @@ namespace lantern::ordinates {
 ForwardScattering::ForwardScattering(Domain& domain, const Fields& fields, const Enclosure& enclosure)
     : domain_(domain), enclosure_(enclosure) {
   domain.world.together([&] {
-    values_ = domain.array(Medium::forward_components * domain.problem.groups());
-    domain.device.zero(values_[0] - domain.layout.origin,
-                       values_.components() * domain.layout.size * sizeof(double));
+    values_ = zero_array(domain, Medium::forward_components * domain.problem.groups());
     if (exchange_is_linear(domain.problem)) sample(fields);
   });
 }

@@ -5,15 +5,6 @@
 #include "transport/kind_loops.hpp"
 
 namespace lantern::ordinates {
-namespace {
-
-Array zero_array(const Domain& domain, int components) {
-  Array array = domain.array(components);
-  domain.device.zero(array[0] - domain.layout.origin, components * domain.layout.size * sizeof(double));
-  return array;
-}
-
-}  // namespace
 
 Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const Options& options)
     : enclosure(enclosure),

@@ -53,8 +53,7 @@ UnsteadyTransport::UnsteadyTransport(Domain& domain, Fields& fields)
   free_path_ = ordinates::Matter(domain, fields, *enclosure_, untraced).mean_free_path();
   memory.next_size = domain.problem.time.step.value_or(shortest_step());
   memory.staleness = 1;
-  domain.device.zero(fields.last_change[0] - domain.layout.origin,
-                     fields.last_change.components() * domain.layout.size * sizeof(double));
+  clear(domain, fields.last_change);
 }
 
 double UnsteadyTransport::shortest_step() const { return flights * free_path_ / light_speed; }

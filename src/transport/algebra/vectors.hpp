@@ -15,6 +15,18 @@ Buffer<T> zeros(Device& device, std::int64_t size) {
   return buffer;
 }
 
+/// Ghosts included.
+inline void clear(const Domain& domain, const Array& array) {
+  domain.device.zero(array[0] - domain.layout.origin,
+                     array.components() * domain.layout.size * sizeof(double));
+}
+
+inline Array zero_array(const Domain& domain, int components) {
+  Array array = domain.array(components);
+  clear(domain, array);
+  return array;
+}
+
 /// Sums that are exact until they are rounded, so that they have the same bits in any order: on any split and
 /// thread count. They are NaN if a term is not finite. Several cost one wait for the device, and one message.
 class Sums {

@@ -207,11 +207,8 @@ std::optional<DirectLight> trace_direct_light(Domain& domain, Beams beams, const
   const CompactSources sources(tracer, emission, shining, thickest_source, beam_power);
   if (beam_power == 0 && sources.power() == 0) return std::nullopt;
 
-  light.moments = domain.array(Deposit::moments);
-  light.emission_change = domain.array(1);
-  for (const Array* array : {&light.moments, &light.emission_change})
-    domain.device.zero((*array)[0] - domain.layout.origin,
-                       array->components() * domain.layout.size * sizeof(double));
+  light.moments = zero_array(domain, Deposit::moments);
+  light.emission_change = zero_array(domain, 1);
   light.radiometers.resize(domain.problem.output.radiometers.size());
   if (sources.power() > 0) {
     take_over(tracer, sources, sides, light);

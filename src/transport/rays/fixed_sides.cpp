@@ -51,7 +51,7 @@ class FixedSide {
     tangent(beside).clear();
     for (const Strip& strip : strips) tangent(beside).push_back(grid_.centre(along_, strip.face));
     Lattice points = beside;
-    (along_ == axis_z ? points.r : points.z).assign(1, grid_.beyond(side_));
+    points.flatten(normal_axis(side_), grid_.beyond(side_));
     points.time = time_;
     for (std::size_t n = 0; n < strips.size(); ++n)
       tangent(points)[n] = std::lerp(strips[n].from, strips[n].to, along);
