@@ -16,7 +16,9 @@ struct Beside {
   int out;  // the outward direction along the axis
   bool is_predictor;
   State<double, count> own{}, deeper{};
-  double returnable = 0;  // the largest mass flux that may come back through an opening
+  double returnable = 0;       // the largest mass flux that may come back through an opening
+  double* incoming = nullptr;  // there, see `steady_incoming_wave`
+  bool advances = false;       // the state, and does not only measure it
 
   /// Between the grid's components and outward ones, either way.
   template <class Values>

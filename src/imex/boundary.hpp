@@ -20,7 +20,8 @@ struct SideFaces {
   SideFlux flux{};
   double* net_flux = nullptr;  // of energy, outwards; in light's units for light
   double* lost = nullptr;      // its running integral over time
-  double* departed = nullptr;  // that of the mass, where gas leaves with no surroundings
+  double* departed = nullptr;  // that of the mass, where the side has an opening
+  double* incoming = nullptr;  // there, the remembered value of the wave that enters
 };
 
 /// What lies across the axis from the innermost ring.
@@ -118,6 +119,8 @@ struct Boundary : Fluxes<System> {
     const double longest = larger(magnitude(duration), magnitude(weight));
     if (side.departed != nullptr && longest > 0)
       at.returnable = 0.5 * larger(side.departed[face], 0) / longest;
+    if (side.incoming != nullptr) at.incoming = side.incoming + face;
+    at.advances = duration != 0;
     auto [ghost, flux] = close_side(*this, at, side.given[face], gas);
     const double net = energy_leaving(*this, at, flux);
     side.net_flux[face] = net;

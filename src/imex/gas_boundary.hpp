@@ -104,6 +104,25 @@ LANTERN_INLINE State<double, 5> meet_surroundings(const Gas& gas, const State<do
   return outside;
 }
 
+/// An opening leaves the wave that enters free. In a ring wider than c/Omega, that lets an edge mode grow. So
+/// there the wave is drawn back to a remembered value, by compressing the gas `outside`. Larger changes drag
+/// that value along. A mean over time would not do: the orbital shift makes some modes seem to stand still.
+LANTERN_INLINE void steady_incoming_wave(const Fluxes<GasSystem>& kernel, const Beside<axis_r, 5>& at,
+                                         State<double, 5>& outside) {
+  const Gas& gas = kernel.system.physics;
+  const double spin = magnitude(at.own[along_theta]) * kernel.geometry.inverse_radius(at.cell);
+  const double slowness = reciprocal(gas.sound_speed(outside[amount], outside[energy], 0.0));
+  const double share = smaller(spin * kernel.geometry.width(at.cell, axis_r) * slowness - 0.75, 0.5);
+  if (share <= 0) return;
+  constexpr double play = 1 + 1.0 / 128;  // the mode saturates at a tenth of this
+  const double mach = larger(smaller(outside[along_r] * slowness, 1.0), -1.0);
+  const double wave = outside[energy] * std::exp(-gas.gamma * mach);  // p - rho c u, kept positive
+  const double ratio = *at.incoming > 0 ? larger(smaller(*at.incoming / wave, play), 1 / play) : 1;
+  if (at.advances) *at.incoming = ratio * wave;
+  outside[amount] *= 1 + share * (ratio - 1) / gas.gamma;
+  outside[energy] *= 1 + share * (ratio - 1);
+}
+
 /// The gas inside a share of a face through which a stream passes at `speed`; `inside` becomes that of the
 /// rest, whose own stream has the speed `around`. As far as the cell has taken up their mean, each part sees
 /// its own.
@@ -179,10 +198,14 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
       const double layering = smaller(magnitude(std::log(ghost[energy] / at.own[energy])), 1.0);
       outside[energy] *= std::pow(larger(smaller(far[energy] / at.own[energy], 2.0), 0.5), 0.5 * layering);
     }
+    if constexpr (axis == axis_r) {
+      if (!is_fixed) steady_incoming_wave(kernel, at, outside);
+    }
     flux = flux_between(passing, outside);
     // An opening with no surroundings gives back only what has left through it, and is a wall to any more.
     if (one_way && -open * flux[amount] > at.returnable) {
       open = -at.returnable / flux[amount];
+      if (at.advances) *at.incoming = 0;  // or it would go on drawing the gas back against that wall
       inside[normal] = passing[normal] + face.walled / (1 - open + tiny) * (inside[normal] - passing[normal]);
     }
     flux.scale(open);

@@ -20,9 +20,11 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
     own.net_flux = {domain.device, size};
     own.lost = {domain.device, size};
     own.lost.zero();
-    if (std::is_same_v<System, GasSystem> && lets_gas_return(domain.problem, side))
-      own.departed = {domain.device, size};
-    own.departed.zero();
+    if (std::is_same_v<System, LightSystem> || !is_open_to_gas(domain.problem, side)) continue;
+    for (const Memory& memory : memories(side)) {
+      memory.values = {domain.device, size};
+      memory.values.zero();
+    }
   }
 }
 
@@ -63,7 +65,8 @@ SideFaces<System> Sides<System>::faces(Side side, int group) const {
           flux,
           own.net_flux.data() + first,
           own.lost.data() + first,
-          own.departed.data()};
+          own.departed.data(),
+          own.incoming.data()};
 }
 
 template <class System>

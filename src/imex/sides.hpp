@@ -21,15 +21,22 @@ class Sides {
   /// The integral of that over this rank's sides, and the same over time.
   double power() const { return integrate(&OneSide::net_flux); }
   double energy_lost() const { return integrate(&OneSide::lost); }
-  /// The mass that has left through each face, for checkpoints; empty unless the side `lets_gas_return`.
-  Buffer<double>& departed(Side side) { return sides_[side].departed; }
+
+  /// What a side remembers of each face, for checkpoints; empty unless it `is_open_to_gas`.
+  struct Memory {
+    const char *name, *units;
+    Buffer<double>& values;
+  };
+  std::array<Memory, 2> memories(Side side) {
+    return {{{"departed", "kg/m^2", sides_[side].departed}, {"incoming", "J/m^3", sides_[side].incoming}}};
+  }
 
  private:
   struct OneSide {
     std::int64_t faces = 0;
     bool changes = false;
     Buffer<FaceOf<System>> given;
-    Buffer<double> flux, net_flux, lost, departed;
+    Buffer<double> flux, net_flux, lost, departed, incoming;
   };
 
   std::vector<FaceOf<System>> sample(Side side, double time) const;

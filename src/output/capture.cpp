@@ -12,7 +12,9 @@ namespace {
 
 constexpr std::initializer_list<Axis> volume_axes{axis_theta, axis_r, axis_z};
 
-std::string departed_path(Side side) { return fmt::format("sides/{}/departed", side_names[side]); }
+std::string side_path(Side side, const char* name) {
+  return fmt::format("sides/{}/{}", side_names[side], name);
+}
 
 void add_light_fields(std::vector<OutputField>& list, const std::string& prefix, int first, int last) {
   list.push_back({prefix + "radiation_energy", "J/m^3", Quantity::light_energy, 0, first, last});
@@ -155,11 +157,12 @@ std::vector<OutputArray> Capture::state() {
   }
   wall_arrays_.clear();
   for (const Side side : all_sides) {
-    if (!lets_gas_return(domain_.problem, side)) continue;
-    arrays.push_back({departed_path(side),
-                      "kg/m^2",
-                      {axis_theta, tangent_axis(side)},
-                      wall_arrays_.emplace_back(stepper_.gas->sides.departed(side).download())});
+    if (!is_open_to_gas(domain_.problem, side)) continue;
+    for (const auto& [name, units, values] : stepper_.gas->sides.memories(side))
+      arrays.push_back({side_path(side, name),
+                        units,
+                        {axis_theta, tangent_axis(side)},
+                        wall_arrays_.emplace_back(values.download())});
   }
   domain_.device.wait();
   return arrays;
@@ -175,11 +178,12 @@ void Capture::restore(bool with_sides, const ArrayReader& read) {
     domain_.device.wait();
   }
   for (const Side side : all_sides) {
-    if (!with_sides || !lets_gas_return(domain_.problem, side)) continue;
-    Buffer<double>& departed = stepper_.gas->sides.departed(side);
-    std::vector<double> values(departed.size());
-    read(departed_path(side), values);
-    departed.upload(values);
+    if (!with_sides || !is_open_to_gas(domain_.problem, side)) continue;
+    for (const auto& memory : stepper_.gas->sides.memories(side)) {
+      std::vector<double> values(memory.values.size());
+      read(side_path(side, memory.name), values);
+      memory.values.upload(values);
+    }
   }
 }
 

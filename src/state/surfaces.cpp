@@ -155,11 +155,10 @@ bool has_side(const Problem& problem, const Box& box, Side side) {
   return is_upper(side) ? box.end[axis] == problem.grid.cells(axis) : box.begin[axis] == 0;
 }
 
-bool lets_gas_return(const Problem& problem, Side side) {
+bool is_open_to_gas(const Problem& problem, Side side) {
   return problem.gas.evolve == Evolve::flow &&
-         std::ranges::any_of(problem.boundaries[side], [](const Patch& patch) {
-           return patch.gas.type == BoundaryType::open && !patch.gas.pressure;
-         });
+         std::ranges::any_of(problem.boundaries[side],
+                             [](const Patch& patch) { return patch.gas.type == BoundaryType::open; });
 }
 
 bool depends_on_time(const std::vector<Patch>& patches) {

@@ -38,8 +38,8 @@ struct GasFace {
 
 /// Whether a global box touches a side that is neither the axis nor periodic.
 bool has_side(const Problem& problem, const Box& box, Side side);
-/// Whether gas flows, and the side has an opening with no surroundings.
-bool lets_gas_return(const Problem& problem, Side side);
+/// Whether gas flows, and the side has an opening.
+bool is_open_to_gas(const Problem& problem, Side side);
 bool depends_on_time(const std::vector<Patch>& patches);
 
 std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time);

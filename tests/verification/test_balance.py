@@ -50,6 +50,18 @@ def test_a_disturbance_of_a_keplerian_ring_does_not_grow(lantern, h, angles, sid
     assert change(lantern.run(case)) < 3e-5
 
 
+@pytest.mark.parametrize("has_pressure", [False, True])
+@pytest.mark.parametrize(("h", "m"), [(0.02, 7), (0.012, 12)])
+def test_no_edge_mode_grows_at_an_open_side_of_rings_wider_than_the_scale_height(lantern, h, m, has_pressure):
+    side = OPEN | ({"pressure": f"{h}^2/r"} if has_pressure else {})
+    case = merged(
+        keplerian(h, side, span(12, 0.4, 0.6), orbits=30),
+        grid={"theta": {"cells": 48, "max": 2 * np.pi / m}},
+        initial={"density": f"1 + 4e-6*sin({m}*theta + 9*r)*exp(cos({m}*theta))"},
+    )
+    assert change(lantern.run(case)) < (8e-5 if has_pressure else 2e-5)
+
+
 def linear_growth(h, m, inner, outer, rings=60):
     """The fastest mode of `keplerian` between walls, from the linearised equations for v_r at the faces, and
     v_theta, p and the density at the centres."""
