@@ -177,12 +177,14 @@ struct BalancedUpdate : Update<GasSystem> {
     if (!system.gravity.is_conservative)
       tally.sum = tally.sum + select(cell.valid(), change[work_sum] * geometry.volume(cell), 0.0);
 
-    const auto adiabatic = cell.valid() && held[amount] > 0.0 && change[vote_sum] > 0.0;
+    const auto is_bound = change[vote_sum] < 3 * veto;
+    const auto adiabatic = cell.valid() && held[amount] > 0.0 && (change[vote_sum] > 0.0 || is_bound);
     if (any(adiabatic)) {
       const Real compression = (system.physics.gamma - 1) * own[energy] * change[Gas::volume_flux];
       const Real heat =
           start_heat(cell, own, start) + weight * (change[Gas::heat_flux] + compression + heating[energy]);
-      const Real added = select(adiabatic && heat > 0.0, heat - Gas::margin(held), 0.0);
+      const Real gap = heat - Gas::margin(held);
+      const Real added = select(adiabatic && heat > 0.0, select(is_bound, larger(gap, 0.0), gap), 0.0);
       held[energy] = held[energy] + added;
       tally.second_sum = tally.second_sum + 1 / weight * added * geometry.volume(cell);
     }

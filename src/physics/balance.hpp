@@ -75,7 +75,7 @@ LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left,
   if (normal == along_r) work = work + swirl_work(left, right, interval.log_ratio);
 
   // The weight falls from 1 to 0 as the departure grows from a quarter to a half of the terms, or of the
-  // pressure.
+  // mean pressure. Against the lesser of two far apart, it would be a switch too stiff for the step.
   const Real rise = right[energy] - left[energy], held = density * work;
   const Real excess = 4.0 * magnitude(rise - held);
   const Real forces = density * larger(magnitude(interval.gravity_work), magnitude(work));
@@ -83,10 +83,14 @@ LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left,
   // So it does as the flow through the face passes Mach 1, where the profile would let it empty a cell.
   const Real ram = larger(left[amount] * square(left[normal]) * per_heat,
                           rough_quotient(right[amount] * square(right[normal]), right[energy]));
-  const Real departure = larger(rough_quotient(excess, smaller(left[energy], right[energy]) + tiny),
+  const Real departure = larger(rough_quotient(excess * per_heat * pressure.below, pressure.above),
                                 1 / (gas.gamma * (gas.gamma - 1)) * ram);
   const Real support = smaller(larger(2.0 - imbalance, 0.0), 1.0);
-  const Real weight = smaller(larger(2.0 - departure, 0.0), support);
+  Real weight = smaller(larger(2.0 - departure, 0.0), support);
+  const Real most =
+      magnitude(rise) + 0.25 * smaller(left[energy], right[energy]);  // keeps the faces positive
+  if (const auto over = weight * magnitude(held) > most; any(over))
+    weight = select(over, most * reciprocal(magnitude(held) + tiny), weight);
   const Real left_mass = left[amount] * interval.left_length,
              right_mass = right[amount] * interval.right_length;
   const Real per_mass = weight * held * reciprocal(left_mass + right_mass);

@@ -10,6 +10,11 @@ namespace lantern {
 /// Gas counts as hypersonic above this rho v^2/e, which is Mach 6 in air.
 inline constexpr double hypersonic_ratio = 20;
 
+/// A veto outweighs both other axes. That of falling gas shows in any sum: a cell pays for the speed of its
+/// fall only as mass leaves it, so against a floor the total energy would take the price from its heat. There
+/// the heat's own equation is a lower bound, as the second law has it.
+inline constexpr double veto = -3, veto_in_fall = -16;
+
 /// One axis's vote: 1 for the heat's own equation, 0 for no view, and a veto in a shock. A cell follows the
 /// sum. `steps` are the differences across its faces, less what is in balance, and `slope` is their limited
 /// half. Along theta, `turn` is the sine of half a cell.
@@ -55,8 +60,8 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
   const auto shocked =
       (compressed && 3.0 * jump > own[energy]) ||
       (!parting && 64.0 * kink > motion + 4.0 * dot(slope, slope) && own[amount] * kink > own[energy]);
-  constexpr double veto = -3;
-  const Real vote = select(shocked || edge, Real(veto), select(cold, Real(1.0), Real(0.0)));
+  const Real vote = select(shocked || edge, select(falling, Real(+veto_in_fall), Real(+veto)),
+                           select(cold, Real(1.0), Real(0.0)));
   return is_hypersonic ? vote : select(falling, vote, Real(0.0));
 }
 

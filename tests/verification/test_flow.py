@@ -34,6 +34,18 @@ def test_gas_that_falls_away_from_a_floor_stays_on_its_adiabat(lantern):
     assert worst(result.last["pressure"], result.last["density"] ** GAMMA) < 0.06
 
 
+@pytest.mark.parametrize("cells", [1, 16, 64])
+def test_cold_gas_that_falls_onto_a_floor_loses_no_entropy(lantern, cells):
+    """The lowest cell gathers speed that no mass flux pays for."""
+    state = {"density": 1, "pressure": 1}
+    case = merged(tube(cells), gas=FLOW | {"gravity": {"z": -400}}, initial=state, time={"end": 0.06})
+    result = lantern.run(case)
+    assert result.summary["counters"]["gas_repairs"] == 0
+    assert (result.last["pressure"] / result.last["density"] ** GAMMA).ravel()[0] > 1 - 1e-12
+    half_a_cell = result.history["mass"][0] * 400 * 0.5 / cells  # the fall that the centres cannot show
+    assert 0 < result.history["adiabatic_energy"][-1] < 0.6 * half_a_cell
+
+
 def test_a_fixed_side_round_a_narrow_hole_is_sampled_at_positive_radii(lantern):
     state = {"density": "1 + sqrt(r)", "pressure": 1}
     vessel = cylinder(span(4, 0.05), span(1), r_min=fixed(state))
