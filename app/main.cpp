@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
@@ -129,6 +131,9 @@ Status dispatch(int argc, char** argv) {
   if (app.got_subcommand("run")) catch_signals();
   if (misuse.empty() && !app.got_subcommand("check") && !arguments.dry_run)
     select_gpu_early(arguments.device);
+  // Sampling makes and drops arrays of a few MiB. Given back each time, their pages would cost a third of it.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
   hdf5::start();
   const MpiSession mpi;
   const World world({MPI_COMM_WORLD});

@@ -17,11 +17,16 @@ template <class System>
 struct SideFaces {
   std::int64_t faces = 0;                 // 0 where the rank has no such side
   const FaceOf<System>* given = nullptr;  // null on the axis, as are the last two
+  int distinct = 1;                       // of those: all, or the first angle's if the side is axisymmetric
   SideFlux flux{};
   double* net_flux = nullptr;  // of energy, outwards; in light's units for light
   double* lost = nullptr;      // its running integral over time
   double* departed = nullptr;  // that of the mass, where the side has an opening
   double* incoming = nullptr;  // there, the remembered value of the wave that enters
+
+  LANTERN_INLINE const FaceOf<System>& at(std::int64_t face) const {
+    return given[static_cast<int>(face) % distinct];
+  }
 };
 
 /// What lies across the axis from the innermost ring.
@@ -66,7 +71,7 @@ struct Boundary : Fluxes<System> {
     const Cell cell = beside(side, face);
     cell.prefetch(state, count, layout().size);
     system.prefetch(cell);
-    __builtin_prefetch(sides[side].given + face);
+    __builtin_prefetch(&sides[side].at(face));
   }
 
  private:
@@ -121,7 +126,7 @@ struct Boundary : Fluxes<System> {
       at.returnable = 0.5 * larger(side.departed[face], 0) / longest;
     if (side.incoming != nullptr) at.incoming = side.incoming + face;
     at.advances = duration != 0;
-    auto [ghost, flux] = close_side(*this, at, side.given[face], gas);
+    auto [ghost, flux] = close_side(*this, at, side.at(face), gas);
     const double net = energy_leaving(*this, at, flux);
     side.net_flux[face] = net;
     if (duration != 0 && net != 0) side.lost[face] += duration * net;

@@ -63,10 +63,10 @@ const double* GasTerms::store(const Field& field) {
   for (int axis = 0; axis < 3; ++axis)
     if (domain_.layout.active[axis]) grown = grown.with(axis, grown.begin[axis] - 1, grown.end[axis] + 1);
   double* values = stored_.emplace_back(domain_.array(1))[0];
-  each_slab(grown, [&](const Box& part) {
+  for (const Box& part : blocks_of(grown)) {
     domain_.upload(field.sample({centres(axis_r, part), centres(axis_z, part), centres(axis_theta, part)}),
                    part.relative_to(domain_.box), values);
-  });
+  }
   domain_.device.wait();
   domain_.staging = {};
   return values;

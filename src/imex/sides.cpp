@@ -16,6 +16,8 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
     own.flux = {domain.device, System::side_flux_count * size + overrun};
     if (is_axis) continue;
     own.changes = depends_on_time(domain.problem.boundaries[side]);
+    own.sampled = is_axisymmetric(domain.problem, side) ? domain.box.with(axis_theta, 0, 1) : domain.box;
+    if (is_open_to_gas(domain.problem, side)) own.relaxation = relaxation_of(domain.problem, side);
     own.given = {domain.device, sample(side, 0)};
     own.net_flux = {domain.device, size};
     own.lost = {domain.device, size};
@@ -31,9 +33,11 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
 template <class System>
 std::vector<FaceOf<System>> Sides<System>::sample(Side side, double time) const {
   if constexpr (std::is_same_v<System, LightSystem>) {
-    return light_faces(domain_.problem, domain_.box, side, time);
+    return light_faces(domain_.problem, sides_[side].sampled, side, time);
   } else {
-    return gas_faces(domain_.problem, domain_.box, side, time);
+    std::vector<GasFace> faces = gas_faces(domain_.problem, sides_[side].sampled, side, time);
+    for (GasFace& face : faces) face.relaxation = sides_[side].relaxation;
+    return faces;
   }
 }
 
@@ -60,8 +64,10 @@ SideFaces<System> Sides<System>::faces(Side side, int group) const {
                       .spacing = static_cast<int>(own.faces),
                       .values = own.flux.data() + System::side_flux_count * first};
   if (own.given.size() == 0) return {.faces = own.faces, .flux = flux};
+  const auto distinct = static_cast<int>(cells_beside(own.sampled, side).cells());
   return {own.faces,
-          own.given.data() + first,
+          own.given.data() + std::int64_t{distinct} * group,
+          distinct,
           flux,
           own.net_flux.data() + first,
           own.lost.data() + first,

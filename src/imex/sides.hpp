@@ -35,6 +35,8 @@ class Sides {
   struct OneSide {
     std::int64_t faces = 0;
     bool changes = false;
+    Box sampled;
+    double relaxation = 0;
     Buffer<FaceOf<System>> given;
     Buffer<double> flux, net_flux, lost, departed, incoming;
   };

@@ -234,9 +234,8 @@ struct ViscousGhosts {
     State<double, 5> ghost = load_state<Gas::count>(cell, state, layout.size);
     if (sides[side].given == nullptr) return ghost;  // on the axis, where it has no weight
     const bool radial = side < z_min;
-    const GasFace& face =
-        sides[side].given[std::int64_t{cell.theta} * layout.cells[radial ? axis_z : axis_r] +
-                          (radial ? cell.z : cell.r)];
+    const GasFace& face = sides[side].at(std::int64_t{cell.theta} * layout.cells[radial ? axis_z : axis_r] +
+                                         (radial ? cell.z : cell.r));
     if (face.rule == FaceRule::fixed) {
       for (int n = along_r; n <= along_theta; ++n) ghost[n] = 2 * face.surface[n] - ghost[n];
       ghost[energy] = 2 * ghost[amount] * face.surface[energy] / face.surface[amount] - ghost[energy];

@@ -33,8 +33,8 @@ Books::Books(Domain& domain)
     : domain_(domain),
       report_(domain.device, 1),
       seen_(domain.device, 1, Memory::host),
-      partial_sums_(domain.device, std::size_t{Integrate::sums} * integration_runs(domain.layout) *
-                                       domain.layout.cells[axis_z]) {
+      runs_(domain.device, domain.box.cells()),
+      partial_sums_(domain.device, Integrate::sums * runs_.count) {
   report_.zero();
 }
 
@@ -143,10 +143,10 @@ Books::Entries Books::entries_now() {
 }
 
 std::array<double, Integrate::sums> Books::integrals() {
-  Integrate kernel{fields_->view(), integration_runs(domain_.layout), partial_sums_.data()};
+  Integrate kernel{fields_->view(), runs_, partial_sums_.data()};
   const bool given = domain_.problem.gas.evolve == Evolve::none;
   if (given) kernel.gas = nullptr;
-  each_index(domain_.device, kernel, std::int64_t{kernel.runs} * domain_.layout.cells[axis_z]);
+  each_index(domain_.device, kernel, runs_.count);
   const std::vector<double> parts = partial_sums_.download();
   std::array<double, Integrate::sums> sums{};
   for (int sum = 0; sum < Integrate::sums; ++sum) {

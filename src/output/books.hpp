@@ -62,6 +62,7 @@ class Books {
   const Fields* fields_ = nullptr;
   const Stepper* stepper_ = nullptr;
   Buffer<Report> report_, seen_;
+  Runs runs_;
   Buffer<double> partial_sums_;
   Entries carried_{};  // from before a restart
   double repairs_seen_ = 0;

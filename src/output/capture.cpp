@@ -212,7 +212,7 @@ double Capture::emission_out_of_range() const {
   const Metric metric(problem.grid, domain_.box, domain_.layout);
   const Geometry geometry = metric.on_host();
   double emitted = 0, absorbed = 0, emitted_outside = 0, absorbed_outside = 0;
-  each_slab(domain_.box, [&](const Box& part) {
+  for (const Box& part : blocks_of(domain_.box)) {
     const HostStorage storage(centres_of(problem.grid, part));
     const Opacities laws = opacities_of(*problem.radiation, storage);
     const OpacityLaw& law = laws.absorption;
@@ -236,7 +236,7 @@ double Capture::emission_out_of_range() const {
       emitted_outside += emission;
       absorbed_outside += absorption;
     }
-  });
+  }
   const auto share = [&](double part, double all) {
     return domain_.world.sum(part) / (domain_.world.sum(all) + tiny);
   };

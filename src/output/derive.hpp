@@ -49,30 +49,35 @@ struct Derive : StateView {
   }
 };
 
-/// Sums are taken over runs of (theta, r) rows, one for each z, and the host adds them up.
-inline int integration_runs(const Layout& layout) {
-  const std::int64_t rows = layout.box().cells() / layout.cells[axis_z];
-  return static_cast<int>(std::clamp<std::int64_t>(rows / 32, 1, 32768 / layout.cells[axis_z] + 1));
-}
+/// Sums are taken over runs of cells, and the host adds them up. A CPU's run lies together in memory, and a
+/// GPU's runs are interleaved.
+struct Runs {
+  std::int64_t length, count;
+  bool are_interleaved;
 
-template <class Visit>
-LANTERN_INLINE void each_cell_of_run(const Layout& layout, int runs, std::int64_t index, const Visit& visit) {
-  const Triple& cells = layout.cells;
-  const std::int64_t run = index / cells[axis_z], rows = std::int64_t{cells[axis_r]} * cells[axis_theta];
-  for (std::int64_t row = rows * run / runs; row < rows * (run + 1) / runs; ++row) {
-    visit(Cell::in(layout, static_cast<int>(row % cells[axis_r]), static_cast<int>(index % cells[axis_z]),
-                   static_cast<int>(row / cells[axis_r])));
+  Runs(const Device& device, std::int64_t cells)
+      : length(std::max<std::int64_t>(cells / 65536, 32)),
+        count((cells + length - 1) / length),
+        are_interleaved(device.is_gpu()) {}
+
+  template <class Visit>
+  LANTERN_INLINE void each_cell(const Layout& layout, std::int64_t run, const Visit& visit) const {
+    const Box box = layout.box();
+    for (std::int64_t n = 0; n < length; ++n) {
+      const std::int64_t place = are_interleaved ? n * count + run : run * length + n;
+      if (place < box.cells()) visit(cell_of(layout, box, place));
+    }
   }
-}
+};
 
 /// What a reduced speed of light is judged by.
 struct SurveyState : StateView {
-  int runs;
-  Survey* out;  // (run, z)
+  Runs runs;
+  Survey* out;  // by run
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     Survey survey;
-    each_cell_of_run(geometry.layout, runs, index, [&](const Cell& cell) LANTERN_INLINE_LAMBDA {
+    runs.each_cell(geometry.layout, index, [&](const Cell& cell) LANTERN_INLINE_LAMBDA {
       const double volume = geometry.volume(cell);
       double light_energy = 0, per_metre = 0;
       for (int group = 0; group < groups; ++group) {
@@ -104,12 +109,12 @@ struct SurveyState : StateView {
 struct Integrate : StateView {
   enum Sum : int { mass, gas_energy, light_energy, angular_momentum, potential_energy, sums };
 
-  int runs;
-  double* out;  // (run, z, sum)
+  Runs runs;
+  double* out;  // (run, sum)
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     double total[sums] = {};
-    each_cell_of_run(geometry.layout, runs, index, [&](const Cell& cell) LANTERN_INLINE_LAMBDA {
+    runs.each_cell(geometry.layout, index, [&](const Cell& cell) LANTERN_INLINE_LAMBDA {
       const double volume = geometry.volume(cell), moment = volume / geometry.inverse_radius(cell);
       if (gas != nullptr) {
         const State<double, 5> held = Gas::conserved(gas_at(cell));

@@ -81,10 +81,9 @@ bool SlowLightJudge::is_needed() const {
 }
 
 Survey SlowLightJudge::survey() const {
-  const int columns = domain_.layout.cells[axis_z], runs = integration_runs(domain_.layout);
-  const Buffer<Survey> parts(domain_.device, std::size_t{1} * runs * columns);
-  SurveyState kernel{fields_.view(), runs, parts.data()};
-  each_index(domain_.device, kernel, std::int64_t{runs} * columns);
+  const Runs runs(domain_.device, domain_.box.cells());
+  const Buffer<Survey> parts(domain_.device, runs.count);
+  each_index(domain_.device, SurveyState{fields_.view(), runs, parts.data()}, runs.count);
   Survey whole;
   for (const Survey& part : parts.download()) whole.merge(part);
   domain_.world.max(whole.peaks);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 
@@ -66,8 +67,10 @@ std::size_t Field::table_points() const { return source_ ? source_->table_points
 
 bool Field::varies_along(int axis) const { return source_ && source_->variation[axis]; }
 
-std::vector<char> claim(const std::optional<Field>& where, const Lattice& points, std::vector<char>& free) {
-  const std::vector<double> holds = where.value_or(1).sample(points, free);
+std::vector<char> claim(const std::optional<Field>& where, const Lattice& points, std::vector<char>& free,
+                        bool checked) {
+  if (!where) return std::exchange(free, std::vector<char>(free.size()));
+  const std::vector<double> holds = checked ? where->sample(points, free) : where->unchecked(points);
   std::vector<char> taken(holds.size());
   for (std::size_t n = 0; n < holds.size(); ++n) {
     if (holds[n] != 0) std::swap(taken[n], free[n]);

@@ -106,6 +106,8 @@ class Field::Source {
 };
 
 /// Takes from `free` the points at which `where` holds, or all of them if there is none, and marks those.
-std::vector<char> claim(const std::optional<Field>& where, const Lattice& points, std::vector<char>& free);
+/// Between a grid's own points, a formula need not be `checked`.
+std::vector<char> claim(const std::optional<Field>& where, const Lattice& points, std::vector<char>& free,
+                        bool checked = true);
 
 }  // namespace lantern

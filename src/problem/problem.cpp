@@ -12,18 +12,16 @@ std::string Problem::locate(const std::string& key) const {
   }
 }
 
+std::vector<std::optional<Field>> StateFields::fields() const {
+  std::vector all{temperature, density, pressure, radiation_energy, radiation_temperature};
+  all.insert(all.end(), velocity.begin(), velocity.end());
+  all.insert(all.end(), radiation_flux.begin(), radiation_flux.end());
+  return all;
+}
+
 std::vector<std::optional<Field>> Condition::fields() const {
-  std::vector<std::optional<Field>> all{temperature,
-                                        emissivity,
-                                        conductance,
-                                        pressure,
-                                        outside.temperature,
-                                        outside.density,
-                                        outside.pressure,
-                                        outside.radiation_energy,
-                                        outside.radiation_temperature};
-  all.insert(all.end(), outside.velocity.begin(), outside.velocity.end());
-  all.insert(all.end(), outside.radiation_flux.begin(), outside.radiation_flux.end());
+  std::vector<std::optional<Field>> all = outside.fields();
+  all.insert(all.end(), {temperature, emissivity, conductance, pressure});
   return all;
 }
 

@@ -88,6 +88,8 @@ struct StateFields {
   std::array<Field, 3> velocity;
   std::optional<Field> radiation_energy, radiation_temperature;
   std::array<std::optional<Field>, 3> radiation_flux;
+
+  std::vector<std::optional<Field>> fields() const;
 };
 
 struct Condition {

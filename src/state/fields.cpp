@@ -64,7 +64,7 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
   heating = domain.array(sizes.heating);
   solid = domain.array(problem.solids.empty() ? 0 : 1);
 
-  survey = survey_initial_state(problem, domain.box, [&](const InitialSlab& slab) { take(slab); });
+  survey = survey_initial_state(problem, domain.box, [&](const InitialBlock& block) { take(block); });
   gas_system = gas_system_of(problem, heating[0]);
   gas_system.gravity = gravity_.view();
   if (problem.radiation && !exchange_is_linear(problem))
@@ -76,16 +76,16 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
   domain.staging = {};
 }
 
-void Fields::take(const InitialSlab& slab) {
-  const std::size_t size = slab.box.cells();
-  const std::vector<double>& state = slab.gas.state;
-  if (!light.empty()) domain_.upload(slab.light, slab.box, light[0][0]);
-  domain_.upload(slab.free_path, slab.box, free_path[0]);
-  domain_.upload(slab.absorption, slab.box, absorption[0]);
-  domain_.upload(slab.emission, slab.box, emission[0]);
-  domain_.upload(slab.source, slab.box, source[0]);
-  domain_.upload(slab.heating, slab.box, heating[0]);
-  domain_.upload(slab.solid, slab.box, solid[0]);
+void Fields::take(const InitialBlock& block) {
+  const std::size_t size = block.box.cells();
+  const std::vector<double>& state = block.gas.state;
+  if (!light.empty()) domain_.upload(block.light, block.box, light[0][0]);
+  domain_.upload(block.free_path, block.box, free_path[0]);
+  domain_.upload(block.absorption, block.box, absorption[0]);
+  domain_.upload(block.emission, block.box, emission[0]);
+  domain_.upload(block.source, block.box, source[0]);
+  domain_.upload(block.heating, block.box, heating[0]);
+  domain_.upload(block.solid, block.box, solid[0]);
 
   const GasSettings& settings = domain_.problem.gas;
   if (!gas.empty() && state.empty()) {
@@ -94,25 +94,29 @@ void Fields::take(const InitialSlab& slab) {
     const double specific_heat = gas_of(domain_.problem).specific_heat;
     for (std::size_t i = 0; i < size; ++i) {
       stand_in[i] = 1;
-      stand_in[energy * size + i] = specific_heat * std::max(slab.gas.temperature[i], coldest);
+      stand_in[energy * size + i] = specific_heat * std::max(block.gas.temperature[i], coldest);
     }
-    domain_.upload(stand_in, slab.box, gas[0][0]);
+    domain_.upload(stand_in, block.box, gas[0][0]);
   } else if (!gas.empty()) {
     const std::size_t filled = settings.evolve == Evolve::flow ? 1 : gas.size();
-    for (std::size_t n = 0; n < filled; ++n) domain_.upload(state, slab.box, gas[n][0]);
+    for (std::size_t n = 0; n < filled; ++n) domain_.upload(state, block.box, gas[n][0]);
   }
 
   if (settings.evolve != Evolve::none) return;
-  given_temperature.reserve(domain_.box.cells());
-  if (state.empty())
-    given_temperature.insert(given_temperature.end(), slab.gas.temperature.begin(),
-                             slab.gas.temperature.end());
+  const Layout dense = Layout::dense(domain_.layout.cells);
   const Gas physics = gas_of(domain_.problem);
-  for (std::size_t i = 0; i < size && !state.empty(); ++i) {
-    const auto [temperature, pressure] = reported(physics, state[i], state[energy * size + i]);
-    given_temperature.push_back(temperature);
-    given_density.push_back(state[i]);
-    given_pressure.push_back(pressure);
+  given_temperature.resize(dense.size);
+  for (auto* given : {&given_density, &given_pressure}) given->resize(state.empty() ? 0 : dense.size);
+  for (std::size_t i = 0; i < size;) {
+    std::int64_t at = cell_of(dense, block.box, static_cast<std::int64_t>(i)).at;
+    for (int z = 0; z < dense.cells[axis_z]; ++z, ++i, ++at) {
+      given_temperature[at] = block.gas.temperature[i];
+      if (state.empty()) continue;
+      const auto shown = reported(physics, state[i], state[energy * size + i]);
+      given_temperature[at] = shown.temperature;
+      given_density[at] = state[i];
+      given_pressure[at] = shown.pressure;
+    }
   }
 }
 
@@ -120,10 +124,10 @@ Storage Fields::device_storage() {
   Storage storage;
   storage.field = [this](const Field& field) {
     double* values = coefficients_.emplace_back(domain_.array(1))[0];
-    each_slab(domain_.box, [&](const Box& part) {
+    for (const Box& part : blocks_of(domain_.box)) {
       domain_.upload(field.sample(centres_of(domain_.problem.grid, part)), part.relative_to(domain_.box),
                      values);
-    });
+    }
     return values;
   };
   storage.list = [this](const std::vector<double>& values) {

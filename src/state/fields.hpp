@@ -47,7 +47,7 @@ class Fields {
   std::vector<double> given_temperature, given_density, given_pressure;
 
  private:
-  void take(const InitialSlab& slab);
+  void take(const InitialBlock& block);
   Storage device_storage();
 
   Domain& domain_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/threads.hpp"
 #include "problem/solids.hpp"
 #include "state/gas_coefficients.hpp"
 #include "state/gravity.hpp"
@@ -17,43 +18,42 @@ namespace {
 constexpr double source_temperature = 1200;
 
 void find_optics(const Problem& problem, const Lattice& points, const std::vector<double>& source,
-                 InitialSlab& slab) {
+                 InitialBlock& block) {
   const RadiationSettings& radiation = *problem.radiation;
   const HostStorage storage(points);
   const Opacities laws = opacities_of(radiation, storage);
   const Light light = light_of(problem);
   const auto size = static_cast<std::int64_t>(points.size());
   const int groups = problem.groups();
-  slab.free_path.resize(groups * size);
-  if (problem.gas.evolve == Evolve::none) slab.absorption.resize(groups * size);
-  if (exchange_is_linear(problem)) slab.emission.resize(groups * size);
+  block.free_path.resize(groups * size);
+  if (problem.gas.evolve == Evolve::none) block.absorption.resize(groups * size);
+  if (exchange_is_linear(problem)) block.emission.resize(groups * size);
   // A source has no temperature, and must not take its spectrum from a first guess at the gas's.
-  if (!source.empty()) slab.source = group_shares(problem, points, std::vector(size, source_temperature));
+  if (!source.empty()) block.source = group_shares(problem, points, std::vector(size, source_temperature));
 
-#pragma omp parallel for if (size > 4096)
   for (std::int64_t i = 0; i < size; ++i) {
     const Cell cell{0, 0, 0, i};
-    const CellOpacity<Cell> medium(laws, cell, slab.gas.density(i));
+    const CellOpacity<Cell> medium(laws, cell, block.gas.density(i));
     for (int group = 0; group < groups; ++group) {
-      const GroupOptics optics(medium, group, slab.gas.temperature[i],
+      const GroupOptics optics(medium, group, block.gas.temperature[i],
                                radiation.effective_means ? &light : nullptr,
-                               load_state<Light::count>(cell, slab.light.data(), size));
+                               load_state<Light::count>(cell, block.light.data(), size));
       const std::int64_t at = group * size + i;
-      slab.free_path[at] = free_path_of(std::min(optics.extinction, longest_path));
-      if (!slab.absorption.empty()) slab.absorption[at] = optics.absorption;
-      if (!slab.emission.empty()) slab.emission[at] = optics.emission;
-      if (!slab.source.empty()) slab.source[at] *= source[i] / light_speed;
+      block.free_path[at] = free_path_of(std::min(optics.extinction, longest_path));
+      if (!block.absorption.empty()) block.absorption[at] = optics.absorption;
+      if (!block.emission.empty()) block.emission[at] = optics.emission;
+      if (!block.source.empty()) block.source[at] *= source[i] / light_speed;
     }
   }
 }
 
 /// They hold no light.
-void mark_solids(const Problem& problem, const Box& part, InitialSlab& slab) {
+void mark_solids(const Problem& problem, const Box& part, InitialBlock& block) {
   for (const int owner : solids_at(problem.solids, centres_of(problem.grid, part)))
-    slab.solid.push_back(owner >= 0 ? 1 : 0);
-  const std::size_t size = slab.solid.size();
-  for (std::size_t at = 0; at < slab.light.size(); ++at) {
-    if (slab.solid[at % size] != 0) slab.light[at] = at / size % Light::count == 0 ? least_light : 0;
+    block.solid.push_back(owner >= 0 ? 1 : 0);
+  const std::size_t size = block.solid.size();
+  for (std::size_t at = 0; at < block.light.size(); ++at) {
+    if (block.solid[at % size] != 0) block.light[at] = at / size % Light::count == 0 ? least_light : 0;
   }
 }
 
@@ -69,49 +69,44 @@ void note_flow(Survey& survey, const GasSystem& gas, const State<double, 5>& sta
   survey.raise(Survey::inverse_heat, 1 / state[energy]);
 }
 
-void survey_slab(const Problem& problem, const Geometry& geometry, const GasSystem& gas,
-                 const GasCoefficients& coefficients, const InitialSlab& slab, Survey& survey) {
-  const std::int64_t size = slab.box.cells(), columns = slab.box.size(axis_z);
+Survey survey_block(const Problem& problem, const Geometry& geometry, const GasSystem& gas,
+                    const GasCoefficients& coefficients, const InitialBlock& block) {
+  const std::int64_t size = block.box.cells(), columns = block.box.size(axis_z);
   const int groups = problem.groups();
   const bool flows = problem.gas.evolve == Evolve::flow;
   const bool needs_depth = flows || (groups > 0 && problem.radiation->speed_factor < 1);
-#pragma omp parallel if (size > 4096)
-  {
-    Survey own;
-#pragma omp for nowait
-    for (std::int64_t first = 0; first < size; first += columns) {
-      Cell cell = cell_of({}, slab.box, first);
-      Survey row;
-      for (cell.at = first; cell.at < first + columns; ++cell.at, ++cell.z) {
-        const double volume = geometry.volume(cell);
-        double light_energy = 0, per_metre = 0, extinction = 0, power = gas.heating(cell);
-        for (int group = 0; group < groups; ++group) {
-          if (!slab.source.empty()) power += light_speed * slab.source[group * size + cell.at];
-          if (!needs_depth) continue;
-          const double held = slab.light[Light::count * group * size + cell.at];
-          light_energy += held;
-          per_metre += held / slab.free_path[group * size + cell.at];
-          extinction = per_metre / light_energy;
-        }
-        if (slab.solid.empty() || slab.solid[cell.at] == 0) row.sums[Survey::power] += volume * power;
-        row.sums[Survey::extinction] += volume * extinction;
-        row.sums[Survey::volume] += volume;
-        row.raise(Survey::cell_depth, extinction / geometry.crossing_rate(cell));
-        if (slab.gas.state.empty()) continue;
-        const auto state = load_state<Gas::count>(cell, slab.gas.state.data(), size);
-        row.sums[Survey::mass] += volume * state[amount];
-        row.sums[Survey::heat] += volume * state[energy];
-        row.sums[Survey::glow] += volume * std::max(light_energy, black_body(slab.gas.temperature[cell.at]));
-        if (flows && GasSystem::outruns_its_heat(geometry, cell, state, light_energy, per_metre))
-          row.raise(Survey::hypersonic, 1);
-        note_flow(row, gas, state,
-                  flows ? coefficients.step_rate(gas, geometry, cell, state, light_energy, per_metre) : 0);
+  Survey survey;
+  for (std::int64_t first = 0; first < size; first += columns) {
+    Cell cell = cell_of({}, block.box, first);
+    Survey row;
+    for (cell.at = first; cell.at < first + columns; ++cell.at, ++cell.z) {
+      const double volume = geometry.volume(cell);
+      double light_energy = 0, per_metre = 0, extinction = 0, power = gas.heating(cell);
+      for (int group = 0; group < groups; ++group) {
+        if (!block.source.empty()) power += light_speed * block.source[group * size + cell.at];
+        if (!needs_depth) continue;
+        const double held = block.light[Light::count * group * size + cell.at];
+        light_energy += held;
+        per_metre += held / block.free_path[group * size + cell.at];
+        extinction = per_metre / light_energy;
       }
-      own.merge(row);
+      if (block.solid.empty() || block.solid[cell.at] == 0) row.sums[Survey::power] += volume * power;
+      row.sums[Survey::extinction] += volume * extinction;
+      row.sums[Survey::volume] += volume;
+      row.raise(Survey::cell_depth, extinction / geometry.crossing_rate(cell));
+      if (block.gas.state.empty()) continue;
+      const auto state = load_state<Gas::count>(cell, block.gas.state.data(), size);
+      row.sums[Survey::mass] += volume * state[amount];
+      row.sums[Survey::heat] += volume * state[energy];
+      row.sums[Survey::glow] += volume * std::max(light_energy, black_body(block.gas.temperature[cell.at]));
+      if (flows && GasSystem::outruns_its_heat(geometry, cell, state, light_energy, per_metre))
+        row.raise(Survey::hypersonic, 1);
+      note_flow(row, gas, state,
+                flows ? coefficients.step_rate(gas, geometry, cell, state, light_energy, per_metre) : 0);
     }
-#pragma omp critical
-    survey.merge(own);
+    survey.merge(row);
   }
+  return survey;
 }
 
 void survey_sides(const Problem& problem, const Box& box, const Geometry& geometry, GasSystem gas,
@@ -137,34 +132,43 @@ void survey_sides(const Problem& problem, const Box& box, const Geometry& geomet
 }  // namespace
 
 Survey survey_initial_state(const Problem& problem, const Box& box,
-                            const std::function<void(const InitialSlab&)>& take) {
+                            const std::function<void(const InitialBlock&)>& take) {
   const Metric metric(problem.grid, box, layout_of(problem, box));
   Survey survey;
-  GasSystem gas{};
   const Orbit orbit(problem);
   const std::vector<double> speeds = orbit.speeds_in(box);
+  GasSystem gas = gas_system_of(problem, nullptr);
+  gas.orbit = speeds.empty() ? nullptr : speeds.data();
   const InitialSampler initial(problem);
   const Field lamps = problem.radiation ? problem.radiation->source : 0;
   const PowerSampler heating(problem.grid, problem.gas.heating), source(problem.grid, lamps);
-  each_slab(
-      box,
-      [&](const Box& part) {
-        const Box local = part.relative_to(box);
-        InitialSlab slab{local, initial.gas(part), {}, {}, {}, {}, {}, {}, {}};
-        if (problem.radiation) {
-          slab.light = initial.light(part, slab.gas);
-          find_optics(problem, centres_of(problem.grid, part),
-                      lamps.is_zero() ? std::vector<double>() : source(part), slab);
-        }
-        if (!problem.solids.empty()) mark_solids(problem, part, slab);
-        if (!problem.gas.heating.constant()) slab.heating = heating(part);
-        gas = gas_system_of(problem, slab.heating.empty() ? nullptr : slab.heating.data());
-        gas.orbit = speeds.empty() ? nullptr : speeds.data();
-        const HostStorage terms(centres_of(problem.grid, part));
-        survey_slab(problem, metric.on_host(), gas, {problem.gas, terms}, slab, survey);
-        if (take) take(slab);
-      },
-      problem.groups());
+  const auto sample = [&](const Box& part) {
+    InitialBlock block{part.relative_to(box), initial.gas(part)};
+    if (problem.radiation) {
+      block.light = initial.light(part, block.gas);
+      find_optics(problem, centres_of(problem.grid, part),
+                  lamps.is_zero() ? std::vector<double>() : source(part), block);
+    }
+    if (!problem.solids.empty()) mark_solids(problem, part, block);
+    if (!problem.gas.heating.constant()) block.heating = heating(part);
+    GasSystem heated = gas;
+    if (!block.heating.empty()) heated.heating = {block.heating.data(), 0};
+    const HostStorage terms(centres_of(problem.grid, part));
+    block.survey = survey_block(problem, metric.on_host(), heated, {problem.gas, terms}, block);
+    return block;
+  };
+
+  // Where there are blocks enough, each thread samples its own. Only this one may talk to the device.
+  const std::vector<Box> blocks = blocks_of(box, std::max(problem.groups(), 1));
+  const std::size_t threads = omp_get_max_threads(), batch = blocks.size() >= threads ? threads : 1;
+  for (std::size_t first = 0; first < blocks.size(); first += batch) {
+    std::vector<std::optional<InitialBlock>> sampled(std::min(batch, blocks.size() - first));
+    each_item(sampled.size(), box.cells(), [&](std::size_t n) { sampled[n] = sample(blocks[first + n]); });
+    for (const auto& block : sampled) {
+      survey.merge(block->survey);
+      if (take) take(*block);
+    }
+  }
   survey_sides(problem, box, metric.on_host(), gas, survey);
   survey.raise(Survey::gravity_rate, std::max(gravity_rate(problem, box, orbit.speeds), orbit.rate));
   survey.raise(Survey::signal_rate, survey.peaks[Survey::gravity_rate]);

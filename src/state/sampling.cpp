@@ -81,10 +81,17 @@ Lattice centres_of(const Grid& grid, const Box& box) {
   return {grid.centres(axis_r, box), grid.centres(axis_z, box), grid.centres(axis_theta, box)};
 }
 
-void each_slab(const Box& box, const std::function<void(const Box&)>& visit, int groups) {
-  const auto slabs =
-      static_cast<int>(std::min<std::int64_t>(groups * box.cells() / (1 << 18) + 1, box.size(axis_theta)));
-  for (int slab = 0; slab < slabs; ++slab) visit(box.part(axis_theta, slabs, slab));
+std::vector<Box> blocks_of(const Box& box, int groups) {
+  const int rows = (1 << 16) / groups / box.size(axis_z) + 1;
+  const int angles =
+      std::min(std::max(static_cast<int>(std::sqrt(rows)), rows / box.size(axis_r)), box.size(axis_theta));
+  const int rings = rows / angles;
+  std::vector<Box> blocks;
+  for (int theta = box.begin[axis_theta]; theta < box.end[axis_theta]; theta += angles) {
+    for (int r = box.begin[axis_r]; r < box.end[axis_r]; r += rings)
+      blocks.push_back(box.with(axis_r, r, r + rings).with(axis_theta, theta, theta + angles).overlap(box));
+  }
+  return blocks;
 }
 
 HostStorage::HostStorage(Lattice points) {

@@ -41,8 +41,8 @@ Opacities opacities_of(const RadiationSettings& radiation, const Storage& storag
 bool exchange_is_linear(const Problem& problem);
 
 Lattice centres_of(const Grid& grid, const Box& box);
-/// Calls `visit` on runs of whole theta planes of a box, few enough that the allocator reuses their memory.
-void each_slab(const Box& box, const std::function<void(const Box&)>& visit, int groups = 1);
+/// A box in bundles of whole rows, small enough to stay in cache, and stout so that they share few corners.
+std::vector<Box> blocks_of(const Box& box, int groups = 1);
 
 /// Fields sampled on a lattice, and kept for as long as this lives. Cell::at is the index on the lattice.
 class HostStorage : public Storage {

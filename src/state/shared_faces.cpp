@@ -38,14 +38,18 @@ enum Row : int {
 Rows sample(const Problem& problem, Side side, const Lattice& points) {
   const std::size_t size = points.size();
   Rows row(rows, std::vector<double>(size));
-  each_patch(problem.boundaries[side], points, [&](const Patch& patch, const std::vector<std::size_t>& mine) {
+  std::vector<char> free(size, 1);
+  for (const Patch& patch : problem.boundaries[side]) {
+    const std::vector<char> mine = claim(patch.where, points, free, false);
+    if (std::ranges::count(mine, 1) == 0) continue;
     const Condition& condition = patch.light;
     if (condition.type == BoundaryType::fixed) {
       const std::vector<char> no_checks(size);
       const GasSample gas(problem, condition.outside, points, no_checks);
       const std::vector<double> light =
           sample_whole_light(problem, condition.outside, "", gas, points, no_checks);
-      for (const std::size_t i : mine) {
+      for (std::size_t i = 0; i < size; ++i) {
+        if (mine[i] == 0) continue;
         row[fixed_share][i] = 1;
         row[given][i] = light[i];
         row[given_kelvin][i] = light[i] * radiation_temperature(light[i]);
@@ -55,14 +59,15 @@ Rows sample(const Problem& problem, Side side, const Lattice& points) {
     } else if (condition.type != BoundaryType::reflect) {
       const std::vector<double> temperature = condition.temperature.unchecked(points),
                                 emissivity = condition.emissivity.unchecked(points);
-      for (const std::size_t i : mine) {
+      for (std::size_t i = 0; i < size; ++i) {
+        if (mine[i] == 0) continue;
         row[open_share][i] = condition.type == BoundaryType::open ? 1 : 0;
         row[absorbed][i] = condition.type == BoundaryType::open ? 1 : std::clamp(emissivity[i], 0.0, 1.0);
         row[emitted][i] = row[absorbed][i] * black_body(temperature[i]);
         row[emitted_kelvin][i] = row[emitted][i] * std::abs(temperature[i]);
       }
     }
-  });
+  }
   return row;
 }
 
@@ -106,28 +111,33 @@ Rows sample(const Problem& problem, Side side, const Lattice& points) {
   Lattice ghosts = points;
   ghosts.flatten(normal, problem.grid.beyond(side, 1));
   Rows row(rows, std::vector<double>(size));
-  each_patch(problem.boundaries[side], points, [&](const Patch& patch, const std::vector<std::size_t>& mine) {
+  std::vector<char> free(size, 1);
+  for (const Patch& patch : problem.boundaries[side]) {
+    const std::vector<char> mine = claim(patch.where, points, free, false);
+    if (std::ranges::count(mine, 1) == 0) continue;
     if (patch.gas.type == BoundaryType::open) {
       const std::vector<double> pressure = patch.gas.pressure.value_or(0).unchecked(points),
                                 temperature = patch.gas.temperature.unchecked(points);
-      for (const std::size_t i : mine) {
+      for (std::size_t i = 0; i < size; ++i) {
+        if (mine[i] == 0) continue;
         row[open_share][i] = 1;
         row[surrounded_share][i] = patch.gas.pressure ? 1 : 0;
         row[outer_pressure][i] = pressure[i];
         row[outer_temperature][i] = row[surrounded_share][i] * temperature[i];
       }
     }
-    if (patch.gas.type != BoundaryType::fixed) return;
+    if (patch.gas.type != BoundaryType::fixed) continue;
     const std::vector<double> state =
         GasSample(problem, patch.gas.outside, ghosts, std::vector<char>(size)).state;
     const Row first = patch.where ? inlet : background;
-    for (const std::size_t i : mine) {
+    for (std::size_t i = 0; i < size; ++i) {
+      if (mine[i] == 0) continue;
       row[patch.where ? inlet_share : background_share][i] = 1;
       for (int n = 0; n < Gas::count; ++n)
         row[first + n][i] = state[n * size + i] * (n == amount || n == energy ? 1 : state[i]);
       row[mass_flow][i] = (is_upper(side) ? -1 : 1) * row[first + int{along_r} + normal][i];
     }
-  });
+  }
   for (const int first : {inlet, background})
     make_cartesian(std::span(row).subspan(first + along_r, 3), points);
   return row;

@@ -1,24 +1,9 @@
 // Faces that patches share, or across which a patch changes too fast for its centre to stand for it.
 #pragma once
 
-#include <utility>
-
 #include "state/surfaces.hpp"
 
 namespace lantern {
-
-/// Calls `visit(patch, mine)`, where `mine` lists the points that the patch takes, if there are any.
-void each_patch(const std::vector<Patch>& patches, const Lattice& points, const auto& visit) {
-  std::vector<char> free(points.size(), 1);
-  for (const Patch& patch : patches) {
-    const std::vector<double> where = patch.where.value_or(1).unchecked(points);
-    std::vector<std::size_t> mine;
-    for (std::size_t i = 0; i < where.size(); ++i) {
-      if (where[i] != 0 && std::exchange(free[i], 0) != 0) mine.push_back(i);
-    }
-    if (!mine.empty()) visit(patch, mine);
-  }
-}
 
 /// Gives such faces their means over area, so that each patch keeps its power. `faces` is as light_faces has
 /// it.

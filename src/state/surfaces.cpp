@@ -41,36 +41,15 @@ struct Claim {
   }
 };
 
-bool depends_on_time(const Condition& condition) {
-  return std::ranges::any_of(condition.fields(),
-                             [](const auto& field) { return field && field->depends_on_time(); });
+bool any_varies(const std::vector<std::optional<Field>>& fields, int axis) {
+  return std::ranges::any_of(fields, [&](const auto& field) { return field && field->varies_along(axis); });
 }
 
-/// The share of a wave's excess pressure that an opening takes away. A whole open side only cuts the domain
-/// off, and lets waves pass. A vent in a wall is a real one: the smaller it is, the more firmly it holds the
-/// pressure.
-double relaxation_of(const Problem& problem, Side side) {
-  const Grid& grid = problem.grid;
-  const Axis normal = normal_axis(side);
-  const auto spread = [&](int axis, int count) {
-    std::vector<double> places(count, grid.beyond(side));
-    const double low = grid.faces[axis].front(), high = grid.faces[axis].back();
-    for (int n = 0; n < count && axis != normal; ++n) {
-      const double share = (n + 0.5) / count;
-      places[n] =
-          axis == axis_r ? std::sqrt(std::lerp(low * low, high * high, share)) : std::lerp(low, high, share);
-    }
-    return places;
-  };
-  const Lattice points{spread(axis_r, normal == axis_r ? 1 : 64), spread(axis_z, normal == axis_z ? 1 : 64),
-                       spread(axis_theta, std::min(grid.cells(axis_theta), 16))};
-  double open = 0;
-  each_patch(problem.boundaries[side], points, [&](const Patch& patch, const std::vector<std::size_t>& mine) {
-    if (patch.gas.type == BoundaryType::open)
-      open += static_cast<double>(mine.size()) / static_cast<double>(points.size());
+bool any_varies(const std::vector<Patch>& patches, int axis) {
+  return std::ranges::any_of(patches, [&](const Patch& patch) {
+    return patch.where.value_or(0).varies_along(axis) || any_varies(patch.gas.fields(), axis) ||
+           any_varies(patch.light.fields(), axis);
   });
-  const double half_cell = 0.5 * grid.width(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);
-  return std::lerp(half_cell / grid.extent(normal), 1.0, square(1 - open));
 }
 
 /// What the side does not say of its surroundings, the gas that `start`s beside it does: their velocity, and
@@ -161,9 +140,42 @@ bool is_open_to_gas(const Problem& problem, Side side) {
                              [](const Patch& patch) { return patch.gas.type == BoundaryType::open; });
 }
 
-bool depends_on_time(const std::vector<Patch>& patches) {
-  return std::ranges::any_of(
-      patches, [](const Patch& patch) { return depends_on_time(patch.gas) || depends_on_time(patch.light); });
+bool depends_on_time(const std::vector<Patch>& patches) { return any_varies(patches, with_time); }
+
+// An opening takes after the initial gas, and light is shared among grey gases by the mixture inside.
+bool is_axisymmetric(const Problem& problem, Side side) {
+  if (is_open_to_gas(problem, side) && any_varies(problem.initial.fields(), axis_theta)) return false;
+  if (problem.spectrum() == Spectrum::grey_gases) {
+    const Opacity& gas = problem.radiation->absorption;
+    if (any_varies({gas.pressure, gas.h2o, gas.co2, gas.co, gas.ch4, gas.soot}, axis_theta)) return false;
+  }
+  return !any_varies(problem.boundaries[side], axis_theta);
+}
+
+double relaxation_of(const Problem& problem, Side side) {
+  const Grid& grid = problem.grid;
+  const Axis normal = normal_axis(side);
+  const auto spread = [&](int axis, int count) {
+    std::vector<double> places(count, grid.beyond(side));
+    const double low = grid.faces[axis].front(), high = grid.faces[axis].back();
+    for (int n = 0; n < count && axis != normal; ++n) {
+      const double share = (n + 0.5) / count;
+      places[n] =
+          axis == axis_r ? std::sqrt(std::lerp(low * low, high * high, share)) : std::lerp(low, high, share);
+    }
+    return places;
+  };
+  const Lattice points{spread(axis_r, normal == axis_r ? 1 : 64), spread(axis_z, normal == axis_z ? 1 : 64),
+                       spread(axis_theta, std::min(grid.cells(axis_theta), 16))};
+  double open = 0;
+  std::vector<char> free(points.size(), 1);
+  for (const Patch& patch : problem.boundaries[side]) {
+    const auto taken = std::ranges::count(claim(patch.where, points, free, false), 1);
+    if (patch.gas.type == BoundaryType::open)
+      open += static_cast<double>(taken) / static_cast<double>(points.size());
+  }
+  const double half_cell = 0.5 * grid.width(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);
+  return std::lerp(half_cell / grid.extent(normal), 1.0, square(1 - open));
 }
 
 std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time) {
@@ -190,10 +202,6 @@ std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side
     }
     own.inlet = shared.inlet;
     faces[shared.face] = own;
-  }
-  if (std::ranges::any_of(faces, &GasFace::has_surroundings)) {
-    const double relaxation = relaxation_of(problem, side);
-    for (GasFace& face : faces) face.relaxation = relaxation;
   }
   return faces;
 }

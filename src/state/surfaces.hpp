@@ -41,7 +41,15 @@ bool has_side(const Problem& problem, const Box& box, Side side);
 /// Whether gas flows, and the side has an opening.
 bool is_open_to_gas(const Problem& problem, Side side);
 bool depends_on_time(const std::vector<Patch>& patches);
+/// Whether the faces of one angle can stand for all.
+bool is_axisymmetric(const Problem& problem, Side side);
 
+/// The share of a wave's excess pressure that an opening takes away. A whole open side only cuts the domain
+/// off, and lets waves pass. A vent in a wall is a real one: the smaller it is, the more firmly it holds the
+/// pressure.
+double relaxation_of(const Problem& problem, Side side);
+
+/// Their relaxation is left to the caller, since it does not change.
 std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time);
 /// One group after another.
 std::vector<LightFace> light_faces(const Problem& problem, const Box& box, Side side, double time);

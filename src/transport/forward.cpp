@@ -16,17 +16,18 @@ ForwardScattering::ForwardScattering(Domain& domain, const Fields& fields, const
 /// Gas of given temperature has only its coefficients on the device.
 void ForwardScattering::sample(const Fields& fields) {
   given_ = domain_.array(1);
-  std::size_t cell = 0;
-  each_slab(domain_.box, [&](const Box& part) {
+  const Layout dense = Layout::dense(domain_.layout.cells);
+  for (const Box& part : blocks_of(domain_.box)) {
     const HostStorage storage(centres_of(domain_.problem.grid, part));
     const Opacities laws = opacities_of(*domain_.problem.radiation, storage);
     std::vector<double> values(part.cells());
-    for (std::int64_t i = 0; i < part.cells(); ++i, ++cell) {
+    for (std::int64_t i = 0; i < part.cells(); ++i) {
+      const std::int64_t cell = cell_of(dense, part.relative_to(domain_.box), i).at;
       const double density = fields.given_density.empty() ? 1 : fields.given_density[cell];
       values[i] = AddForwardPart::part(laws, {0, 0, 0, i}, density, fields.given_temperature[cell]);
     }
     domain_.upload(values, part.relative_to(domain_.box), given_[0]);
-  });
+  }
 }
 
 void ForwardScattering::add_to_coefficients(const AllGroups& all) const {

@@ -219,3 +219,41 @@ def test_a_spark_is_the_same_on_any_split_and_reads_back_exactly(lantern):
         assert np.array_equal(split.last[name], alone.last[name])
     for name in files:
         assert np.array_equal(again.first[name], alone.first[name])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_grid_of_several_blocks_has_each_value_in_its_place(lantern, threads):
+    """Neither count is a multiple of a block's."""
+    state = {"temperature": "1000 + 100*x*z + 50*y", "density": "2 + y*z"}
+    case = merged(cylinder(span(50), span(70), 45), radiation={"absorption": 1}, initial=state, time=NO_STEPS)
+    result = lantern.run(case, env={"OMP_NUM_THREADS": str(threads)})
+    first = result.first
+    theta, r, z = np.meshgrid(first["theta"], first["r"], first["z"], indexing="ij")
+    temperature = 1000 + r * (100 * np.cos(theta) * z + 50 * np.sin(theta))
+    assert worst(first["temperature"], temperature) < 1e-14
+    assert worst(first["radiation_energy"], 4 * SIGMA / C * temperature**4) < 1e-13
+    assert result.history["mass"][0] == pytest.approx(2 * np.pi, rel=1e-13)
+
+
+@pytest.mark.parametrize("inside", ["", "*(1 + 0.3*x)"])
+def test_one_angle_of_an_axisymmetric_side_stands_for_all(lantern, inside):
+    """Unless the gas inside varies round it. A formula that names theta is sampled at every angle."""
+
+    def last(turning):
+        inlet = fixed({"density": 1, "temperature": f"900 + 1e5*t{turning}", "velocity_z": 50})
+        ends = {
+            "z_min": [inlet | {"where": "r < 0.45"}, wall(500)],
+            "z_max": OPEN | {"pressure": f"2e5{turning}"},
+        }
+        case = merged(
+            cylinder(span(5), span(6), 8, r_max=wall(f"1000 + 300*sin(1e3*t + z){turning}", 0.7), **ends),
+            gas=FLOW,
+            radiation={"absorption": {"model": "wsgg", "h2o": f"0.2{inside}", "co2": 0.1}},
+            initial={"density": f"1{inside}", "temperature": 800, "velocity_z": "20 + 10*r*z"},
+            time={"steps": 10},
+        )
+        return lantern.run(case).last
+
+    once, each = last(""), last(" + 0*theta")
+    for name in ("temperature", "velocity_z", "radiation_energy"):
+        assert worst(once[name], each[name]) < 1e-12

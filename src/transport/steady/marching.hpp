@@ -226,7 +226,7 @@ struct PoseCorrection : Correction {
         const std::int64_t face = face_beside(layout(), cell, side);
         if (face < 0 || sides[side].given == nullptr) continue;
         // Marshak's condition and half of the cell, in series.
-        const LightFace& given = sides[side].given[face];
+        const LightFace& given = sides[side].at(face);
         const double taken = given.rule == FaceRule::mirror  ? 0
                              : given.rule == FaceRule::fixed ? 1
                                                              : given.wall.emissivity;
