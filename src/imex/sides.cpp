@@ -1,5 +1,6 @@
 #include "imex/sides.hpp"
 
+#include "base/threads.hpp"
 #include "state/surfaces.hpp"
 
 namespace lantern {
@@ -18,7 +19,10 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
     own.changes = depends_on_time(domain.problem.boundaries[side]);
     own.sampled = is_axisymmetric(domain.problem, side) ? domain.box.with(axis_theta, 0, 1) : domain.box;
     if (is_open_to_gas(domain.problem, side)) own.relaxation = relaxation_of(domain.problem, side);
-    own.given = {domain.device, sample(side, 0)};
+    own.given = {domain.device, static_cast<std::size_t>(groups * cells_beside(own.sampled, side).cells())};
+    own.staged = {domain.device, own.given.size(), lantern::Memory::host};
+    sample(side, 0);
+    if (!own.changes) own.staged = {};
     own.net_flux = {domain.device, size};
     own.lost = {domain.device, size};
     own.lost.zero();
@@ -30,15 +34,28 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
   }
 }
 
+/// Each thread takes a wedge.
 template <class System>
-std::vector<FaceOf<System>> Sides<System>::sample(Side side, double time) const {
-  if constexpr (std::is_same_v<System, LightSystem>) {
-    return light_faces(domain_.problem, sides_[side].sampled, side, time);
-  } else {
-    std::vector<GasFace> faces = gas_faces(domain_.problem, sides_[side].sampled, side, time);
-    for (GasFace& face : faces) face.relaxation = sides_[side].relaxation;
-    return faces;
-  }
+void Sides<System>::sample(Side side, double time) {
+  OneSide& own = sides_[side];
+  const Box all = cells_beside(own.sampled, side);
+  const int length = all.size(tangent_axis(side));
+  const int wedges =
+      std::min({static_cast<int>(all.cells() / 4096) + 1, omp_get_max_threads(), all.size(axis_theta)});
+  each_item(wedges, all.cells(), [&](std::size_t n) {
+    const Box wedge = all.part(axis_theta, wedges, static_cast<int>(n));
+    std::vector<FaceOf<System>> faces;
+    if constexpr (std::is_same_v<System, LightSystem>) {
+      faces = light_faces(domain_.problem, wedge, side, time);
+    } else {
+      faces = gas_faces(domain_.problem, wedge, side, time);
+      for (GasFace& face : faces) face.relaxation = own.relaxation;
+    }
+    auto* to = own.staged.data() + std::int64_t{length} * wedge.relative_to(all).begin[axis_theta];
+    for (auto group = faces.begin(); group != faces.end(); group += wedge.cells(), to += all.cells())
+      std::copy_n(group, wedge.cells(), to);
+  });
+  own.given.upload(own.staged.span());
 }
 
 template <class System>
@@ -47,7 +64,7 @@ void Sides<System>::set_time(double time) {
   for (const Side side : all_sides) {
     if (!sides_[side].changes) continue;
     try {
-      sides_[side].given.upload(sample(side, time));
+      sample(side, time);
     } catch (const Error& error) {
       if (error.status() != Status::bad_input) throw;
       domain_.trouble = error.what();

@@ -37,11 +37,11 @@ class Sides {
     bool changes = false;
     Box sampled;
     double relaxation = 0;
-    Buffer<FaceOf<System>> given;
+    Buffer<FaceOf<System>> given, staged;
     Buffer<double> flux, net_flux, lost, departed, incoming;
   };
 
-  std::vector<FaceOf<System>> sample(Side side, double time) const;
+  void sample(Side side, double time);
   double integrate(Buffer<double> OneSide::*values) const;
 
   Domain& domain_;

@@ -58,11 +58,7 @@ void require_faces(const std::vector<Section>& sections, const std::vector<Patch
     return;  // the grid is wrong or too large, and has its own message
   std::vector<char> has_face(patches.size());
   for (const double theta : faces.theta) {
-    std::vector<char> free(faces.r.size() * faces.z.size(), 1);
-    for (std::size_t n = 0; n < patches.size(); ++n) {
-      if (std::ranges::count(claim(patches[n].where, {faces.r, faces.z, {theta}}, free), 1) > 0)
-        has_face[n] = 1;
-    }
+    for (const int owner : owners_at(patches, {faces.r, faces.z, {theta}})) has_face[owner] = 1;
     if (std::ranges::count(has_face, 0) == 0) return;
   }
   for (std::size_t n = 0; n < patches.size(); ++n) {

@@ -40,7 +40,8 @@ class MoleFraction final : public Field::Source {
  public:
   MoleFraction(Field by_mass, Field mixture, double molar_mass)
       : by_mass_(std::move(by_mass)), mixture_(std::move(mixture)), molar_mass_(molar_mass) {
-    variation = 0b0111;
+    for (int axis = 0; axis < 3; ++axis)
+      variation[axis] = by_mass_.varies_along(axis) || mixture_.varies_along(axis);
     range = {.low = 0, .high = 1, .advice = "it is a mole fraction, worked out with molar_mass"};
   }
 

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "input/readers.hpp"
-#include "problem/solids.hpp"
 
 namespace lantern::input {
 namespace {
@@ -14,7 +13,7 @@ void require_cells(const std::vector<Section>& sections, const Case& result) {
   for (int theta = 0; theta < grid.cells(axis_theta) && found.size() <= sections.size(); ++theta) {
     const Lattice plane{
         grid.centres(axis_r, grid.box()), grid.centres(axis_z, grid.box()), {grid.centre(axis_theta, theta)}};
-    for (const int owner : solids_at(result.solids, plane)) found.insert(owner);
+    for (const int owner : owners_at(result.solids, plane)) found.insert(owner);
   }
   for (int n = 0; n < std::ssize(sections); ++n) {
     if (found.contains(n)) continue;

@@ -110,4 +110,17 @@ class Field::Source {
 std::vector<char> claim(const std::optional<Field>& where, const Lattice& points, std::vector<char>& free,
                         bool checked = true);
 
+/// For each point, the number of the first patch or solid whose `where` holds, or -1.
+template <class Claimant>
+std::vector<int> owners_at(const std::vector<Claimant>& claimants, const Lattice& points,
+                           bool checked = true) {
+  std::vector<int> owners(points.size(), -1);
+  std::vector<char> free(points.size(), 1);
+  for (int n = 0; n < std::ssize(claimants); ++n) {
+    const std::vector<char> taken = claim(claimants[n].where, points, free, checked);
+    for (std::size_t i = 0; i < owners.size(); ++i) owners[i] = taken[i] != 0 ? n : owners[i];
+  }
+  return owners;
+}
+
 }  // namespace lantern

@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/threads.hpp"
-#include "problem/solids.hpp"
 #include "state/gas_coefficients.hpp"
 #include "state/gravity.hpp"
 #include "state/orbit.hpp"
@@ -49,7 +48,7 @@ void find_optics(const Problem& problem, const Lattice& points, const std::vecto
 
 /// They hold no light.
 void mark_solids(const Problem& problem, const Box& part, InitialBlock& block) {
-  for (const int owner : solids_at(problem.solids, centres_of(problem.grid, part)))
+  for (const int owner : owners_at(problem.solids, centres_of(problem.grid, part)))
     block.solid.push_back(owner >= 0 ? 1 : 0);
   const std::size_t size = block.solid.size();
   for (std::size_t at = 0; at < block.light.size(); ++at) {

@@ -1,7 +1,7 @@
 // The gravity of point masses, -GM/sqrt(d^2 + softening^2), on the device.
 #pragma once
 
-#include "backend/launch.hpp"
+#include "backend/runs.hpp"
 #include "state/gravity_view.hpp"
 #include "state/monitor.hpp"
 
@@ -66,23 +66,21 @@ struct AddMassWork {
 };
 
 /// The gas's potential energy in a field, and its torque about the axis on the masses, by the same difference
-/// that pulls the gas. Each index sums a run of cells; the host adds them up.
+/// that pulls the gas.
 struct WeighGas {
   Geometry geometry;
   MassField field;
   const double* density;
-  std::int64_t runs;
+  Runs runs;
   double* out;  // (run, energy or torque)
 
   LANTERN_INLINE void operator()(std::int64_t run) const {
-    const Layout& layout = geometry.layout;
     double held = 0, torque = 0;
-    for (std::int64_t i = run; i < layout.box().cells(); i += runs) {
-      const Cell cell = cell_of(layout, layout.box(), i);
+    runs.each_cell(geometry.layout, run, [&](const Cell& cell) LANTERN_INLINE_LAMBDA {
       const double mass = cell.load(density) * geometry.volume(cell);
       held += mass * field.potential(cell);
       torque += mass * (field.potential(cell, axis_theta, 1) - field.potential(cell, axis_theta, -1));
-    }
+    });
     out[2 * run] = held;
     out[2 * run + 1] = 0.5 * geometry.turn_scalar * torque;
   }

@@ -112,13 +112,12 @@ void Masses::move(double time) {
 
 Masses::Pull Masses::weigh(const double* density, double time) const {
   Pull pull;
+  const Runs runs(domain_.device, domain_.box.cells());
+  const Buffer<double> parts(domain_.device, 2 * runs.count);
   for (const PointMass& mass : domain_.problem.gas.masses) {
-    const std::int64_t runs =
-        std::min<std::int64_t>(domain_.box.cells() / 16 + 1, domain_.device.is_gpu() ? 1 << 15 : 512);
-    const Buffer<double> parts(domain_.device, 2 * runs);
     std::array<double, 2> sums{};
     for (const MassField& field : batches(place(domain_.problem, mass, time))) {
-      each_index(domain_.device, WeighGas{domain_.geometry, field, density, runs, parts.data()}, runs);
+      each_index(domain_.device, WeighGas{domain_.geometry, field, density, runs, parts.data()}, runs.count);
       const std::vector<double> values = parts.download();
       for (std::size_t i = 0; i < values.size(); ++i) sums[i % 2] += values[i];
     }

@@ -167,13 +167,11 @@ double relaxation_of(const Problem& problem, Side side) {
   };
   const Lattice points{spread(axis_r, normal == axis_r ? 1 : 64), spread(axis_z, normal == axis_z ? 1 : 64),
                        spread(axis_theta, std::min(grid.cells(axis_theta), 16))};
+  const std::vector<Patch>& patches = problem.boundaries[side];
   double open = 0;
-  std::vector<char> free(points.size(), 1);
-  for (const Patch& patch : problem.boundaries[side]) {
-    const auto taken = std::ranges::count(claim(patch.where, points, free, false), 1);
-    if (patch.gas.type == BoundaryType::open)
-      open += static_cast<double>(taken) / static_cast<double>(points.size());
-  }
+  for (const int owner : owners_at(patches, points, false))
+    open += patches[owner].gas.type == BoundaryType::open ? 1 : 0;
+  open /= static_cast<double>(points.size());
   const double half_cell = 0.5 * grid.width(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);
   return std::lerp(half_cell / grid.extent(normal), 1.0, square(1 - open));
 }

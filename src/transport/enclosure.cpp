@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "problem/solids.hpp"
 #include "state/fields.hpp"
 #include "state/sampling.hpp"
 #include "transport/algebra/vectors.hpp"
@@ -44,7 +43,7 @@ std::vector<int> solids_round(const Domain& domain) {
           axis, problem.periodic(axis) ? (n + count) % count : std::clamp(n, 0, count - 1)));
     return values;
   };
-  return solids_at(problem.solids, {centres(axis_r), centres(axis_z), centres(axis_theta)});
+  return owners_at(problem.solids, {centres(axis_r), centres(axis_z), centres(axis_theta)});
 }
 
 bool has_conductance(const Problem& problem) {

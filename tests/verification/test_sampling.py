@@ -257,3 +257,15 @@ def test_one_angle_of_an_axisymmetric_side_stands_for_all(lantern, inside):
     once, each = last(""), last(" + 0*theta")
     for name in ("temperature", "velocity_z", "radiation_energy"):
         assert worst(once[name], each[name]) < 1e-12
+
+
+def test_threads_share_a_large_side_without_changing_it(lantern):
+    hot = wall("1000 + 300*sin(1e9*t + z + theta)") | {"where": "x + z < 0.7"}
+    case = merged(
+        cylinder(span(2), span(96), 100, r_max=[hot, wall(500)]),
+        radiation={"absorption": {"model": "wsgg", "h2o": 0.2, "co2": 0.1}},
+        initial={"temperature": 800},
+        time={"steps": 2},
+    )
+    one, three = (lantern.run(case, env={"OMP_NUM_THREADS": count}).last for count in "13")
+    assert np.array_equal(one["walls/r_max/net_flux"], three["walls/r_max/net_flux"])

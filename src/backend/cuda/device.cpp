@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <unordered_map>
+#include <cstdlib>
 
 #include "backend/cuda/runtime.hpp"
 #include "base/error.hpp"
@@ -15,6 +18,21 @@ namespace {
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   throw system_error(fmt::format("CUDA failed to {}: {}", action, cudaGetErrorString(status)));
+}
+
+/// Huge pages are pinned five times sooner than those of cudaMallocHost.
+void* allocate_pinned(std::size_t bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  const std::size_t page = bytes < huge_page ? sysconf(_SC_PAGESIZE) : huge_page,
+                    pages = (bytes - 1) / page + 1;
+  std::unique_ptr<char, decltype(&std::free)> data(static_cast<char*>(std::aligned_alloc(page, pages * page)),
+                                                   std::free);
+  if (!data) throw std::bad_alloc();
+  if (page == huge_page) madvise(data.get(), pages * page, MADV_HUGEPAGE);
+#pragma omp parallel for if (page == huge_page)
+  for (std::size_t n = 0; n < pages; ++n) std::fill_n(data.get() + n * page, page, 0);
+  check(cudaHostRegister(data.get(), pages * page, cudaHostRegisterDefault), "pin host memory");
+  return data.release();
 }
 
 class Gpu final : public Device {
@@ -46,32 +64,17 @@ class Gpu final : public Device {
   }
 
   void* allocate(std::size_t bytes, Memory memory) override {
+    if (memory == Memory::host) return allocate_pinned(bytes);
     void* data = nullptr;
-    if (memory == Memory::host) {
-      check(cudaMallocHost(&data, bytes), "allocate pinned host memory");
-      return data;
-    }
-    if (const auto spare = spares_.extract(bytes)) {
-      check(cudaDeviceSynchronize(), "finish its work");  // as cudaFree would have
-      data = spare.mapped().release();
-      spare_bytes_ -= bytes;
-    } else {
-      check(cudaMalloc(&data, bytes), "allocate GPU memory (use more ranks or fewer cells)");
-    }
-    if (bytes <= most_spare_bytes / 16) small_blocks_[data] = bytes;
+    check(cudaMalloc(&data, bytes), "allocate GPU memory (use more ranks or fewer cells)");
     check(cudaMemsetAsync(data, 0xff, bytes, current()), "clear memory");
     wait();
     return data;
   }
   void release(void* data, Memory memory) noexcept override {
-    const auto block = small_blocks_.extract(data);
-    if (!block) return void(memory == Memory::host ? cudaFreeHost(data) : cudaFree(data));
-    if (spare_bytes_ > most_spare_bytes) {
-      spares_.clear();
-      spare_bytes_ = 0;
-    }
-    spares_.emplace(block.mapped(), std::unique_ptr<void, Destroy>(data));
-    spare_bytes_ += block.mapped();
+    if (memory == Memory::device) return void(cudaFree(data));
+    cudaHostUnregister(data);
+    std::free(data);
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -97,18 +100,11 @@ class Gpu final : public Device {
   struct Destroy {
     void operator()(cudaStream_t handle) const { cudaStreamDestroy(handle); }
     void operator()(cudaEvent_t handle) const { cudaEventDestroy(handle); }
-    void operator()(void* block) const { cudaFree(block); }
   };
 
   cudaDeviceProp properties_{};
   std::array<std::unique_ptr<CUstream_st, Destroy>, 2> streams_;
   std::unique_ptr<CUevent_st, Destroy> event_;
-
-  /// Each step of transport in time makes hundreds of small arrays, and the driver is slow to free them.
-  static constexpr std::size_t most_spare_bytes = 64 << 20;
-  std::unordered_map<void*, std::size_t> small_blocks_;  // the sizes of those in use
-  std::unordered_multimap<std::size_t, std::unique_ptr<void, Destroy>> spares_;
-  std::size_t spare_bytes_ = 0;
 };
 
 }  // namespace
