@@ -24,9 +24,7 @@ struct Mesh {
   double angle_step;
   bool moves[3];  // whether light carries anything along an axis
   double chord;   // the mean length of a ray between walls
-  /// Where mirrors could keep a ray going for ever, the sweep scatters what the extinction falls short of
-  /// this.
-  double least_extinction;
+  bool traps;     // whether mirrors may keep a ray going for ever
 
   LANTERN_INLINE Cell cell(std::int64_t index) const { return cell_of(layout, layout.box(), index); }
   LANTERN_INLINE Cell beyond(const Cell& cell, int face) const {
@@ -119,8 +117,14 @@ struct GroupView {
   const double* skin_loss;        // the medium's own loss, or else see FindSkinLoss
   double per_path;                // see ImplicitStep
 
+  /// A step in time takes the light that it starts from to be isotropic. A trapped ray may be far from that,
+  /// and must then lose its own light at the step's rate.
   LANTERN_INLINE double swept_extinction(const Cell& cell) const {
-    return larger(medium(Medium::extinction, cell), mesh.least_extinction);
+    return larger(medium(Medium::extinction, cell), mesh.traps ? per_path : 0);
+  }
+  LANTERN_INLINE double swept_source(const Cell& cell) const {
+    return medium(Medium::gain, cell) +
+           (swept_extinction(cell) - medium(Medium::loss, cell)) * medium(Medium::energy, cell);
   }
 
   /// Whether a face is a surface that sends diffuse light into its clear cell.

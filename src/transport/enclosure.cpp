@@ -99,6 +99,7 @@ Enclosure::Enclosure(Domain& domain, const Options& options, const Enclosure* ea
   });
   measure();
   const Problem& problem = domain.problem;
+  mesh.traps = !problem.light_crosses(r_max) && has_mirror_[z_min] && has_mirror_[z_max];
   for (const Axis axis : {axis_r, axis_z}) {
     if (problem.light_crosses(Side(2 * axis)) || problem.light_crosses(Side(2 * axis + 1))) continue;
     if (axis == axis_r && problem.grid.cells(axis_theta) > 1) continue;
@@ -171,18 +172,6 @@ double Enclosure::loop_length() const {
                   mirror[z_min] && mirror[z_max] ? grid.extent(axis_z) : huge);
 }
 
-/// Light that can go round for ever has no one steady state unless it meets gas, and takes ever more passes
-/// as that thins. So it is scattered now and then, much as a real mirror's roughness would scatter it.
-void Enclosure::scatter_trapped_light(double per_path) {
-  constexpr double least_depth = 0.03;
-  double length = 0;
-  for (const Axis axis : {axis_r, axis_z})
-    length = std::max(length, mesh.moves[axis] ? domain_.problem.grid.extent(axis) : 0);
-  const bool traps =
-      length > 0 && !domain_.problem.light_crosses(r_max) && has_mirror_[z_min] && has_mirror_[z_max];
-  mesh.least_extinction = traps ? least_depth / length + per_path : 0;
-}
-
 Symmetry Enclosure::symmetry() const {
   const std::array<bool, 4> mirror = mirrored();
   return {.radial = mesh.moves[axis_r],
@@ -235,7 +224,7 @@ void Enclosure::make_mesh() {
                 .angle_step = grid.angle_step(),
                 .moves = {true, true, grid.cells(axis_theta) > 1},
                 .chord = 0,
-                .least_extinction = 0};
+                .traps = false};
   };
   mesh = mesh_on(metric_.data());
   host_mesh_ = mesh_on(table.data());
@@ -293,11 +282,13 @@ void Enclosure::describe(WallFace& wall, double time) {
     mixtures_.push_back(opacities_of(*problem.radiation, storage).absorption.mixture(Cell{}));
   }
 
-  const int axis = wall.face / 2;
   Lattice point = centre;
-  (axis == axis_r   ? point.r
-   : axis == axis_z ? point.z
-                    : point.theta)[0] = problem.grid.faces[axis][cell[axis] + wall.face % 2];
+  const auto move_to_face = [&](int axis, int upper) {
+    (axis == axis_r   ? point.r
+     : axis == axis_z ? point.z
+                      : point.theta)[0] = problem.grid.faces[axis][cell[axis] + upper];
+  };
+  move_to_face(wall.face / 2, wall.face % 2);
   point.time = time;
   const auto value = [&](const Field& field) {
     return field.constant() ? *field.constant() : field.sample(point)[0];
@@ -309,12 +300,33 @@ void Enclosure::describe(WallFace& wall, double time) {
     if (solid.conductance) wall.conductance = value(*solid.conductance);
     return;
   }
-  const Condition& condition = std::ranges::find_if(problem.boundaries[wall.face], [&](const Patch& patch) {
-                                 return !patch.where || value(*patch.where) != 0;
-                               })->light;
-  if (!condition.conductance) return;
-  wall.temperature = value(condition.temperature);
-  wall.conductance = value(*condition.conductance);
+
+  // A mirror may cover part of the face. Only the rest conducts, and its corners stand in for a covered
+  // centre.
+  const std::vector<Patch>& patches = problem.boundaries[wall.face];
+  const auto reflects = [](const Condition& own) { return own.type == BoundaryType::reflect; };
+  const bool may_be_covered = std::ranges::any_of(patches, reflects, &Patch::light);
+  double count = 0, kelvin = 0, conductance = 0;
+  const auto sample = [&] {
+    const Condition& own = std::ranges::find_if(patches, [&](const Patch& patch) {
+                             return !patch.where || value(*patch.where) != 0;
+                           })->light;
+    if (!own.conductance) return !reflects(own);
+    const double share = may_be_covered ? (wall.emissivity + tiny) / (value(own.emissivity) + tiny) : 1;
+    ++count;
+    kelvin += value(own.temperature);
+    conductance += std::min(share, 1.0) * value(*own.conductance);
+    return true;
+  };
+  const bool is_covered = !sample();
+  for (int corner = 0; is_covered && corner < 4; ++corner) {
+    move_to_face(tangent_axis(Side(wall.face)), corner % 2);
+    move_to_face(axis_theta, corner / 2);
+    sample();
+  }
+  if (count == 0) return;
+  wall.temperature = kelvin / count;
+  wall.conductance = conductance / count;
 }
 
 void Enclosure::settle_walls() const {
@@ -352,8 +364,10 @@ std::size_t Enclosure::place_on_side(const WallFace& wall) const {
 void Enclosure::trace(int group, const Medium& medium) {
   Lighting& own = lighting[group];
   own.untraced = own.sides;
-  own.direct = trace_direct_light(domain_, own.beams, medium.component(Medium::extinction),
-                                  medium.component(Medium::emission), own.untraced);
+  const Array dark = own.traces_gas ? Array() : zero_array(domain_, 1);
+  own.direct =
+      trace_direct_light(domain_, own.beams, medium.component(Medium::extinction),
+                         own.traces_gas ? medium.component(Medium::emission) : dark[0], own.untraced);
   is_traced = true;
 }
 

@@ -27,6 +27,7 @@ class Enclosure {
     Beams beams;
     SideLight untraced;  // the same sides, less their compact sources
     std::optional<DirectLight> direct;
+    bool traces_gas = true;  // as well as the sides
   };
 
   /// Sides that do not change in time are taken from an `earlier` one, if there is one. Collective.
@@ -50,9 +51,6 @@ class Enclosure {
   std::array<bool, 4> mirrored() const;
   /// The shortest way across the grid between them, or `huge` if light meets each only once.
   double loop_length() const;
-  /// Call this once `mesh.moves` is settled, to set `mesh.least_extinction`.
-  void scatter_trapped_light(double per_path);
-  bool traps_light() const { return mesh.least_extinction > 0; }
   Symmetry symmetry() const;
 
   std::int64_t wall_count() const { return std::ssize(walls); }

@@ -18,8 +18,8 @@ constexpr double slow_reflectivity = 0.5;
 constexpr std::int64_t few_unknowns = 1 << 20;
 /// The diffusion problems are kept while the imbalance is below this, and falls by this factor each time.
 constexpr double settled_imbalance = 1e-2, good_rate = 0.3;
-/// Light at mirrors is settled to this share of the last residual, which makes the map inexact by about so
-/// much.
+/// Light at mirrors is settled to this share of the least residual so far, which makes the map inexact by
+/// about so much.
 constexpr double lag_share = 0.02, lagged_inexactness = 0.1;
 
 enum Sum : int { net, unbalanced, traffic, misfit, outflow, crossing, sum_count };
@@ -54,6 +54,7 @@ void Iteration::classify() {
   const std::vector<SurfaceList> old_surfaces = matter.classify();
   const std::vector<std::int64_t> old_first = std::exchange(first_sent_, {});
   sweeper_.fit_surfaces();
+  least_unbalanced_ = 0;
 
   const int per_cell = groups_ * (matter.forward ? Light::count : matter.sources_follow_light ? 1 : 0);
   std::int64_t size = per_cell * cells_;
@@ -83,6 +84,7 @@ void Iteration::classify() {
 void Iteration::set_directions(const DirectionCount& wanted) {
   sweeper_.set_directions(wanted);
   anderson_->shift();
+  least_unbalanced_ = 0;
   if (!acceleration_ &&
       (matter.sources_follow_light || enclosure->reflectivity >= slow_reflectivity || sweeper_.lags()))
     acceleration_.emplace(domain_, matter);
@@ -105,7 +107,7 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
   copy_energy(false);
   matter.follow_light();
   anderson_->inexactness = sweeper_.lags() ? lagged_inexactness : 0;
-  const double allowed_lag = lag_share * last_.unbalanced / groups_;
+  const double allowed_lag = lag_share * least_unbalanced_ / groups_;
   double passes = 0;
   for (int group = 0; group < groups_; ++group)
     passes += sweeper_.run(group, unknowns(group), with_flux, allowed_lag);
@@ -115,6 +117,7 @@ Iteration::Residual Iteration::evaluate(bool with_flux) {
   for (int group = 0; group < groups_; ++group) balance(group);
 
   const double before = std::exchange(last_, measure()).imbalance(), imbalance = last_.imbalance();
+  if (least_unbalanced_ == 0 || last_.unbalanced < least_unbalanced_) least_unbalanced_ = last_.unbalanced;
   last_.sweeps = passes / groups_;
   last_.has_flux = with_flux;
   const bool is_settled = imbalance < settled_imbalance && (before == 0 || imbalance < good_rate * before);
@@ -161,7 +164,9 @@ Iteration::Residual Iteration::measure() {
   const std::vector<double> sums = sums_.take();
 
   // The power is the more of what leaves and what enters. In a closed box the gas stands in for the walls.
-  const double floor = (enclosure->is_closed ? closed_power : least_power) * sums[traffic];
+  const double circling = sweeper_.lags() ? matter.total(Weigh::energy) / enclosure->loop_length() : 0;
+  const double floor =
+      (enclosure->is_closed ? closed_power : least_power) * sums[traffic] + least_power * circling;
   return {
       .unbalanced = sums[unbalanced] + sums[misfit],
       .net = sums[net],
@@ -185,6 +190,7 @@ void Iteration::rescale(const std::vector<double>& factors) {
     sweeper_.forget_mirrors();
   }
   forget();
+  least_unbalanced_ = 0;
 }
 
 }  // namespace lantern::ordinates

@@ -34,6 +34,7 @@ class Iteration {
   /// It must have some before the first evaluation.
   void set_directions(const DirectionCount& wanted);
   const Directions& directions() const { return sweeper_.directions(); }
+  const TrappedLight::Tables& trapped(int group) const { return sweeper_.trapped(group); }
   /// Sorts the cells into clear and opaque again. The last evaluation is then void.
   void classify();
 
@@ -67,6 +68,7 @@ class Iteration {
   std::vector<std::int64_t> first_sent_;  // by group
   Buffer<double> unknowns_, step_, missing_, unbalanced_, net_, traffic_, wall_power_;
   Residual last_;
+  double least_unbalanced_ = 0;  // since the problem last changed; 0 before its first evaluation
 };
 
 }  // namespace lantern::ordinates

@@ -3,8 +3,15 @@
 #include <algorithm>
 
 #include "transport/kind_loops.hpp"
+#include "transport/rays/tracer.hpp"
 
 namespace lantern::ordinates {
+namespace {
+
+/// Gas that would not absorb its own trapped rays before they are given up leaves its light to the sweep.
+constexpr double least_traced_depth = 5;
+
+}  // namespace
 
 Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const Options& options)
     : enclosure(enclosure),
@@ -49,6 +56,11 @@ Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const
   load_guess();
   find_coefficients(true);
   for (int group = 0; group < group_count(); ++group) {
+    if (enclosure.mesh.traps) {
+      const double extinction = total(Weigh::extinction, group, group + 1) / enclosure.volume;
+      enclosure.lighting[group].traces_gas =
+          extinction * rays::longest_ray(problem.grid) > least_traced_depth;
+    }
     if (traces) enclosure.trace(group, medium(group));
     enclosure.light_walls(group);
   }
@@ -61,7 +73,6 @@ Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const
   for (const Axis axis : {axis_r, axis_z}) {
     if (enclosure.may_be_uniform(axis)) enclosure.mesh.moves[axis] = has_direct_light() || varies_along(axis);
   }
-  enclosure.scatter_trapped_light(options.step.per_path);
 }
 
 bool Matter::has_direct_light() const {
@@ -192,8 +203,7 @@ std::vector<SurfaceList> Matter::classify() {
     own.has_opaque = found[Classify::opaque] > 0;
     own.has_clear = found[Classify::clear] > 0;
     has_clear |= own.has_clear;
-    sources_follow_light |=
-        found[Classify::scatters] > 0 || own.has_opaque || !is_linear || forward || enclosure.traps_light();
+    sources_follow_light |= found[Classify::scatters] > 0 || own.has_opaque || !is_linear || forward;
 
     double* kinds = medium(group).component(Medium::kind);
     enclosure.exchange(kinds, 1);

@@ -328,7 +328,17 @@ struct StoreState : AllGroups {
 /// One quantity times the volume, by cell, summed over a range of groups.
 struct Weigh : AllGroups {
   /// `undershoot` is the power over c that a step in time makes by flooring E.
-  enum Quantity : int { energy, heating, supply, emission, absorption, heat, free_path, undershoot };
+  enum Quantity : int {
+    energy,
+    heating,
+    supply,
+    emission,
+    absorption,
+    extinction,
+    heat,
+    free_path,
+    undershoot
+  };
 
   Quantity quantity;
   int first_group, last_group;
@@ -349,6 +359,7 @@ struct Weigh : AllGroups {
       if (quantity == supply) sum += own(Medium::gain, cell);
       if (quantity == emission) sum += magnitude(own(Medium::emission, cell));
       if (quantity == absorption) sum += coupling.sink[group * cells() + index];
+      if (quantity == extinction) sum += own(Medium::extinction, cell);
       if (quantity == undershoot) {
         const std::int64_t at = group * cells() + index;
         const double sink =

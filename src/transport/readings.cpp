@@ -86,8 +86,9 @@ std::vector<double> read_radiometers(Domain& domain, const Iteration& iteration)
                  .linear_source = medium.forward != nullptr ? medium.forward + medium.spacing : nullptr,
                  .energy = medium.component(Medium::energy),
                  .sides = enclosure.lighting[group].untraced,
-                 .radiosity = radiosity_of(enclosure, group,
-                                           std::span(light).subspan(group * enclosure.walls.size()))});
+                 .radiosity =
+                     radiosity_of(enclosure, group, std::span(light).subspan(group * enclosure.walls.size())),
+                 .trapping_radius = iteration.trapped(group).radius});
     for (std::size_t n = 0; n < readings.size(); ++n)
       readings[n] += seen[n] + (direct ? direct->radiometers[n] : 0);
   }

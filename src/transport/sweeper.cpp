@@ -6,8 +6,13 @@
 namespace lantern::ordinates {
 namespace {
 
-/// A run may leave this share of the lag of its first pass.
+/// A run that is given no limit may leave this share of the lag of its first pass.
 constexpr double least_lag_left = 0.03;
+/// Most lagged light goes round with a phase, and no Krylov method settles it much sooner than plain passes
+/// do. But trapped light only creeps towards that of the walls, so it is extrapolated after each burst of
+/// passes, from as many earlier ones as this many doubles allow.
+constexpr int burst = 8, most_bursts = 8;
+constexpr double room_for_bursts = 1 << 26;
 
 }  // namespace
 
@@ -18,7 +23,7 @@ Sweeper::Sweeper(Domain& domain, const Matter& matter)
       mail_(domain.world, domain.device,
             sends_from_device(domain.device, domain.problem.parallel.gpu_aware_mpi)),
       brightest_(domain),
-      lag_(domain, 1) {}
+      sums_(domain, 2) {}
 
 void Sweeper::set_directions(const DirectionCount& wanted) {
   const Grid& grid = domain_.problem.grid;
@@ -33,6 +38,7 @@ void Sweeper::set_directions(const DirectionCount& wanted) {
     }
   }
   half_ranges_ = Buffer<double>(domain_.device, ranges);
+  if (enclosure.mesh.traps && lags()) trapped_.emplace(domain_, directions());
   forget_mirrors();
 }
 
@@ -60,8 +66,7 @@ void Sweeper::fit_surfaces() {
        ++group) {
     // Trapped light does not meet the walls that shorten the mean path.
     double rate = enclosure.volume / matter_.total(Weigh::free_path, group, group + 1);
-    if (enclosure.traps_light())
-      rate = std::max(rate - 1 / enclosure.mesh.chord, enclosure.mesh.least_extinction);
+    if (enclosure.mesh.traps) rate = std::max(rate - 1 / enclosure.mesh.chord, tiny);
     groups_[group].most_passes =
         static_cast<int>(std::clamp(free_paths / (rate * enclosure.loop_length()), fewest, most));
   }
@@ -69,10 +74,18 @@ void Sweeper::fit_surfaces() {
 
 void Sweeper::forget_mirrors() {
   if (!lags()) return;
+  const double size = domain_.world.sum(static_cast<double>(sweep_->lagged_size()));
+  const auto depth =
+      static_cast<int>(std::min<double>(room_for_bursts / (size * std::ssize(groups_)), most_bursts));
+  // With no wall to creep towards, it pays only if one run's history serves the next.
+  const bool extrapolates = trapped_ && depth > 0 && !(matter_.enclosure.is_closed && matter_.opacity_varies);
   domain_.world.together([&] {
     entered_ = zeros(domain_.device, sweep_->lagged_size());
+    burst_start_ = zeros(domain_.device, extrapolates ? sweep_->lagged_size() : 0);
     for (Group& own : groups_) {
       own.lagged = zeros(domain_.device, sweep_->lagged_size());
+      own.anderson.reset();
+      if (extrapolates) own.anderson.emplace(domain_, sweep_->lagged_size(), depth);
       own.incident.zero();
       for (Buffer<double>* each : {&own.lag, &own.gross_lag})
         *each = zeros(domain_.device, std::ssize(own.incident.span()));
@@ -93,13 +106,14 @@ Swept Sweeper::swept(int group) const {
 
 int Sweeper::run(int group, const Unknowns& now, bool with_flux, double allowed_lag) {
   Device& device = domain_.device;
-  const Group& own = groups_[group];
+  Group& own = groups_[group];
   const GroupView view = matter_.view(group);
   const WavefrontLayout order = wavefront_layout(domain_);
   const std::int64_t cells = domain_.box.cells();
   const auto read_sums = [&](double scale) {
     each_index(device,
-               ReadSums{view, order, moments_.data(), arrived_.data(), 1 / scale, with_flux, swept(group)},
+               ReadSums{view, order, moments_.data(), arrived_.data(), 1 / scale, with_flux,
+                        own.trapped.energy, swept(group)},
                cells);
   };
   if (!matter_.groups[group].has_clear) {
@@ -108,6 +122,7 @@ int Sweeper::run(int group, const Unknowns& now, bool with_flux, double allowed_
   }
   if (matter_.forward) matter_.forward->make_source(matter_.all_groups(), group, now.flux);
   each_index(device, MakeSources{view, order, cells_.data(), now.sent, brightest_.data()}, cells);
+  if (trapped_) own.trapped = trapped_->find(view, now.sent);
   sweep_->each_lagged_side(view.is_mirror, [&](const MirrorFaces& faces, auto count, auto offset) {
     each_index(device, ShiftMirror{faces, view, own.incident.data(), now.sent, own.lagged.data() + offset},
                count);
@@ -121,13 +136,28 @@ int Sweeper::run(int group, const Unknowns& now, bool with_flux, double allowed_
   // A pass takes light once round a loop of mirrors, so thin gas in a short loop needs many.
   int passes = 0;
   for (int wanted = 1; true; wanted = std::min(wanted + 1 + wanted / 3, own.most_passes)) {
-    for (; passes < wanted; ++passes) pass(group, now, scale, with_flux);
+    for (; passes < wanted; ++passes) {
+      if (own.anderson && passes % burst == 0) extrapolate(own, passes == 0);
+      pass(group, now, scale, with_flux);
+    }
     read_sums(scale);
     if (!lags()) return passes;
     const double lag = measure_lag(group);
-    if (passes == 1) allowed_lag = std::max(allowed_lag, least_lag_left * lag);
+    if (allowed_lag == 0) allowed_lag = least_lag_left * lag;
     if (!(lag > allowed_lag) || passes == own.most_passes) return passes;
   }
+}
+
+/// Between runs the sources change, but not how the light goes round unless the opacity does.
+void Sweeper::extrapolate(Group& own, bool is_first) {
+  const Vectors vectors(domain_, sweep_->lagged_size());
+  if (is_first) {
+    matter_.opacity_varies ? own.anderson->forget() : own.anderson->shift();
+    return vectors.combine(burst_start_.data(), {{1, own.lagged.data()}});
+  }
+  vectors.combine(own.lagged.data(), {{1, own.lagged.data()}, {-1, burst_start_.data()}});
+  own.anderson->advance(burst_start_.data(), own.lagged.data());
+  vectors.combine(own.lagged.data(), {{1, burst_start_.data()}});
 }
 
 void Sweeper::pass(int group, const Unknowns& now, double scale, bool with_flux) {
@@ -140,12 +170,43 @@ void Sweeper::pass(int group, const Unknowns& now, double scale, bool with_flux)
                .sent = now.sent,
                .is_mirror = matter_.groups[group].surfaces.is_mirror.data(),
                .lagged = entered_.data(),
+               .trapped = own.trapped.intensity,
                .moments = moments_.data(),
                .arrived = arrived_.data(),
                .next_lagged = own.lagged.data(),
                .scale = scale,
                .with_flux = with_flux,
                .has_linear_source = matter_.forward.has_value()});
+  if (own.trapped.mixing != nullptr) mix_trapped_light(group);
+}
+
+/// It gives back exactly the power that it takes.
+void Sweeper::mix_trapped_light(int group) {
+  const Group& own = groups_[group];
+  const GroupView view = matter_.view(group);
+  const Grid& grid = domain_.problem.grid;
+  const auto each_side = [&](const auto& visit) {
+    sweep_->each_lagged_side(view.is_mirror, [&](const MirrorFaces& faces, auto count, auto offset) {
+      const double length =
+          normal_axis(faces.side) == axis_r ? 2 * grid.faces[axis_r].back() : grid.extent(axis_z);
+      visit(
+          MixMirror{faces, view, own.trapped.mixing, length, own.lagged.data() + offset, 0, nullptr, nullptr},
+          count);
+    });
+  };
+  each_side([&](MixMirror kernel, std::int64_t count) {
+    const Buffer<double> terms(domain_.device, 2 * count);
+    kernel.taken = terms.data();
+    kernel.unit = terms.data() + count;
+    each_index(domain_.device, kernel, count);
+    sums_.add(0, kernel.taken, count);
+    sums_.add(1, kernel.unit, count);
+  });
+  const std::vector<double> sums = sums_.take();
+  each_side([&](MixMirror kernel, std::int64_t count) {
+    kernel.mean = sums[0] / (sums[1] + tiny);
+    each_index(domain_.device, kernel, count);
+  });
 }
 
 double Sweeper::measure_lag(int group) {
@@ -156,8 +217,8 @@ double Sweeper::measure_lag(int group) {
                MeasureLag{faces, entered_.data() + offset, own.lagged.data() + offset, view, swept(group)},
                count);
   });
-  lag_.add(0, own.gross_lag.data(), std::ssize(own.gross_lag.span()));
-  return lag_.take()[0];
+  sums_.add(0, own.gross_lag.data(), std::ssize(own.gross_lag.span()));
+  return sums_.take()[0];
 }
 
 }  // namespace lantern::ordinates

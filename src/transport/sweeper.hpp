@@ -1,8 +1,10 @@
 // Sweeps one group at a time from its present sources, and keeps the light that lags at mirrors.
 #pragma once
 
+#include "transport/algebra/anderson.hpp"
 #include "transport/matter.hpp"
 #include "transport/sweep/sweep.hpp"
+#include "transport/trapped.hpp"
 
 namespace lantern::ordinates {
 
@@ -20,21 +22,28 @@ class Sweeper {
   void forget_mirrors();
 
   /// Fills in `swept(group)`, and tells the walls what reaches them. Mirrors may be left with this much
-  /// `gross_lag`, or a small share of what they began with. Returns the number of passes over the grid.
+  /// `gross_lag`, or if that is 0 a small share of what they began with. Returns the number of passes over
+  /// the grid.
   int run(int group, const Unknowns& now, bool with_flux, double allowed_lag);
   Swept swept(int group) const;
 
   /// Whether some mirror's light goes on from one run to the next.
   bool lags() const { return sweep_->lags(); }
+  /// As of the last run.
+  const TrappedLight::Tables& trapped(int group) const { return groups_[group].trapped; }
 
  private:
   struct Group {
     Buffer<double> incident, lag, gross_lag;  // see Swept
     Buffer<double> lagged;                    // see Sweep::Pass
     int most_passes = 1;
+    TrappedLight::Tables trapped;
+    std::optional<Anderson> anderson;  // of the lagged light, where some may be trapped
   };
 
   void pass(int group, const Unknowns& now, double scale, bool with_flux);
+  void mix_trapped_light(int group);
+  void extrapolate(Group& own, bool is_first);
   double measure_lag(int group);
 
   Domain& domain_;
@@ -42,9 +51,10 @@ class Sweeper {
   std::vector<Group> groups_;
   Mail mail_;
   std::optional<Sweep> sweep_;
+  std::optional<TrappedLight> trapped_;
   Peaks brightest_;
-  Sums lag_;
-  Buffer<double> half_ranges_, cells_, entered_;
+  Sums sums_;
+  Buffer<double> half_ranges_, cells_, entered_, burst_start_;
   Buffer<Count> moments_, arrived_;
 };
 

@@ -27,7 +27,7 @@ struct MakeSources : GroupView {
   LANTERN_INLINE void fill(const Cell& cell, SurfaceSet own_walls, SweptCell& swept) const {
     swept.extinction = swept_extinction(cell);
     const double scattering = swept.extinction - medium(Medium::loss, cell);
-    swept.source = medium(Medium::gain, cell) + scattering * medium(Medium::energy, cell);
+    swept.source = swept_source(cell);
     double largest = magnitude(swept.source), depth = 0;
     for (int axis = 0; axis < 3; ++axis) {
       if (!mesh.moves[axis]) continue;
@@ -88,18 +88,52 @@ struct MakeSources : GroupView {
   }
 };
 
+/// What TrappedLight adds up over each ring. The terms lie by ring, then by term, and then by cell.
+struct WeighRings : GroupView {
+  /// The first four are over the volume. Then come those of the inner face, and of the others.
+  enum Term : int { source, emission, extinction, volume, inner, other = inner + 2, terms = other + 2 };
+  enum OfSurfaces : int { area, light };
+
+  const double* sent;
+  double* out;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    double own[terms] = {};
+    if (medium.kind_of(cell) == Kind::clear) {
+      own[volume] = mesh.volume(cell);
+      own[source] = own[volume] * swept_source(cell);
+      own[emission] = own[volume] * magnitude(medium(Medium::emission, cell));
+      own[extinction] = own[volume] * swept_extinction(cell);
+    }
+    const SurfaceSet set = surfaces[index];
+    for (int face = 0; face < cell_faces; ++face) {
+      if (!is_diffuse(set, face)) continue;
+      double* sums = own + (face == r_min ? inner : other);
+      sums[area] += mesh.area(cell, face);
+      sums[light] += mesh.area(cell, face) * sent[set.slot(face)];
+    }
+    const Triple& cells = mesh.layout.cells;
+    for (int term = 0; term < terms; ++term)
+      out[((std::int64_t{cell.r} * terms + term) * cells[axis_theta] + cell.theta) * cells[axis_z] + cell.z] =
+          own[term];
+  }
+};
+
 /// Reads the sums, and tells the walls what reaches them.
 struct ReadSums : GroupView {
   WavefrontLayout order;
   const Count *moments, *arrived;
   double quantum;
   bool with_flux;
+  const double* trapped;  // by ring: the part of E that the sweep does not carry; may be null
   Swept swept;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
     const bool clear = medium.kind_of(cell) == Kind::clear;
-    swept.energy[index] = clear ? moment(cell, 0) : medium(Medium::energy, cell);
+    const double unswept = trapped != nullptr ? trapped[cell.r] : 0;
+    swept.energy[index] = clear ? moment(cell, 0) + unswept : medium(Medium::energy, cell);
     for (int axis = 0; axis < 3 && with_flux; ++axis)
       swept.flux[axis * mesh.layout.box().cells() + index] =
           clear && mesh.moves[axis] ? moment(cell, 1 + axis) : 0;

@@ -6,9 +6,6 @@ namespace lantern::ordinates {
 namespace {
 
 constexpr double wanted_angular_error = 0.01;
-/// Within this many crossings of a cell, a fraction of a second's worth, directions are added until the
-/// grid's own error is the larger.
-constexpr double cheap_work = 5e7;
 /// Doubling the directions divides their error by this, so what is left is a third of the change.
 constexpr double gain_of_doubling = 4;
 /// Sets of directions are compared at this imbalance, which is far below their differences.
@@ -43,9 +40,15 @@ DirectionRange direction_range(const Grid& grid, bool is_brief) {
   return {.first = is_brief ? DirectionCount{8, 12} : DirectionCount{16, 24}, .most = {512, 768}};
 }
 
-/// About the error of a smooth answer on this grid.
-double spatial_error(const Grid& grid) {
-  return 0.1 / square(std::max(grid.cells(axis_r), grid.cells(axis_z)));
+/// The angular error to aim for, if the next set of directions would cross each cell this many times in all.
+double angular_goal(const Grid& grid, double crossings) {
+  constexpr double cheap_work = 5e7;  // a fraction of a second's worth
+  constexpr double fine_error = 1e-3, fine_crossings = 1e4;
+  // About the error of a smooth answer on this grid.
+  const double spatial_error = 0.1 / square(std::max(grid.cells(axis_r), grid.cells(axis_z)));
+  if (crossings * static_cast<double>(grid.box().cells()) < cheap_work)
+    return std::min(spatial_error, wanted_angular_error);
+  return grid.cells(axis_theta) == 1 && crossings < fine_crossings ? fine_error : wanted_angular_error;
 }
 
 }  // namespace
@@ -103,13 +106,18 @@ SteadyProgress Transport::solve_briefly(const std::optional<DirectionCount>& kno
 }
 
 /// Solves roughly in the first directions, which settles each cell's kind.
-bool Transport::start(const DirectionCount& count) {
+bool Transport::start(const DirectionCount& count, bool is_brief) {
   use_directions(count);
   if (!sealed_ && !matter().options.is_timed() && supply() < dark_share * residual_.power) {
     iteration_.rescale(std::vector(matter().group_count(), 0.0));
     evaluate(false);
   }
   if (!has_way_out()) return stall("heat is put in but has no way out, since no side takes any light");
+  for (int group = 0; group < matter().group_count() && !is_brief; ++group) {
+    if (iteration_.trapped(group).piles_up)
+      return stall(
+          "light is put in that has no way out, since mirrors keep it from every wall and no gas absorbs it");
+  }
   const double tolerance = domain_.problem.solver.steady_tolerance;
   for (int sorting = 0; sorting < most_sortings && matter().opacity_varies; ++sorting) {
     if (!converge(std::max(sorting_imbalance, tolerance), false)) return false;
@@ -123,12 +131,12 @@ bool Transport::choose_directions(bool is_brief) {
   const Problem& problem = domain_.problem;
   const DirectionRange range = direction_range(problem.grid, is_brief);
   const std::optional<DirectionCount>& given = problem.radiation->directions;
-  if (!start(given ? DirectionCount{(given->polar + 1) / 2, (given->azimuth + 1) / 2} : range.first))
+  if (!start(given ? DirectionCount{(given->polar + 1) / 2, (given->azimuth + 1) / 2} : range.first,
+             is_brief))
     return false;
   if (!matter().has_clear) return true;
   // The last set takes about as many sweeps as the first.
-  const double work_per_crossing = crossings_ / iteration_.directions().crossings() * matter().group_count() *
-                                   static_cast<double>(problem.grid.box().cells());
+  const double sweeps = crossings_ / iteration_.directions().crossings() * matter().group_count();
 
   double tolerance = rough_tolerance;
   Answer last(domain_, matter(), residual_.power);
@@ -144,10 +152,9 @@ bool Transport::choose_directions(bool is_brief) {
 
   double polar_error = huge, azimuth_error = iteration_.directions().symmetry.radial ? huge : 0;
   while (true) {
-    const bool is_cheap =
-        !is_brief && 2 * iteration_.directions().crossings() * work_per_crossing < cheap_work;
-    const double goal =
-        is_cheap ? std::min(spatial_error(problem.grid), wanted_angular_error) : wanted_angular_error;
+    const double goal = is_brief
+                            ? wanted_angular_error
+                            : angular_goal(problem.grid, 2 * iteration_.directions().crossings() * sweeps);
     const double error = std::hypot(polar_error, azimuth_error);
     // A grid of many cells in theta may have given far more azimuths than the most.
     const auto may_grow = [&](int count, int most, double own) {

@@ -34,7 +34,7 @@ class Transport {
 
  private:
   // Those that return a bool return false if the solve cannot go on.
-  bool start(const DirectionCount& count);
+  bool start(const DirectionCount& count, bool is_brief);
   bool choose_directions(bool is_brief);
   void use_directions(const DirectionCount& count);
   /// The last sweep finds the flux if `is_final`.

@@ -28,6 +28,7 @@ LANTERN_INDEX_KERNEL(ordinates::TakeDirectLight);
 LANTERN_INDEX_KERNEL(ordinates::GuessSurfaces);
 
 LANTERN_INDEX_KERNEL(ordinates::MakeSources);
+LANTERN_INDEX_KERNEL(ordinates::WeighRings);
 LANTERN_INDEX_KERNEL(ordinates::ReadSums);
 LANTERN_INDEX_KERNEL(ordinates::LargestMagnitude);
 

@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 from test_transport import MONTE_CARLO, heated, monte_carlo_errors, solve, steady
 
-from lantern_verification.cases import CONFIGS, OPEN, PERIODIC, SIGMA, C, cylinder, merged, span, tube, wall
+from lantern_verification.cases import (
+    CONFIGS,
+    OPEN,
+    PERIODIC,
+    REFLECT,
+    SIGMA,
+    C,
+    cylinder,
+    merged,
+    span,
+    tube,
+    wall,
+)
 
 STEAM = {"model": "wsgg", "h2o": 0.2, "co2": 0.1}
 
@@ -192,3 +204,20 @@ def test_gas_warms_to_a_solid_in_time(lantern):
     result = lantern.run(case)
     assert result.last["temperature"][0, 2:] == pytest.approx(1000, rel=1e-3)
     assert result.summary["energy_error"] < 1e-6
+
+
+@pytest.mark.parametrize("share", [0.2, 0.9])
+def test_a_wall_that_shares_a_face_with_a_mirror_conducts_through_its_own_part(lantern, share):
+    """The face's centre is on the wall or on the mirror. Gas of given temperature fills the whole view."""
+    cooled = wall(300) | {"conductance": 100}
+    edge = (1 + share) / 3
+    floor = [{"where": f"r > {edge}", **REFLECT}, cooled]
+    case = merged(
+        cylinder(span(3), span(8), z_min=floor),
+        radiation={"absorption": 100},
+        initial={"temperature": 1200},
+        time={"end": "steady"},
+    )
+    kelvin = surface_temperature(1, 1200, 100, 300)
+    exact = np.pi * edge**2 * 100 * (kelvin - 300)
+    assert lantern.run(case).summary["radiated_power"] == pytest.approx(exact, rel=0.005)

@@ -151,6 +151,11 @@ def test_a_finite_cylinder_converges(lantern, opacity, limit, sizes, least_order
     assert order(sizes, errors) > least_order
 
 
+@pytest.mark.parametrize("opacity", [0.1, 1])
+def test_a_finer_grid_still_gets_enough_directions(lantern, opacity):
+    assert finite_cylinder_errors(lantern, opacity, 160).max() < 1.2e-3
+
+
 @pytest.mark.parametrize("depth", [100, 300, 1e4, 1e6])
 def test_a_heated_rod_follows_diffusion(lantern, depth):
     """Milne's problem puts the wall 0.7104 mean free paths further out. The first is on clear cells."""
@@ -207,6 +212,10 @@ LUMPY = {
     "axisymmetric annulus": lumpy(1, r_min=REFLECT, z_min=REFLECT),
     "periodic": lumpy(6, z_min=PERIODIC, z_max=PERIODIC),
     "mirrors in r": lumpy(6, r_min=REFLECT, r_max=[{"where": "z < 0.5", **REFLECT}, wall(400)]),
+    "trapped": merged(
+        lumpy(4, r_min=wall(600, 0.7), r_max=REFLECT, z_min=REFLECT, z_max=REFLECT),
+        radiation={"absorption": f"0.01 + 0.1*{BLOB}", "scattering": 0.01},
+    ),
     "forward": merged(lumpy(6, z_min=REFLECT), radiation={"asymmetry": "0.3 + 0.6*x"}),
     "equilibrium": merged(
         heated(lumpy(4), "1e5*(1 + y)"), radiation={"absorption": {"model": "wsgg", "h2o": 0.3, "co2": 0.1}}
@@ -220,8 +229,12 @@ FIELDS = (
     "radiation_flux_r",
     "radiation_flux_z",
     "radiation_flux_theta",
-    "walls/r_max/net_flux",
 )
+
+
+def compared(last):
+    """The fields, and the flux on each wall."""
+    return [*FIELDS, *(name for name in last if name.endswith("net_flux"))]
 
 
 @pytest.mark.sanitize
@@ -231,7 +244,8 @@ def test_what_the_gas_loses_the_walls_get(lantern, name):
     lost = -np.einsum("krz,k,r,z", result.last["radiative_heating"], *weights(result.last))
     assert sum(side["power"] for side in result.summary["walls"].values()) == pytest.approx(lost, rel=1e-7)
     assert result.summary["radiated_power"] == pytest.approx(lost, rel=1e-7)
-    assert np.array_equal(result.last["walls/r_max/net_flux"], result.last["walls/r_max/traced_flux"])
+    for side in result.summary["walls"]:
+        assert np.array_equal(*(result.last[f"walls/{side}/{kind}_flux"] for kind in ("net", "traced")))
 
 
 @pytest.mark.parametrize("name", LUMPY)
@@ -243,7 +257,9 @@ def test_any_split_gives_the_same_bits(lantern, name):
     if case["grid"]["theta"]["cells"] > 1:
         others.append(solve(lantern, merged(case, parallel={"ranks": {"theta": 2}}), ranks=2))
     for other in others:
-        assert [field for field in FIELDS if not np.array_equal(alone.last[field], other.last[field])] == []
+        assert [
+            name for name in compared(alone.last) if not np.array_equal(alone.last[name], other.last[name])
+        ] == []
 
 
 def on_cells(case, **cells):
@@ -264,7 +280,7 @@ TILED = {
 def test_threads_that_share_a_sweep_give_the_same_bits(lantern):
     """Small sweeps stay on one thread."""
     one, three = (solve(lantern, TILED["tall"], env={"OMP_NUM_THREADS": count}).last for count in (1, 3))
-    assert [field for field in FIELDS if not np.array_equal(one[field], three[field])] == []
+    assert [field for field in compared(one) if not np.array_equal(one[field], three[field])] == []
 
 
 @pytest.mark.gpu
@@ -274,7 +290,7 @@ def test_the_gpu_agrees_with_the_cpu(lantern, name):
     case = merged(case, solver={"steady_tolerance": 1e-10})  # so that where each stops does not show
     cpu, gpu = (solve(lantern, case, "--device", device).last for device in ("cpu", "cuda"))
     noise = 1e-10 * abs(cpu["radiation_flux_z"]).max()  # all that there is in theta, if the case is round
-    for field in FIELDS:
+    for field in compared(cpu):
         least = noise if field == "radiation_flux_theta" else 0
         assert gpu[field] == pytest.approx(cpu[field], abs=max(1e-7 * abs(cpu[field]).max(), least))
 

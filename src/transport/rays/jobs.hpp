@@ -14,7 +14,8 @@ struct Gather {
   std::int64_t spacing;
   const double* energy;
   const double* radiosity;  // of all faces
-  double* outcomes;         // by slot
+  double trapping_radius;
+  double* outcomes;  // by slot
 
   LANTERN_INLINE void cross(Ray& ray, const Chord& chord) const {
     double emitted = source[chord.cell];
@@ -25,7 +26,11 @@ struct Gather {
     ray.gathered += emitted * chord.effective_length;
   }
   LANTERN_INLINE void arrive(const Ray& ray, int face) const { end(ray, radiosity[face]); }
-  LANTERN_INLINE void fade(const Ray& ray, std::int64_t cell) const { end(ray, energy[cell]); }
+  /// A trapped ray would go on to see what it has seen so far.
+  LANTERN_INLINE void fade(const Ray& ray, std::int64_t cell) const {
+    const double absorbed = std::max(1 - ray.transmittance, Space::least_transmittance);
+    end(ray, ray.path.impact > trapping_radius ? ray.gathered / absorbed : energy[cell]);
+  }
   LANTERN_INLINE void end(const Ray& ray, double beyond) const {
     outcomes[ray.slot] = ray.weight * (ray.gathered + ray.transmittance * beyond);
   }

@@ -148,6 +148,7 @@ std::vector<double> read_radiometers(Domain& domain, const Scene& scene) {
                    .spacing = domain.layout.size,
                    .energy = scene.energy,
                    .radiosity = radiosity.data(),
+                   .trapping_radius = scene.trapping_radius,
                    .outcomes = nullptr};
   std::vector<double> readings;
   for (const Radiometer& radiometer : problem.output.radiometers)

@@ -10,9 +10,10 @@ struct Scene {
   const double* extinction;     // 1/m; this and the next three are components of Arrays
   const double* source;         // J/m^4: all that is emitted and scattered
   const double* linear_source;  // by axis: its part that is linear in the direction; may be null
-  const double* energy;         // E, which a ray sees at last if it is trapped between mirrors
+  const double* energy;         // E, which a ray sees at last if mirrors keep it long from a surface
   const SideLight& sides;       // only their rules are read
   const SideValues& radiosity;
+  double trapping_radius = huge;  // a ray that passes the axis further out never meets one
 };
 
 /// W/m^2 on each of the case's radiometers, on all ranks. Collective.

@@ -5,9 +5,6 @@
 namespace lantern::rays {
 namespace {
 
-/// In domain diagonals. Between two parallel walls, longer rays carry 1/64^2 of the flux.
-constexpr double longest_path = 64;
-
 /// Calls visit(cell) beside one side of a box, in the order of that side's faces.
 template <class Visit>
 void each_beside(const Box& box, Side side, const Visit& visit) {
@@ -63,7 +60,7 @@ Tracer::Tracer(Domain& own, const double* extinction, const SideLight& sides)
            .layout = domain.layout,
            .extinction = extinction,
            .kinds = kinds_.data(),
-           .longest_path = longest_path * std::hypot(2 * grid.faces[axis_r].back(), grid.extent(axis_z))};
+           .longest_path = longest_ray(grid)};
 }
 
 std::size_t Tracer::start(std::span<const Launch> launches) {

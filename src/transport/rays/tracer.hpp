@@ -16,6 +16,11 @@ struct Surface {
   double area;
 };
 
+/// Mirrors may keep a ray going this far. Between two parallel walls, longer ones carry 1/64^2 of the flux.
+inline double longest_ray(const Grid& grid) {
+  return 64 * std::hypot(2 * grid.faces[axis_r].back(), grid.extent(axis_z));
+}
+
 class Tracer {
  public:
   /// Collective, as is `follow`.

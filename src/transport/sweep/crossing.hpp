@@ -27,13 +27,14 @@ struct Crossing : SweepData {
   };
 
   struct alignas(16) Plane {
-    double before, after;       // Directions::edge at either end of its segment
-    double offset;              // of its middle from its cell's, in half widths
-    double along_theta;         // the direction's component, over the polar sine
-    std::int64_t slice;         // where its cells begin
-    unsigned faces;             // those of the cell's faces that it has
-    int number;                 // within the box
-    int radial_way, axial_way;  // its place in a MirrorStore
+    double before, after;  // Directions::edge at either end of its segment
+    double offset;         // of its middle from its cell's, in half widths
+    double along_theta;    // the direction's component, over the polar sine
+    std::int64_t slice;    // where its cells begin
+    unsigned faces;        // those of the cell's faces that it has
+    int number;            // within the box
+    int segment;           // of the half turn
+    int radial_way;        // its place in the MirrorStore of an r side
   };
 
   /// One (r, z). The areas are over the volume.
@@ -68,9 +69,9 @@ struct Crossing : SweepData {
             .slice = layout.slice(layout.family(leg.outward, leg.up), number / cut),
             .faces = 0b1111U | (part == 0 ? 0b010000U : 0) | (part == cut - 1 ? 0b100000U : 0),
             .number = number,
+            .segment = segment,
             // A mirror at an r side swaps a segment for the one as far from the other end of the half turn.
-            .radial_way = 2 * (leg.outward ? segments - 1 - segment : segment) + (leg.up ? 1 : 0),
-            .axial_way = segment / stride};
+            .radial_way = 2 * (leg.outward ? segments - 1 - segment : segment) + (leg.up ? 1 : 0)};
   }
 
   template <class Real>
@@ -112,7 +113,10 @@ struct Crossing : SweepData {
                                .b_r = across * site.exit_area,
                                .a_t = plane.before * site.inverse_radius,
                                .b_t = plane.after * site.inverse_radius};
-    Real source = course.cosecant * (cell.source + plane.offset * cell.slope[axis_theta]);
+    double isotropic = cell.source + plane.offset * cell.slope[axis_theta];
+    if (has_mirrors && trapped != nullptr)
+      isotropic -= cell.extinction * trapped[site.r * segments + plane.segment];
+    Real source = course.cosecant * isotropic;
     if constexpr (is_linear) {
       source = source + (along_r * cell.linear[axis_r] + plane.along_theta * cell.linear[axis_theta]) +
                course.cotangent * (course.slope_factor[axis_z] * cell.linear[axis_z]);
@@ -183,7 +187,8 @@ struct Crossing : SweepData {
 
     LANTERN_INLINE std::int64_t mirror_index(Axis axis) const {
       const std::int64_t row = std::int64_t{course.set} * sweep.plane_count + plane.number;
-      if (axis == axis_z) return (row * sweep.axial_ways + plane.axial_way) * sweep.layout.rings + site.r;
+      if (axis == axis_z)
+        return (row * sweep.axial_ways + plane.segment / sweep.stride) * sweep.layout.rings + site.r;
       return (row * 2 * sweep.first_outward + plane.radial_way) * sweep.layout.levels + site.z;
     }
   };

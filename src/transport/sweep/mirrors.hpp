@@ -16,7 +16,8 @@ struct MirrorFaces {
     return cell_of(cells, cells_beside(cells.box(), side), face);
   }
 
-  /// Calls visit(index of a mean intensity, its share of the face's flux). Its slopes follow, `width` apart.
+  /// Calls visit(index of a mean intensity, its share of the face's flux, its segment). Its slopes follow,
+  /// `width` apart.
   template <class Visit>
   LANTERN_INLINE void each_direction(const Cell& cell, const Visit& visit) const {
     const bool radial = normal_axis(side) == axis_r;
@@ -26,7 +27,7 @@ struct MirrorFaces {
     for (int set = 0; set < batches * sweep.senses; ++set) {
       const double* polar = sweep.polar + 3 * width * (set / sweep.senses);
       for (int way = 0; way < cut * ways; ++way) {
-        const int segment = way % ways / 2;
+        const int segment = radial ? way % ways / 2 : way % ways * sweep.stride;
         if (radial && hemispheres == 1 && way % 2 == 0) continue;
         const double across = radial ? magnitude(sweep.edges[segment + 1] - sweep.edges[segment]) : 1;
         const std::int64_t row = (std::int64_t{set} * sweep.plane_count + cell.theta * cut) * ways + way;
@@ -34,7 +35,7 @@ struct MirrorFaces {
         for (int n = 0; n < width; ++n) {
           const double share =
               4 * sweep.share * across * polar[2 * width + n] * polar[(radial ? 0 : width) + n];
-          if (share > 0) visit(first + n, share);
+          if (share > 0) visit(first + n, share, segment);
         }
       }
     }
@@ -52,7 +53,7 @@ struct MeasureLag : MirrorFaces {
     const SurfaceSet set = view.surfaces[own.at];
     if (!set.has(side) || view.is_diffuse(set, side)) return;
     double net = 0, gross = 0, flux = 0, range = 0;
-    each_direction(own, [&](std::int64_t index, double share) {
+    each_direction(own, [&](std::int64_t index, double share, int /*segment*/) {
       net += share * (left[index] - entered[index]);
       gross += share * magnitude(left[index] - entered[index]);
       flux += share * left[index];
@@ -76,7 +77,36 @@ struct ShiftMirror : MirrorFaces {
     const SurfaceSet set = view.surfaces[own.at];
     if (!set.has(side) || view.is_diffuse(set, side)) return;
     const double rise = sent[set.slot(side)] - incident[set.slot(side)];
-    each_direction(own, [&](std::int64_t index, double /*share*/) { store[index] += rise; });
+    each_direction(own, [&](std::int64_t index, double /*share*/, int /*segment*/) { store[index] += rise; });
+  }
+};
+
+/// Swaps a share of each trapped direction's light for `mean`; or else finds the power that this would take,
+/// and that of a unit intensity.
+struct MixMirror : MirrorFaces {
+  GroupView view;
+  const double* rates;  // by ring and segment, per metre
+  double length;        // of the loop
+  double *store, mean;
+  double *taken, *unit;  // by face; null to mix
+
+  LANTERN_INLINE void operator()(std::int64_t face) const {
+    const Cell own = cell(face);
+    const SurfaceSet set = view.surfaces[own.at];
+    double power = 0, range = 0;
+    if (set.has(side) && !view.is_diffuse(set, side)) {
+      each_direction(own, [&](std::int64_t index, double share, int segment) {
+        const double mixed = length * rates[own.r * sweep.segments + segment];
+        power += share * mixed * store[index];
+        range += share * mixed;
+        if (taken != nullptr) return;
+        for (int n = 0; n < LinearFace<double>::doubles; ++n) store[index + n * width] *= 1 - mixed;
+        store[index] += mixed * mean;
+      });
+    }
+    if (taken == nullptr) return;
+    taken[face] = view.mesh.area(own, side) * power;
+    unit[face] = view.mesh.area(own, side) * range;
   }
 };
 

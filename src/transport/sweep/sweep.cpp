@@ -180,6 +180,7 @@ void Sweep::run(const Pass& pass) {
   data.cells = pass.cells;
   data.sent = pass.sent;
   data.is_mirror = pass.is_mirror;
+  data.trapped = pass.trapped;
   data.moments = pass.moments;
   data.arrived = pass.arrived;
   data.scale = pass.scale;

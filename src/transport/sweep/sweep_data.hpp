@@ -82,6 +82,7 @@ struct SweepData {
   const double* sent;     // by slot: the intensity that a surface sends into its cell
   const char* is_mirror;  // by slot
   MirrorStore mirrors[4];
+  const double* trapped;  // by ring and segment: an intensity that the sweep leaves out; may be null
 
   /// Sums are in whole multiples of 1/`scale`. The mean intensity is followed by the three components of F/c.
   Count *moments, *arrived;

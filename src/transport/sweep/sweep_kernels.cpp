@@ -12,5 +12,6 @@ LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<ordinates::Extra::flux, true>);
 LANTERN_WAVEFRONT_KERNEL(ordinates::Crossing<ordinates::Extra::linear_source, true>);
 LANTERN_INDEX_KERNEL(ordinates::MeasureLag);
 LANTERN_INDEX_KERNEL(ordinates::ShiftMirror);
+LANTERN_INDEX_KERNEL(ordinates::MixMirror);
 
 }  // namespace lantern
