@@ -28,7 +28,7 @@ struct Gather {
   LANTERN_INLINE void arrive(const Ray& ray, int face) const { end(ray, radiosity[face]); }
   /// A trapped ray would go on to see what it has seen so far.
   LANTERN_INLINE void fade(const Ray& ray, std::int64_t cell) const {
-    const double absorbed = std::max(1 - ray.transmittance, Space::least_transmittance);
+    const double absorbed = larger(1 - ray.transmittance, Space::least_transmittance);
     end(ray, ray.path.impact > trapping_radius ? ray.gathered / absorbed : energy[cell]);
   }
   LANTERN_INLINE void end(const Ray& ray, double beyond) const {
