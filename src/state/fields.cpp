@@ -70,7 +70,7 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
   if (problem.radiation && !exchange_is_linear(problem))
     opacities = opacities_of(*problem.radiation, device_storage());
   const bool warms = problem.radiation && problem.gas.evolve != Evolve::none && !problem.time.steady;
-  if (warms && (opacities.absorption.follows_temperature() || opacities.scattering.follows_temperature()))
+  if (warms && opacities.follow_temperature())
     varying_ = {domain.device, std::vector<VaryingOpacity>{{opacities, gas_system.physics.specific_heat}}};
   domain.device.wait();
   domain.staging = {};

@@ -38,6 +38,10 @@ LANTERN_OUTLINE Band<double> fitted_band(const OpacityLaw& law, Cell cell, int g
 struct Opacities {
   OpacityLaw absorption, scattering;
   Coefficient asymmetry;
+
+  bool follow_temperature() const {
+    return absorption.follows_temperature() || scattering.follows_temperature();
+  }
 };
 
 /// What it takes to find the opacity of evolving gas at other temperatures than its own.

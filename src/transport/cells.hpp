@@ -61,6 +61,12 @@ struct Medium {
   /// scattering is isotropic.
   double* forward;
 
+  /// From arrays that hold one group after another.
+  LANTERN_INLINE static Medium of(int group, double* all, std::int64_t spacing, double* all_forward) {
+    return {all + group * components * spacing, spacing,
+            all_forward != nullptr ? all_forward + group * forward_components * spacing : nullptr};
+  }
+
   double* component(Component which) const { return values + which * spacing; }
   LANTERN_INLINE double& operator()(Component component, const Cell& cell) const {
     return values[component * spacing + cell.at];

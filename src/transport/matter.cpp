@@ -17,7 +17,9 @@ Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const
     : enclosure(enclosure),
       options(options),
       is_linear(exchange_is_linear(domain.problem)),
-      opacity_varies(opacity_follows_light(domain.problem, options)),
+      opacity_varies(
+          domain.problem.radiation->effective_means ||
+          (options.equilibrium && !options.step.lags_opacity && fields.opacities.follow_temperature())),
       groups(domain.problem.groups()),
       domain_(domain),
       fields_(fields),

@@ -35,7 +35,9 @@ class Matter {
   void store() const;
 
   int group_count() const { return static_cast<int>(groups.size()); }
-  Medium medium(int group) const { return all_groups().medium(group); }
+  Medium medium(int group) const {
+    return Medium::of(group, media_[0], domain_.layout.size, forward ? forward->values(0) : nullptr);
+  }
   GroupView view(int group) const;
   AllGroups all_groups() const;
   /// By cell: the power over c by which gas with no equilibrium is out of balance. Null if there can be none.

@@ -31,9 +31,7 @@ struct AllGroups : StateView {
 
   LANTERN_INLINE std::int64_t cells() const { return mesh.layout.box().cells(); }
   LANTERN_INLINE Medium medium(int group) const {
-    const std::int64_t size = mesh.layout.size;
-    return {media + group * Medium::components * size, size,
-            forward != nullptr ? forward + group * Medium::forward_components * size : nullptr};
+    return Medium::of(group, media, mesh.layout.size, forward);
   }
   LANTERN_INLINE double direct_moment(const Cell& cell, int group, int n) const {
     return direct[group] != nullptr ? cell.load(direct[group], n, mesh.layout.size) : 0;

@@ -1,8 +1,6 @@
 // What one transport solve is asked for.
 #pragma once
 
-#include "problem/problem.hpp"
-
 namespace lantern::ordinates {
 
 /// Backward Euler's terms, which make a step in time a steady problem.
@@ -22,15 +20,5 @@ struct Options {
 
   bool is_timed() const { return step.per_path > 0; }
 };
-
-/// Whether the opacities change as the iteration changes the light.
-inline bool opacity_follows_light(const Problem& problem, const Options& options) {
-  const auto varies = [](const Opacity& law) {
-    return law.model > OpacityModel::power_law || law.temperature_exponent != 0;
-  };
-  const RadiationSettings& radiation = *problem.radiation;
-  return radiation.effective_means || (options.equilibrium && !options.step.lags_opacity &&
-                                       (varies(radiation.absorption) || varies(radiation.scattering)));
-}
 
 }  // namespace lantern::ordinates

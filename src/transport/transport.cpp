@@ -8,8 +8,9 @@ namespace {
 constexpr double wanted_angular_error = 0.01;
 /// Doubling the directions divides their error by this, so what is left is a third of the change.
 constexpr double gain_of_doubling = 4;
-/// Sets of directions are compared at this imbalance, which is far below their differences.
-constexpr double rough_tolerance = 2e-4;
+/// The first set of directions is solved to this imbalance, and later ones to this share of the angular
+/// error, which is far below their differences.
+constexpr double rough_tolerance = 2e-4, compared_share = 0.15;
 /// A step in time may end at this, if the energy at stake is small.
 constexpr double brief_tolerance = 1e-5;
 /// Iterations that may pass without halving the imbalance.
@@ -164,7 +165,7 @@ bool Transport::choose_directions(bool is_brief) {
     const bool polar = may_grow(now.polar, range.most.polar, polar_error);
     const bool azimuth = may_grow(now.azimuth, range.most.azimuth, azimuth_error);
     if (error <= goal || (!polar && !azimuth)) break;
-    tolerance = std::min(tolerance, 0.02 * error);
+    tolerance = compared_share * std::min(error, wanted_angular_error);
     const bool carried_on = polar && (!azimuth || polar_error >= azimuth_error)
                                 ? refine({2 * now.polar, now.azimuth}, polar_error)
                                 : refine({now.polar, 2 * now.azimuth}, azimuth_error);

@@ -16,25 +16,30 @@ __device__ inline void follow_previous_kernel() {
 
 struct Shape {
   dim3 blocks, threads;
-  int shared_bytes = 0;  // the same in every launch of a kernel
+  int shared_bytes = 0;
+  bool cooperative = false;  // its blocks wait for each other, and so all run at once
 };
 
 template <auto function, class... Arguments>
 void start(Device& device, const Shape& shape, const Arguments&... arguments) {
+  if (static int allowed_bytes = 0; shape.shared_bytes > allowed_bytes) {
+    allowed_bytes = shape.shared_bytes;
+    cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, allowed_bytes);
+  }
   static const bool follows = [&] {
-    cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, shape.shared_bytes);
     cudaFuncAttributes compiled{};
     cudaFuncGetAttributes(&compiled, function);
     return compiled.ptxVersion >= 90;
   }();
-  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
-  early.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute manner{.id = shape.cooperative ? cudaLaunchAttributeCooperative
+                                                     : cudaLaunchAttributeProgrammaticStreamSerialization};
+  (shape.cooperative ? manner.val.cooperative : manner.val.programmaticStreamSerializationAllowed) = 1;
   const cudaLaunchConfig_t launch{.gridDim = shape.blocks,
                                   .blockDim = shape.threads,
                                   .dynamicSmemBytes = static_cast<std::size_t>(shape.shared_bytes),
                                   .stream = current_stream(device),
-                                  .attrs = &early,
-                                  .numAttrs = follows ? 1U : 0U};
+                                  .attrs = &manner,
+                                  .numAttrs = shape.cooperative || follows ? 1U : 0U};
   cudaLaunchKernelEx(&launch, function, arguments...);
   check_launch(device);
 }

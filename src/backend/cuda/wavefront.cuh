@@ -10,6 +10,7 @@
 #include <cuda_pipeline.h>
 
 #include "backend/atomics.hpp"
+#include "backend/cuda/launch.cuh"
 #include "backend/cuda/wavefront_tile.cuh"
 
 namespace lantern {
@@ -108,6 +109,7 @@ __global__ void __launch_bounds__(wavefront_threads, 1)
   __shared__ Leg leg;
   __shared__ typename Kernel::Course<DirectionLanes::Real> course;
   const int thread = threadIdx.y * tile.levels + threadIdx.x;
+  follow_previous_kernel();
   if (thread == 0) {
     leg = legs[blockIdx.x];
     course = kernel.template course<DirectionLanes::Real>(leg);
@@ -206,17 +208,11 @@ void wavefront_on(Device& device, const Kernel& kernel, std::span<const Leg> leg
   const WavefrontTile tile =
       choose_tile<Kernel>(device, kernel.layout, static_cast<int>(legs.size()), most_segments);
   const int bytes = WavefrontStore<Kernel>{tile.levels, tile.groups}.bytes(most_segments);
-  cudaFuncSetAttribute(wavefront_loop<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
-  cudaLaunchAttribute together{.id = cudaLaunchAttributeCooperative};
-  together.val.cooperative = tile.strands > 1;
-  const cudaLaunchConfig_t launch{.gridDim = dim3(legs.size(), tile.strands),
-                                  .blockDim = dim3(tile.levels, tile.groups),
-                                  .dynamicSmemBytes = static_cast<std::size_t>(bytes),
-                                  .stream = current_stream(device),
-                                  .attrs = &together,
-                                  .numAttrs = 1};
-  cudaLaunchKernelEx(&launch, wavefront_loop<Kernel>, kernel, legs.data(), tile, most_segments);
-  check_launch(device);
+  const Shape shape{.blocks = dim3(legs.size(), tile.strands),
+                    .threads = dim3(tile.levels, tile.groups),
+                    .shared_bytes = bytes,
+                    .cooperative = tile.strands > 1};
+  start<wavefront_loop<Kernel>>(device, shape, kernel, legs.data(), tile, most_segments);
 }
 
 }  // namespace lantern
