@@ -174,6 +174,16 @@ struct Unknowns {
   double* sent;    // by slot: the intensity that a surface sends, or a mirror's mean
 };
 
+/// Directions::half_range, for any face.
+struct HalfRanges {
+  const double* by_theta;  // for r, and then for theta
+
+  LANTERN_INLINE double operator()(const Cell& cell, int face) const {
+    if (face / 2 == axis_z) return 1;
+    return by_theta[face / 2 == axis_r ? 2 * cell.theta : 2 * (cell.theta + face % 2) + 1];
+  }
+};
+
 /// What a group's last sweep found.
 struct Swept {
   double *energy, *flux;  // E and F / c by cell, the latter for one axis after another
@@ -181,12 +191,7 @@ struct Swept {
   /// By slot, of mirrors whose light lags: the power over c that has left and not yet come back, and the same
   /// with no cancelling between directions. Null if there are none.
   double *lag, *gross_lag;
-  const double* half_ranges;  // by theta: Directions::half_range for r and theta
-
-  LANTERN_INLINE double half_range(const Cell& cell, int face) const {
-    if (face / 2 == axis_z) return 1;
-    return half_ranges[face / 2 == axis_r ? 2 * cell.theta : 2 * (cell.theta + face % 2) + 1];
-  }
+  HalfRanges half_range;
 };
 
 }  // namespace lantern::ordinates

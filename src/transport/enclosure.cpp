@@ -5,6 +5,7 @@
 #include "state/fields.hpp"
 #include "state/sampling.hpp"
 #include "transport/algebra/vectors.hpp"
+#include "transport/kind_loops.hpp"
 
 namespace lantern::ordinates {
 namespace {
@@ -68,15 +69,19 @@ void apply_marshak(SideLight& sides) {
 
 /// Numbers the faces that `faces` marks, and returns how many there are.
 std::int64_t number_faces(Device& device, const std::vector<std::uint8_t>& faces, Buffer<SurfaceSet>& sets) {
-  std::vector<SurfaceSet> listed(faces.size());
+  std::vector<SpreadSets::Entry> listed;
   std::int64_t count = 0;
-  for (std::size_t index = 0; index < faces.size(); ++index) {
-    listed[index] = {static_cast<unsigned>(count) << cell_faces | faces[index]};
-    if (faces[index] != 0) count += std::popcount(faces[index]);
+  for (std::int64_t index = 0; index < std::ssize(faces); ++index) {
+    if (faces[index] == 0) continue;
+    listed.push_back({index, {static_cast<unsigned>(count) << cell_faces | faces[index]}});
+    count += std::popcount(faces[index]);
   }
   if (count >= SurfaceSet::most_slots)
     throw system_error("one rank has too many surfaces for transport; use more ranks");
-  sets = Buffer<SurfaceSet>(device, listed);
+  sets = zeros<SurfaceSet>(device, std::ssize(faces));
+  const Buffer<SpreadSets::Entry> entries(device, listed);
+  each_index(device, SpreadSets{entries.data(), sets.data()}, std::ssize(listed));
+  device.wait();
   return count;
 }
 

@@ -34,6 +34,9 @@ class Iteration {
   /// It must have some before the first evaluation.
   void set_directions(const DirectionCount& wanted);
   const Directions& directions() const { return sweeper_.directions(); }
+  bool lags() const { return sweeper_.lags(); }
+  /// See Sweeper. The last evaluation must have found the flux, and the next must too, before any advance.
+  void sweep_changes_in(const Directions& fewer) { sweeper_.sweep_changes_in(fewer); }
   const TrappedLight::Tables& trapped(int group) const { return sweeper_.trapped(group); }
   /// Sorts the cells into clear and opaque again. The last evaluation is then void.
   void classify();

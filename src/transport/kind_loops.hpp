@@ -12,6 +12,19 @@ struct Fill {
   LANTERN_INLINE void operator()(std::int64_t index) const { values[index] = value; }
 };
 
+/// Few cells have surfaces, so only those come from the host.
+struct SpreadSets {
+  struct Entry {
+    std::int64_t cell;
+    SurfaceSet set;
+  };
+
+  const Entry* entries;
+  SurfaceSet* sets;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const { sets[entries[index].cell] = entries[index].set; }
+};
+
 struct MarkSolids {
   Mesh mesh;
   Medium medium;

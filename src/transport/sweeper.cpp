@@ -26,20 +26,30 @@ Sweeper::Sweeper(Domain& domain, const Matter& matter)
       sums_(domain, 2) {}
 
 void Sweeper::set_directions(const DirectionCount& wanted) {
-  const Grid& grid = domain_.problem.grid;
   const Enclosure& enclosure = matter_.enclosure;
-  sweep_.emplace(domain_, mail_, Directions(grid, enclosure.symmetry(), wanted),
+  directions_.emplace(domain_.problem.grid, enclosure.symmetry(), wanted);
+  sweep_.emplace(domain_, mail_, directions(),
                  matter_.options.only_diffusion ? std::array<bool, 4>{} : enclosure.mirrored());
+  half_ranges_ = half_ranges(directions());
+  if (enclosure.mesh.traps && lags()) trapped_.emplace(domain_, directions());
+  forget_mirrors();
+}
+
+void Sweeper::sweep_changes_in(const Directions& fewer) {
+  sweep_.emplace(domain_, mail_, fewer, matter_.enclosure.mirrored());
+  fewer_half_ranges_ = half_ranges(fewer);
+  rescaled_sent_ = Buffer<double>(domain_.device, arrived_.size());
+}
+
+Buffer<double> Sweeper::half_ranges(const Directions& directions) const {
   std::vector<double> ranges;
   for (int theta = domain_.box.begin[axis_theta]; theta <= domain_.box.end[axis_theta]; ++theta) {
     for (const Axis axis : {axis_r, axis_theta}) {
-      const double range = directions().half_range(axis, theta % grid.cells(axis_theta));
+      const double range = directions.half_range(axis, theta % domain_.problem.grid.cells(axis_theta));
       ranges.push_back(range > 0 ? range : 1);
     }
   }
-  half_ranges_ = Buffer<double>(domain_.device, ranges);
-  if (enclosure.mesh.traps && lags()) trapped_.emplace(domain_, directions());
-  forget_mirrors();
+  return {domain_.device, ranges};
 }
 
 void Sweeper::fit_surfaces() {
@@ -101,19 +111,23 @@ Swept Sweeper::swept(int group) const {
           .incident = own.incident.data(),
           .lag = own.lag.data(),
           .gross_lag = own.gross_lag.data(),
-          .half_ranges = half_ranges_.data()};
+          .half_range = {half_ranges_.data()}};
 }
 
-int Sweeper::run(int group, const Unknowns& now, bool with_flux, double allowed_lag) {
+double Sweeper::run(int group, const Unknowns& now, bool with_flux, double allowed_lag) {
   Device& device = domain_.device;
   Group& own = groups_[group];
   const GroupView view = matter_.view(group);
   const WavefrontLayout order = wavefront_layout(domain_);
   const std::int64_t cells = domain_.box.cells();
+  const bool sweeps_changes = fewer_half_ranges_.size() > 0 && matter_.groups[group].has_clear;
+  const bool finds_defect = sweeps_changes && own.defect.size() == 0;
+  if (finds_defect)
+    domain_.world.together([&] { own.defect = Buffer<double>(device, 4 * cells + own.incident.size()); });
   const auto read_sums = [&](double scale) {
     each_index(device,
                ReadSums{view, order, moments_.data(), arrived_.data(), 1 / scale, with_flux,
-                        own.trapped.energy, swept(group)},
+                        own.trapped.energy, swept(group), own.defect.data(), finds_defect},
                cells);
   };
   if (!matter_.groups[group].has_clear) {
@@ -122,6 +136,12 @@ int Sweeper::run(int group, const Unknowns& now, bool with_flux, double allowed_
   }
   if (matter_.forward) matter_.forward->make_source(matter_.all_groups(), group, now.flux);
   each_index(device, MakeSources{view, order, cells_.data(), now.sent, brightest_.data()}, cells);
+  if (sweeps_changes) {
+    each_index(device,
+               RescaleSent{
+                   view, {half_ranges_.data()}, {fewer_half_ranges_.data()}, now.sent, rescaled_sent_.data()},
+               cells);
+  }
   if (trapped_) own.trapped = trapped_->find(view, now.sent);
   sweep_->each_lagged_side(view.is_mirror, [&](const MirrorFaces& faces, auto count, auto offset) {
     each_index(device, ShiftMirror{faces, view, own.incident.data(), now.sent, own.lagged.data() + offset},
@@ -138,10 +158,10 @@ int Sweeper::run(int group, const Unknowns& now, bool with_flux, double allowed_
   for (int wanted = 1; true; wanted = std::min(wanted + 1 + wanted / 3, own.most_passes)) {
     for (; passes < wanted; ++passes) {
       if (own.anderson && passes % burst == 0) extrapolate(own, passes == 0);
-      pass(group, now, scale, with_flux);
+      pass(group, sweeps_changes ? rescaled_sent_.data() : now.sent, scale, with_flux);
     }
     read_sums(scale);
-    if (!lags()) return passes;
+    if (!lags()) return sweep_->directions.crossings() / directions().crossings();
     const double lag = measure_lag(group);
     if (allowed_lag == 0) allowed_lag = least_lag_left * lag;
     if (!(lag > allowed_lag) || passes == own.most_passes) return passes;
@@ -160,14 +180,14 @@ void Sweeper::extrapolate(Group& own, bool is_first) {
   vectors.combine(own.lagged.data(), {{1, burst_start_.data()}});
 }
 
-void Sweeper::pass(int group, const Unknowns& now, double scale, bool with_flux) {
+void Sweeper::pass(int group, const double* sent, double scale, bool with_flux) {
   Group& own = groups_[group];
   std::swap(own.lagged, entered_);
   domain_.device.zero(moments_.data(),
                       (with_flux ? Light::count : 1) * wavefront_layout(domain_).size() * sizeof(Count));
   arrived_.zero();
   sweep_->run({.cells = cells_.data(),
-               .sent = now.sent,
+               .sent = sent,
                .is_mirror = matter_.groups[group].surfaces.is_mirror.data(),
                .lagged = entered_.data(),
                .trapped = own.trapped.intensity,

@@ -15,16 +15,19 @@ class Sweeper {
 
   /// It must have some before the first run.
   void set_directions(const DirectionCount& wanted);
-  const Directions& directions() const { return sweep_->directions; }
+  const Directions& directions() const { return *directions_; }
+  /// From here on only the change in the light is swept, in these fewer directions (defect correction). The
+  /// last run must have found the flux, and the next must be the same again. No light may lag.
+  void sweep_changes_in(const Directions& fewer);
   /// Call this when the matter has new surfaces.
   void fit_surfaces();
   /// Leaves the light at mirrors isotropic.
   void forget_mirrors();
 
   /// Fills in `swept(group)`, and tells the walls what reaches them. Mirrors may be left with this much
-  /// `gross_lag`, or if that is 0 a small share of what they began with. Returns the number of passes over
-  /// the grid.
-  int run(int group, const Unknowns& now, bool with_flux, double allowed_lag);
+  /// `gross_lag`, or if that is 0 a small share of what they began with. Returns the work, in passes in all
+  /// the directions.
+  double run(int group, const Unknowns& now, bool with_flux, double allowed_lag);
   Swept swept(int group) const;
 
   /// Whether some mirror's light goes on from one run to the next.
@@ -36,12 +39,14 @@ class Sweeper {
   struct Group {
     Buffer<double> incident, lag, gross_lag;  // see Swept
     Buffer<double> lagged;                    // see Sweep::Pass
+    Buffer<double> defect;                    // see ReadSums
     int most_passes = 1;
     TrappedLight::Tables trapped;
     std::optional<Anderson> anderson;  // of the lagged light, where some may be trapped
   };
 
-  void pass(int group, const Unknowns& now, double scale, bool with_flux);
+  Buffer<double> half_ranges(const Directions& directions) const;
+  void pass(int group, const double* sent, double scale, bool with_flux);
   void mix_trapped_light(int group);
   void extrapolate(Group& own, bool is_first);
   double measure_lag(int group);
@@ -50,11 +55,13 @@ class Sweeper {
   const Matter& matter_;
   std::vector<Group> groups_;
   Mail mail_;
+  std::optional<Directions> directions_;
   std::optional<Sweep> sweep_;
   std::optional<TrappedLight> trapped_;
   Peaks brightest_;
   Sums sums_;
   Buffer<double> half_ranges_, cells_, entered_, burst_start_;
+  Buffer<double> fewer_half_ranges_, rescaled_sent_;  // empty unless only changes are swept
   Buffer<Count> moments_, arrived_;
 };
 

@@ -120,6 +120,23 @@ struct WeighRings : GroupView {
   }
 };
 
+/// Makes surfaces send the same power in other directions, whose flux of a uniform intensity differs a
+/// little.
+struct RescaleSent : GroupView {
+  HalfRanges own, other;
+  const double* sent;
+  double* rescaled;
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const SurfaceSet set = surfaces[index];
+    for (int face = 0; face < cell_faces && set.faces() != 0; ++face) {
+      if (!set.has(face)) continue;
+      const Cell cell = mesh.cell(index);
+      rescaled[set.slot(face)] = sent[set.slot(face)] * own(cell, face) / other(cell, face);
+    }
+  }
+};
+
 /// Reads the sums, and tells the walls what reaches them.
 struct ReadSums : GroupView {
   WavefrontLayout order;
@@ -128,25 +145,33 @@ struct ReadSums : GroupView {
   bool with_flux;
   const double* trapped;  // by ring: the part of E that the sweep does not carry; may be null
   Swept swept;
+  /// What more directions would add: E and F by cell, and then the incident light by slot. It may be null, or
+  /// else is first found from what they left in `swept`.
+  double* defect;
+  bool finds_defect;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
+    const std::int64_t cells = mesh.layout.box().cells();
     const bool clear = medium.kind_of(cell) == Kind::clear;
     const double unswept = trapped != nullptr ? trapped[cell.r] : 0;
-    swept.energy[index] = clear ? moment(cell, 0) + unswept : medium(Medium::energy, cell);
-    for (int axis = 0; axis < 3 && with_flux; ++axis)
-      swept.flux[axis * mesh.layout.box().cells() + index] =
-          clear && mesh.moves[axis] ? moment(cell, 1 + axis) : 0;
+    put(swept.energy[index], index, clear ? moment(cell, 0) + unswept : medium(Medium::energy, cell));
+    for (int axis = 0; axis < 3 && with_flux; ++axis) {
+      double& flux = swept.flux[axis * cells + index];
+      if (!clear) flux = 0;
+      put(flux, (1 + axis) * cells + index, clear && mesh.moves[axis] ? moment(cell, 1 + axis) : 0);
+    }
 
     const SurfaceSet set = surfaces[index], own_walls = wall_sets[index];
     for (int face = 0; face < cell_faces && (set.faces() | own_walls.faces()) != 0; ++face) {
       const double range = swept.half_range(cell, face);
-      if (set.has(face)) swept.incident[set.slot(face)] = value(arrived[set.slot(face)]) / range;
+      const int slot = set.slot(face);
+      if (set.has(face)) put(swept.incident[slot], 4 * cells + slot, value(arrived[slot]) / range);
       if (!own_walls.has(face)) continue;
       const double emissivity = walls[own_walls.slot(face)].emissivity;
       WallLight& light = wall_light[own_walls.slot(face)];
       if (clear) {
-        light.drive = swept.incident[set.slot(face)] + light.arriving / range;
+        light.drive = swept.incident[slot] + light.arriving / range;
         light.transfer = emissivity * range;
       } else {
         const double resistance = surface_resistance(cell, face);
@@ -158,6 +183,10 @@ struct ReadSums : GroupView {
   }
 
  private:
+  LANTERN_INLINE void put(double& result, std::int64_t at, double found) const {
+    if (finds_defect) defect[at] = result - found;
+    result = defect != nullptr ? found + defect[at] : found;
+  }
   LANTERN_INLINE double value(Count sum) const {
     return quantum * static_cast<double>(static_cast<long long>(sum));
   }

@@ -10,7 +10,7 @@ constexpr double wanted_angular_error = 0.01;
 constexpr double gain_of_doubling = 4;
 /// The first set of directions is solved to this imbalance, and later ones to this share of the angular
 /// error, which is far below their differences.
-constexpr double rough_tolerance = 2e-4, compared_share = 0.15;
+constexpr double rough_tolerance = 2e-4, compared_share = 0.2;
 /// A step in time may end at this, if the energy at stake is small.
 constexpr double brief_tolerance = 1e-5;
 /// Iterations that may pass without halving the imbalance.
@@ -78,7 +78,7 @@ SteadyProgress Transport::solve(const Listener& carry_on) {
   // A sealed box would lose track of its energy if it stopped half way.
   carry_on_ = sealed_ ? nullptr : &carry_on;
   const double tolerance = domain_.problem.solver.steady_tolerance;
-  progress_.converged = choose_directions(false) && converge(tolerance, true);
+  progress_.converged = choose_directions(false) && hand_over() && converge(tolerance, true);
   for (int pass = 0; pass < patience && progress_.converged && sealed_; ++pass) {
     const std::vector<double> factors = sealed_->factors(energy_by_group(), matter().total(Weigh::heat));
     if (SealedBox::misfit(factors) <= std::max(tolerance, 1e-13)) break;
@@ -184,6 +184,25 @@ bool Transport::choose_directions(bool is_brief) {
   const bool fewer_azimuths = halve(count.azimuth, azimuth_error, polar_error);
   if (halve(count.polar, polar_error, azimuth_error) || fewer_azimuths) use_directions(count);
   progress_.angular_error = std::hypot(polar_error, azimuth_error);
+  return true;
+}
+
+/// What is left to change is now less than the angular error, so in 3-D the first few directions can sweep
+/// it. That conserves energy only while the opacity stays as it is.
+bool Transport::hand_over() {
+  constexpr double least_saving = 4;
+  const Problem& problem = domain_.problem;
+  const Directions& all = iteration_.directions();
+  const Directions fewer(problem.grid, all.symmetry, direction_range(problem.grid, false).first);
+  if (all.axisymmetric || all.crossings() < least_saving * fewer.crossings() ||
+      problem.radiation->directions || matter().opacity_varies || iteration_.lags() || sealed_ ||
+      progress_.imbalance <= problem.solver.steady_tolerance)
+    return true;
+  if (!may_go_on()) return false;
+  iteration_.advance();
+  evaluate(true);
+  iteration_.sweep_changes_in(fewer);
+  evaluate(true);
   return true;
 }
 
@@ -296,13 +315,13 @@ double transport_components(const Problem& problem) {
                         problem.radiation->scattering.model != OpacityModel::field ||
                         !problem.radiation->scattering.value.is_zero() ||
                         problem.radiation->absorption.model == OpacityModel::table;
-  // The medium, its sink and residual, E and F, and the list of surfaces; the sweep's cells and sums, twice
-  // over on a GPU, and the residuals; and two answers to compare.
+  // The medium, its sink and residual, E and F, and the list of surfaces; two answers to compare, or later
+  // the defect of E and F; the sweep's cells and sums, twice over on a GPU, and the residuals.
   const bool forwards = !problem.radiation->asymmetry.is_zero();
   const int copies = 2 + 2 * (Iteration::short_memory + 1);
   const double each_group =
-                   int{Medium::components} + 6.5 + (forwards ? ForwardScattering::components(copies) : 0),
-               shared = 2 * (SweptCell::doubles(forwards) + Light::count) + 4.5 + 4;
+                   int{Medium::components} + 6.5 + 4 + (forwards ? ForwardScattering::components(copies) : 0),
+               shared = 2 * (SweptCell::doubles(forwards) + Light::count) + 4.5;
   // The unknowns, the step and Anderson's records; and the diffusion problem.
   const double iterated = copies + Diffusion::components(problem.grid);
   return problem.groups() * (each_group + (scatters ? iterated : 0)) + shared +

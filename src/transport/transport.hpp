@@ -36,6 +36,7 @@ class Transport {
   // Those that return a bool return false if the solve cannot go on.
   bool start(const DirectionCount& count, bool is_brief);
   bool choose_directions(bool is_brief);
+  bool hand_over();
   void use_directions(const DirectionCount& count);
   /// The last sweep finds the flux if `is_final`.
   bool converge(double tolerance, bool is_final);

@@ -20,6 +20,7 @@ LANTERN_INDEX_KERNEL(ordinates::AddForwardPart);
 LANTERN_INDEX_KERNEL(ordinates::MakeLinearSource);
 
 LANTERN_INDEX_KERNEL(ordinates::Fill);
+LANTERN_INDEX_KERNEL(ordinates::SpreadSets);
 LANTERN_INDEX_KERNEL(ordinates::MarkSolids);
 LANTERN_INDEX_KERNEL(ordinates::FindVariation);
 LANTERN_INDEX_KERNEL(ordinates::Classify);
@@ -29,6 +30,7 @@ LANTERN_INDEX_KERNEL(ordinates::GuessSurfaces);
 
 LANTERN_INDEX_KERNEL(ordinates::MakeSources);
 LANTERN_INDEX_KERNEL(ordinates::WeighRings);
+LANTERN_INDEX_KERNEL(ordinates::RescaleSent);
 LANTERN_INDEX_KERNEL(ordinates::ReadSums);
 LANTERN_INDEX_KERNEL(ordinates::LargestMagnitude);
 

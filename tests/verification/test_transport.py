@@ -221,6 +221,8 @@ LUMPY = {
         heated(lumpy(4), "1e5*(1 + y)"), radiation={"absorption": {"model": "wsgg", "h2o": 0.3, "co2": 0.1}}
     ),
 }
+LUMPY["chosen directions"] = lumpy(96, z_min=REFLECT)
+del LUMPY["chosen directions"]["radiation"]["directions"]
 LUMPY["axisymmetric annulus"]["radiation"]["scattering"] = "r < 0.5 && z < 0.3 ? 100 : 1"
 LUMPY["axisymmetric annulus"]["radiation"]["absorption"] = "1 + r*z"
 LUMPY["axisymmetric annulus"]["initial"]["temperature"] = "800 + 900*r*z"
@@ -260,6 +262,16 @@ def test_any_split_gives_the_same_bits(lantern, name):
         assert [
             name for name in compared(alone.last) if not np.array_equal(alone.last[name], other.last[name])
         ] == []
+
+
+def test_the_last_iterations_need_few_directions(lantern):
+    """Given directions are all swept to the end."""
+    case = LUMPY["chosen directions"]
+    chosen = solve(lantern, case)
+    given = solve(lantern, merged(case, radiation={"directions": chosen.summary["directions"]}))
+    for name in compared(given.last):
+        assert chosen.last[name] == pytest.approx(given.last[name], abs=1e-4 * abs(given.last[name]).max())
+    assert chosen.summary["sweeps"] < 0.7 * given.summary["sweeps"]
 
 
 def on_cells(case, **cells):
