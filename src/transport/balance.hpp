@@ -24,6 +24,7 @@ struct Balance : GroupView {
 /// The plain iteration's step, in clear cells and on their surfaces.
 struct ClearBalance : Balance {
   Unknowns now, step;
+  double least_scattering;  // by which a change in E is weighed
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
@@ -34,7 +35,9 @@ struct ClearBalance : Balance {
     const double change = step.energy != nullptr ? swept.energy[index] - medium(Medium::energy, cell) : 0;
     if (step.energy != nullptr) step.energy[index] = change;
     const double rescattered = volume * (extinction - sink[index]) * change;
-    double missing = 0, unbalanced = larger(volume * scattering * magnitude(change), magnitude(rescattered)),
+    double missing = 0,
+           unbalanced = larger(volume * larger(scattering, least_scattering) * magnitude(change),
+                               magnitude(rescattered)),
            traffic = volume * extinction * magnitude(swept.energy[index]);
     // A linear source that has not settled counts too, though it carries no energy.
     for (int axis = 0; axis < 3 && step.flux != nullptr; ++axis) {

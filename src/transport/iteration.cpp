@@ -21,6 +21,9 @@ constexpr double settled_imbalance = 1e-2, good_rate = 0.3;
 /// Light at mirrors is settled to this share of the least residual so far, which makes the map inexact by
 /// about so much.
 constexpr double lag_share = 0.02, lagged_inexactness = 0.1;
+/// Trapped light follows the gas however thin that is. So beside the walls' power, its changes count as if
+/// the gas had this depth.
+constexpr double trapped_depth = 0.01;
 
 enum Sum : int { net, unbalanced, traffic, misfit, outflow, crossing, sum_count };
 
@@ -139,7 +142,10 @@ void Iteration::balance(int group) {
                         {missing_.data() + group * cells_, unbalanced_.data(), net_.data(), traffic_.data()},
                         matter.all_groups().coupling.sink + group * cells_,
                         matter.by_face[0]};
-  each_index(domain_.device, ClearBalance{balance, unknowns(group), part_of(step_, group)}, cells_);
+  const Mesh& mesh = enclosure->mesh;
+  const double least_scattering = mesh.traps && !enclosure->is_closed ? trapped_depth / mesh.chord : 0;
+  each_index(domain_.device, ClearBalance{balance, unknowns(group), part_of(step_, group), least_scattering},
+             cells_);
   if (own.has_opaque && own.has_clear) enclosure->exchange(matter.by_face[0], cell_faces);
   if (own.has_opaque) each_index(domain_.device, OpaqueBalance{balance}, cells_);
 }

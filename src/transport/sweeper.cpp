@@ -207,11 +207,14 @@ void Sweeper::mix_trapped_light(int group) {
   const Grid& grid = domain_.problem.grid;
   const auto each_side = [&](const auto& visit) {
     sweep_->each_lagged_side(view.is_mirror, [&](const MirrorFaces& faces, auto count, auto offset) {
-      const double length =
-          normal_axis(faces.side) == axis_r ? 2 * grid.faces[axis_r].back() : grid.extent(axis_z);
-      visit(
-          MixMirror{faces, view, own.trapped.mixing, length, own.lagged.data() + offset, 0, nullptr, nullptr},
-          count);
+      // An end is no fair sample of an orbit, so it takes only the steep rays that would be long in reaching
+      // r_max.
+      const double radius = grid.faces[axis_r].back(), height = grid.extent(axis_z);
+      const bool is_end = normal_axis(faces.side) == axis_z;
+      const double widest_tangent = is_end && view.mesh.moves[axis_r] ? 0.5 * radius / height : huge;
+      visit(MixMirror{faces, view, own.trapped.mixing, is_end ? height : 2 * radius, widest_tangent,
+                      own.lagged.data() + offset, 0, nullptr, nullptr},
+            count);
     });
   };
   each_side([&](MixMirror kernel, std::int64_t count) {

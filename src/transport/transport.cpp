@@ -285,7 +285,10 @@ double Transport::supply() const {
   std::vector<double> powers;
   for (const WallLight& light : enclosure.wall_light.download()) {
     const WallFace& wall = enclosure.walls[powers.size() % enclosure.walls.size()];
-    powers.push_back(0.25 * enclosure.area(wall) * (wall.emissivity * light.black_body + light.sent));
+    // A wall with a conductance only passes on what it is given.
+    const double own = wall.conductance < 0 ? 0.25 * wall.emissivity * light.black_body
+                                            : wall.conductance * wall.temperature / light_speed;
+    powers.push_back(enclosure.area(wall) * (own + 0.25 * light.sent));
   }
   const double from_gas = matter().total(Weigh::emission);
   return from_gas + exact_sum(domain_, powers);

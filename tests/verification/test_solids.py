@@ -221,3 +221,9 @@ def test_a_wall_that_shares_a_face_with_a_mirror_conducts_through_its_own_part(l
     kelvin = surface_temperature(1, 1200, 100, 300)
     exact = np.pi * edge**2 * 100 * (kelvin - 300)
     assert lantern.run(case).summary["radiated_power"] == pytest.approx(exact, rel=0.005)
+
+
+@pytest.mark.parametrize("absorption", [0.1, 100])
+def test_gas_with_no_heat_ends_as_cold_as_its_coolant(lantern, absorption):
+    vessel = cylinder(span(5), span(1), r_max=wall(0) | {"conductance": 10})
+    assert lantern.run(heated(steady(vessel, absorption=absorption), 0)).last["temperature"].max() < 1e-10

@@ -110,3 +110,12 @@ def test_thin_gas_cools_only_along_rays_that_meet_the_tube(lantern):
 def test_light_that_nothing_can_absorb_has_no_steady_state(lantern):
     case = merged(round_a_tube(4), radiation={"absorption": 0, "source": 1}, time={"end": "steady"})
     assert "no way out" in lantern.run(merged(case, initial={"temperature": 0}), status=3).stderr
+
+
+def test_thin_gas_settles_beside_a_far_greater_exchange_between_walls(lantern):
+    """Every ray that it meets has come from the tube at last, so it takes the tube's mean brightness."""
+    vessel = cylinder(span(6, TUBE), span(4), r_min=wall("z < 0.5 ? 700 : 300"))
+    state = {"gas": {"evolve": "temperature"}, "initial": {"density": 1}}
+    light = {"directions": {"polar": 16, "azimuth": 48}}
+    last = solve(lantern, vessel, GAS_KELVIN, 1e-12, radiation=light, **state).last
+    assert (last["temperature"][0] ** 4).mean(axis=1) == pytest.approx((700**4 + 300**4) / 2, rel=5e-4)

@@ -54,9 +54,10 @@ Directions::Directions(const Grid& grid, const Symmetry& symmetry, const Directi
     return;
   }
   // Planes should fill a half turn exactly. In a wedge that does not divide the circle they only nearly can.
+  constexpr double close_enough = 1e-3;
   const double cells = pi / grid.angle_step();
   const auto misfit = [&](int parts) {
-    return std::max(std::abs(std::round(parts * cells) / (parts * cells) - 1), 1e-6);
+    return std::max(std::abs(std::round(parts * cells) / (parts * cells) - 1), close_enough);
   };
   const auto least_cut = static_cast<int>(std::ceil(least_segments / cells - 1e-6));
   cut = std::max(least_cut, 1);

@@ -12,12 +12,17 @@ struct MirrorFaces {
   Layout cells;  // dense
   int batches, width, hemispheres;
 
+  struct Direction {
+    std::int64_t index;  // of its mean intensity, whose slopes follow `width` apart
+    double share;        // of the face's flux
+    int segment;
+    double sine, cosine;  // of its polar angle
+  };
+
   LANTERN_INLINE Cell cell(std::int64_t face) const {
     return cell_of(cells, cells_beside(cells.box(), side), face);
   }
 
-  /// Calls visit(index of a mean intensity, its share of the face's flux, its segment). Its slopes follow,
-  /// `width` apart.
   template <class Visit>
   LANTERN_INLINE void each_direction(const Cell& cell, const Visit& visit) const {
     const bool radial = normal_axis(side) == axis_r;
@@ -35,7 +40,7 @@ struct MirrorFaces {
         for (int n = 0; n < width; ++n) {
           const double share =
               4 * sweep.share * across * polar[2 * width + n] * polar[(radial ? 0 : width) + n];
-          if (share > 0) visit(first + n, share, segment);
+          if (share > 0) visit(Direction{first + n, share, segment, polar[n], polar[width + n]});
         }
       }
     }
@@ -53,11 +58,11 @@ struct MeasureLag : MirrorFaces {
     const SurfaceSet set = view.surfaces[own.at];
     if (!set.has(side) || view.is_diffuse(set, side)) return;
     double net = 0, gross = 0, flux = 0, range = 0;
-    each_direction(own, [&](std::int64_t index, double share, int /*segment*/) {
-      net += share * (left[index] - entered[index]);
-      gross += share * magnitude(left[index] - entered[index]);
-      flux += share * left[index];
-      range += share;
+    each_direction(own, [&](const Direction& way) {
+      net += way.share * (left[way.index] - entered[way.index]);
+      gross += way.share * magnitude(left[way.index] - entered[way.index]);
+      flux += way.share * left[way.index];
+      range += way.share;
     });
     const int slot = set.slot(side);
     swept.incident[slot] = flux / range;
@@ -77,7 +82,7 @@ struct ShiftMirror : MirrorFaces {
     const SurfaceSet set = view.surfaces[own.at];
     if (!set.has(side) || view.is_diffuse(set, side)) return;
     const double rise = sent[set.slot(side)] - incident[set.slot(side)];
-    each_direction(own, [&](std::int64_t index, double /*share*/, int /*segment*/) { store[index] += rise; });
+    each_direction(own, [&](const Direction& way) { store[way.index] += rise; });
   }
 };
 
@@ -85,8 +90,9 @@ struct ShiftMirror : MirrorFaces {
 /// and that of a unit intensity.
 struct MixMirror : MirrorFaces {
   GroupView view;
-  const double* rates;  // by ring and segment, per metre
-  double length;        // of the loop
+  const double* rates;    // by ring and segment, per metre
+  double length;          // of the loop
+  double widest_tangent;  // of the polar angles that it mixes
   double *store, mean;
   double *taken, *unit;  // by face; null to mix
 
@@ -95,13 +101,14 @@ struct MixMirror : MirrorFaces {
     const SurfaceSet set = view.surfaces[own.at];
     double power = 0, range = 0;
     if (set.has(side) && !view.is_diffuse(set, side)) {
-      each_direction(own, [&](std::int64_t index, double share, int segment) {
-        const double mixed = length * rates[own.r * sweep.segments + segment];
-        power += share * mixed * store[index];
-        range += share * mixed;
+      each_direction(own, [&](const Direction& way) {
+        const double steepness = larger(1 - way.sine / (widest_tangent * way.cosine), 0.0);
+        const double mixed = steepness * length * rates[own.r * sweep.segments + way.segment];
+        power += way.share * mixed * store[way.index];
+        range += way.share * mixed;
         if (taken != nullptr) return;
-        for (int n = 0; n < LinearFace<double>::doubles; ++n) store[index + n * width] *= 1 - mixed;
-        store[index] += mixed * mean;
+        for (int n = 0; n < LinearFace<double>::doubles; ++n) store[way.index + n * width] *= 1 - mixed;
+        store[way.index] += mixed * mean;
       });
     }
     if (taken == nullptr) return;
