@@ -9,7 +9,7 @@ namespace {
 
 /// One cell between mirrors is as good as periodic, unless something moves along z.
 bool uniform_along_z(const Problem& problem) {
-  if (problem.grid.cells(axis_z) > 1) return false;
+  if (problem.grid.cells(axis_z) > 1 || !problem.gas.gravity_z.is_zero()) return false;
   if (problem.periodic(axis_z)) return true;
   const auto still = [](const StateFields& state) {
     return state.velocity[axis_z].is_zero() && state.radiation_flux[axis_z].value_or(0).is_zero();
@@ -22,7 +22,7 @@ bool uniform_along_z(const Problem& problem) {
       if (!still(patch.gas.outside) || !still(patch.light.outside)) return false;
     }
   }
-  return still(problem.initial) && problem.gas.gravity_z.is_zero();
+  return still(problem.initial);
 }
 
 }  // namespace

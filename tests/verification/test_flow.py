@@ -25,6 +25,27 @@ def test_gas_falls_freely_and_is_heated(lantern):
     assert abs(result.summary["energy_error"]) < 5e-14
 
 
+def test_gravity_drives_poiseuille_flow_through_one_periodic_layer(lantern):
+    pipe = cylinder(span(8), span(1), r_max=fixed(STILL), z_min=PERIODIC, z_max=PERIODIC)
+    gas = FLOW | {"gravity": {"z": 400}, "viscosity": 100}
+    last = lantern.run(merged(pipe, gas=gas, initial=STILL, time={"end": 0.03})).last
+    assert np.abs(last["velocity_z"].ravel() - (1 - last["r"] ** 2)).max() < 0.004
+
+
+@pytest.mark.parametrize(("mach", "starts_full"), [(0.1, False), (0.5, False), (3, True)])
+@pytest.mark.parametrize("aspect", [1, 10])
+def test_a_jet_in_a_stream_at_its_own_pressure_stays_parallel(lantern, mach, starts_full, aspect):
+    """With no viscosity, nothing passes between the two. The cure for the carbuncle must not join them."""
+    speed, length = mach * SOUND, 16 * aspect
+    jet = STILL | {"velocity_z": f"{speed}*(r < 4 ? 1 : 0.1)"}
+    around = OPEN | {"pressure": 1e5}
+    grid = cylinder(span(12, 0, 12), span(16, 0, length), r_max=around, z_min=fixed(jet), z_max=around)
+    start = jet if starts_full else STILL | {"velocity_z": 0.1 * speed}
+    start = start | {"pressure": "1e5 + 0.1*sin(r*z)"}
+    last = lantern.run(merged(grid, gas=FLOW, initial=start, time={"end": 12 * length / speed})).last
+    assert np.abs(last["velocity_z"][0, :4] / speed - 1).max() < 0.002
+
+
 def test_gas_that_falls_away_from_a_floor_stays_on_its_adiabat(lantern):
     """In one cell, where the total energy would lose half of gravity's work."""
     state = {"density": 1, "pressure": 1, "velocity_z": 0}
