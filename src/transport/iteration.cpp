@@ -170,7 +170,9 @@ Iteration::Residual Iteration::measure() {
   const std::vector<double> sums = sums_.take();
 
   // The power is the more of what leaves and what enters. In a closed box the gas stands in for the walls.
-  const double circling = sweeper_.lags() ? matter.total(Weigh::energy) / enclosure->loop_length() : 0;
+  // Light that goes round and round is traffic too, however little gas it meets.
+  const double loop = std::min(enclosure->loop_length(), enclosure->is_closed ? enclosure->mesh.chord : huge);
+  const double circling = sweeper_.lags() || enclosure->is_closed ? matter.total(Weigh::energy) / loop : 0;
   const double floor =
       (enclosure->is_closed ? closed_power : least_power) * sums[traffic] + least_power * circling;
   return {

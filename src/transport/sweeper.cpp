@@ -74,9 +74,9 @@ void Sweeper::fit_surfaces() {
   const Enclosure& enclosure = matter_.enclosure;
   for (int group = 0; group < std::ssize(groups_) && std::ranges::count(enclosure.mirrored(), true) > 0;
        ++group) {
-    // Trapped light does not meet the walls that shorten the mean path.
-    double rate = enclosure.volume / matter_.total(Weigh::free_path, group, group + 1);
-    if (enclosure.mesh.traps) rate = std::max(rate - 1 / enclosure.mesh.chord, tiny);
+    // Walls shorten the mean path, but mirrors keep some rays from them for far longer.
+    const double mean_rate = enclosure.volume / matter_.total(Weigh::free_path, group, group + 1);
+    const double rate = std::max(mean_rate - 1 / enclosure.mesh.chord, tiny);
     groups_[group].most_passes =
         static_cast<int>(std::clamp(free_paths / (rate * enclosure.loop_length()), fewest, most));
   }

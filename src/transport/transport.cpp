@@ -136,8 +136,9 @@ bool Transport::choose_directions(bool is_brief) {
              is_brief))
     return false;
   if (!matter().has_clear) return true;
-  // The last set takes about as many sweeps as the first.
-  const double sweeps = crossings_ / iteration_.directions().crossings() * matter().group_count();
+  // The last set takes about as many sweeps as the first, or several times as many if light lags at mirrors.
+  const double sweeps =
+      crossings_ / iteration_.directions().crossings() * matter().group_count() * (iteration_.lags() ? 4 : 1);
 
   double tolerance = rough_tolerance;
   Answer last(domain_, matter(), residual_.power);

@@ -104,3 +104,25 @@ def test_an_open_fire_radiates_alike_on_any_grid(lantern):
         field = cylinder(span(rings, 0, 5.2, stretch=20), span(layers, 0, 2), r_max=air, z_min=air, z_max=air)
         powers.append(solve(lantern, field, f"298 + 1100*{shape}", absorption=gas).summary["radiated_power"])
     assert powers[0] == pytest.approx(powers[1], rel=0.004)
+
+
+def test_a_closed_vacuum_keeps_its_light(lantern):
+    last = solve(lantern, cylinder(span(4), span(3)), 1000, absorption="0*r").last
+    assert last["radiation_energy"] == pytest.approx(A_RAD * 1000**4, rel=1e-12)
+
+
+def test_an_endless_grey_pipe_fills_with_its_own_light(lantern):
+    """It has so few unknowns that the acceleration's history spans them."""
+    pipe = cylinder(span(7, stretch=3), span(12, 0, 0.3), r_max=wall(500, 0.2))
+    last = solve(lantern, pipe, "1000 + 400*r*z/0.3").last
+    assert last["radiation_energy"] == pytest.approx(A_RAD * 500**4, rel=1e-10)
+
+
+def test_a_thin_layer_in_a_mirror(lantern):
+    """Rays that are nearly level take thousands of passes to reach the roof."""
+    layer = cylinder(span(4), span(6, 0, 0.3), z_max=wall(0))
+    light = {"directions": {"polar": 128, "azimuth": 8}}
+    result = solve(
+        lantern, layer, 1000, absorption="r > 0.5 ? 2e-5 : 1e-5", most_sweeps=20000, radiation=light
+    )
+    assert result.summary["radiated_power"] == pytest.approx(7e-5 * SIGMA * 1000**4 * np.pi * 0.3, rel=1e-3)

@@ -73,7 +73,11 @@ void Anderson::remember(Pair difference) {
     vectors_.combine(result, results);
     left = vectors_.dot(step, step);
   }
-  if (!(left > least_novelty * least_novelty * removed)) return spares_.push_back(std::move(difference));
+  // A basis that spans the steps and has not ended them has the wrong slopes, and could learn no others.
+  if (!(left > least_novelty * least_novelty * removed)) {
+    drop_basis();
+    return spares_.push_back(std::move(difference));
+  }
   for (double* vector : {step, result}) vectors_.combine(vector, {{1 / std::sqrt(left), vector}});
   basis_.push_back(std::move(difference));
 }
