@@ -47,7 +47,9 @@ double angular_goal(const Grid& grid, double crossings) {
   constexpr double fine_error = 1e-3, fine_crossings = 1e4;
   // About the error of a smooth answer on this grid.
   const double spatial_error = 0.1 / square(std::max(grid.cells(axis_r), grid.cells(axis_z)));
-  if (crossings * static_cast<double>(grid.box().cells()) < cheap_work)
+  // A wedge gets the same directions as the whole circle.
+  const double wedges = grid.cells(axis_theta) > 1 ? 2 * pi / grid.extent(axis_theta) : 1;
+  if (crossings * wedges * static_cast<double>(grid.box().cells()) < cheap_work)
     return std::min(spatial_error, wanted_angular_error);
   return grid.cells(axis_theta) == 1 && crossings < fine_crossings ? fine_error : wanted_angular_error;
 }
