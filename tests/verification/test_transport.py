@@ -380,11 +380,9 @@ def test_an_isothermal_box_needs_few_directions(lantern):
 def test_a_wedge_that_does_not_divide_the_circle(lantern):
     vessel = cylinder(span(6), span(6), r_max=wall(500, 0.5), z_min=wall("1500 - 500*r"), z_max=wall(0))
     case = steady(vessel, 900, absorption=0.3, scattering=0.5)
-    whole, wedge = (
-        solve(lantern, case),
-        solve(lantern, merged(case, grid={"theta": {"cells": 5, "max": 0.1}})),
-    )
+    wedge = solve(lantern, merged(case, grid={"theta": {"cells": 5, "max": 0.1}}))
+    whole = solve(lantern, merged(case, radiation={"directions": wedge.summary["directions"]}))
     assert wedge.last["walls/r_max/net_flux"] / whole.last["walls/r_max/net_flux"] == pytest.approx(
-        1, rel=0.002
+        1, rel=1e-4
     )
     assert wedge.summary["directions"]["azimuth"] < 700
