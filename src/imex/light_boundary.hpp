@@ -79,6 +79,11 @@ LANTERN_INLINE Closed<LightSystem> close_side(const Fluxes<LightSystem>& kernel,
   const double weight = kernel.method.slope_weight == 0 ? 1 : skin.weight;
   inside.scale(1 - weight);
   inside.add(weight, own);
+  if (gas != nullptr && face.rule != FaceRule::fixed) {
+    // Opaque gas slips along a side with its light. Only a skin of it feels the drag of what leaves.
+    for (int n = along_r; n <= along_theta; ++n)
+      if (n != normal) inside[n] -= skin.weight * 4 / (3 * light_speed) * of_gas(n);
+  }
   double carried = 0;
   if (gas != nullptr && face.rule != FaceRule::wall) {
     const double speed = at.out * of_gas(normal);

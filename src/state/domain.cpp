@@ -10,7 +10,7 @@ namespace {
 /// One cell between mirrors is as good as periodic, unless something moves along z.
 bool uniform_along_z(const Problem& problem) {
   if (problem.grid.cells(axis_z) > 1 || !problem.gas.gravity_z.is_zero()) return false;
-  if (problem.periodic(axis_z)) return true;
+  if (problem.periodic(axis_z)) return !problem.gas.potential.varies_along(axis_z);
   const auto still = [](const StateFields& state) {
     return state.velocity[axis_z].is_zero() && state.radiation_flux[axis_z].value_or(0).is_zero();
   };

@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 
 from lantern_verification import coupled
-from lantern_verification.cases import OPEN, PERIODIC, C, along_x, cylinder, fixed, merged, span, tube
+from lantern_verification.cases import (
+    A_RAD,
+    OPEN,
+    PERIODIC,
+    C,
+    along_x,
+    cylinder,
+    fixed,
+    merged,
+    span,
+    tube,
+    wall,
+)
 from lantern_verification.gas import FLOW, GAMMA, Side, riemann_density
 from lantern_verification.measures import conserved, integral, l1, worst
 from lantern_verification.modes import SOUND
@@ -25,9 +37,10 @@ def test_gas_falls_freely_and_is_heated(lantern):
     assert abs(result.summary["energy_error"]) < 5e-14
 
 
-def test_gravity_drives_poiseuille_flow_through_one_periodic_layer(lantern):
+@pytest.mark.parametrize("gravity", [{"z": 400}, {"potential": "-400*z"}], ids=["acceleration", "potential"])
+def test_gravity_drives_poiseuille_flow_through_one_periodic_layer(lantern, gravity):
     pipe = cylinder(span(8), span(1), r_max=fixed(STILL), z_min=PERIODIC, z_max=PERIODIC)
-    gas = FLOW | {"gravity": {"z": 400}, "viscosity": 100}
+    gas = FLOW | {"gravity": gravity, "viscosity": 100}
     last = lantern.run(merged(pipe, gas=gas, initial=STILL, time={"end": 0.03})).last
     assert np.abs(last["velocity_z"].ravel() - (1 - last["r"] ** 2)).max() < 0.004
 
@@ -44,6 +57,21 @@ def test_a_jet_in_a_stream_at_its_own_pressure_stays_parallel(lantern, mach, sta
     start = start | {"pressure": "1e5 + 0.1*sin(r*z)"}
     last = lantern.run(merged(grid, gas=FLOW, initial=start, time={"end": 12 * length / speed})).last
     assert np.abs(last["velocity_z"][0, :4] / speed - 1).max() < 0.002
+
+
+@pytest.mark.parametrize(("component", "profile"), [("velocity_z", "1"), ("velocity_theta", "r")])
+def test_opaque_gas_slips_along_a_wall_with_its_light(lantern, component, profile):
+    """The light has 30 times the gas's pressure, and sound crosses the pipe in 2 microseconds."""
+    state = {"temperature": 1e7, "pressure": A_RAD * 1e7**4 / 90}
+    case = merged(
+        cylinder(span(16), span(1), r_max=wall(1e7), z_min=PERIODIC, z_max=PERIODIC),
+        gas=FLOW | {"molar_mass": 0.6e-3},
+        radiation={"absorption": 1e5},
+        initial=state | {component: f"4000*{profile}"},
+        time={"end": 1e-6},
+    )
+    result = lantern.run(case)
+    assert worst(result.last[component], result.first[component]) < 0.003
 
 
 def test_gas_that_falls_away_from_a_floor_stays_on_its_adiabat(lantern):
