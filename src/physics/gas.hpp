@@ -126,16 +126,15 @@ struct Gas {
                      star_stress * (z_s_star * per_z_sum);
 
     // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares
-    // slip lines. A weak jump must also stand out from the slip's own pressure, and in its square: a drag in
-    // proportion to the jump would keep up that jump in cells that are longer than they are wide.
-    constexpr double weak_jump = 1.0 / 4096, strong_jump = 1.0 / 16;  // of p_L + p_R
+    // slip lines. The jump's square must stand out from that of the slip's own pressure. Any quicker switch
+    // gives a stress that outgrows the jump, and so drags on jets and amplifies round-off.
+    constexpr double weak_jump = 1.0 / 4096;  // of p_L + p_R
     constexpr int across = normal == along_r ? along_z : along_r,
                   round = normal == along_theta ? along_z : along_theta;
     const Real impedance = z_left * per_z_sum * z_right, jump = magnitude(pressure_jump),
                heat = left[energy] + right[energy];
     const Real slip = magnitude(left[across] - right[across]) + magnitude(left[round] - right[round]);
-    const Real slip_pressure = smaller(impedance * slip, (gamma - 1) * strong_jump * heat);
-    const Real off = (gamma - 1) * weak_jump * heat * jump + (square(slip_pressure) + tiny);
+    const Real off = (gamma - 1) * weak_jump * heat * jump + (square(impedance * slip) + tiny);
     const Real viscosity = impedance * rough_quotient(square(jump), square(jump) + off);
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) {

@@ -45,7 +45,7 @@ def test_gravity_drives_poiseuille_flow_through_one_periodic_layer(lantern, grav
     assert np.abs(last["velocity_z"].ravel() - (1 - last["r"] ** 2)).max() < 0.004
 
 
-@pytest.mark.parametrize(("mach", "starts_full"), [(0.1, False), (0.5, False), (3, True)])
+@pytest.mark.parametrize(("mach", "starts_full"), [(0.1, False), (0.5, False), (3, True), (3, False)])
 @pytest.mark.parametrize("aspect", [1, 10])
 def test_a_jet_in_a_stream_at_its_own_pressure_stays_parallel(lantern, mach, starts_full, aspect):
     """With no viscosity, nothing passes between the two. The cure for the carbuncle must not join them."""
@@ -56,7 +56,7 @@ def test_a_jet_in_a_stream_at_its_own_pressure_stays_parallel(lantern, mach, sta
     start = jet if starts_full else STILL | {"velocity_z": 0.1 * speed}
     start = start | {"pressure": "1e5 + 0.1*sin(r*z)"}
     last = lantern.run(merged(grid, gas=FLOW, initial=start, time={"end": 12 * length / speed})).last
-    assert np.abs(last["velocity_z"][0, :4] / speed - 1).max() < 0.002
+    assert np.abs(last["velocity_z"][0, :4] / speed - 1).max() < (0.002 if mach < 1 or starts_full else 0.01)
 
 
 @pytest.mark.parametrize(("component", "profile"), [("velocity_z", "1"), ("velocity_theta", "r")])
