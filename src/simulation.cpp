@@ -231,6 +231,7 @@ Simulation::Simulation(const Problem& problem, const Decomposition& split, const
   world.sum(fields.survey.sums);
   check_speed_factor(problem, fields.survey);
   parts_->set_step(first_step(problem, fields.survey.peaks[Survey::signal_rate]));
+  if (!problem.time.step) fields.gas_system.fall = square(fields.survey.peaks[Survey::gravity_rate]);
   fields.gas_system.is_balanced = fields.survey.peaks[Survey::needs_balance] > 0;
   if (fields.survey.peaks[Survey::hypersonic] > 0) parts_->use_dual_energy();
   fields.gas_system.least_density = 1e-3 / fields.survey.peaks[Survey::inverse_density];

@@ -7,6 +7,10 @@
 
 namespace lantern {
 
+/// What a side with an opening remembers of each face: the mass that has left, and two means
+/// (gas_opening.hpp).
+enum Remembered : int { departed_mass, incoming_wave, gained_speed, memory_count };
+
 /// The cell beside a face, and the next one inwards.
 template <int axis, int count>
 struct Beside {
@@ -16,9 +20,9 @@ struct Beside {
   int out;  // the outward direction along the axis
   bool is_predictor;
   State<double, count> own{}, deeper{};
-  double returnable = 0;       // the largest mass flux that may come back through an opening
-  double* incoming = nullptr;  // there, see `steady_incoming_wave`
-  bool advances = false;       // the state, and does not only measure it
+  double returnable = 0;  // the largest mass flux that may come back through an opening
+  double* memory[memory_count] = {};
+  double duration = 0;  // the weight of this flux in the step; 0 if it is only measured
 
   /// Between the grid's components and outward ones, either way.
   template <class Values>

@@ -21,8 +21,7 @@ struct SideFaces {
   SideFlux flux{};
   double* net_flux = nullptr;  // of energy, outwards; in light's units for light
   double* lost = nullptr;      // its running integral over time
-  double* departed = nullptr;  // that of the mass, where the side has an opening
-  double* incoming = nullptr;  // there, the remembered value of the wave that enters
+  double* memory[memory_count] = {};
 
   LANTERN_INLINE const FaceOf<System>& at(std::int64_t face) const {
     return given[static_cast<int>(face) % distinct];
@@ -120,17 +119,19 @@ struct Boundary : Fluxes<System> {
         .cell = beside(which, face), .out = is_upper(which) ? 1 : -1, .is_predictor = is_predictor};
     at.own = at.outwards(read(at.cell));
     at.deeper = at.outwards(read(at.cell.moved(layout(), axis, layout().cells[axis] > 1 ? -at.out : 0)));
-    // At most half may return in a stage, so that no scheme's weights can overdraw it.
-    const double longest = larger(magnitude(duration), magnitude(weight));
-    if (side.departed != nullptr && longest > 0)
-      at.returnable = 0.5 * larger(side.departed[face], 0) / longest;
-    if (side.incoming != nullptr) at.incoming = side.incoming + face;
-    at.advances = duration != 0;
+    at.duration = duration;
+    const bool remembers = side.memory[0] != nullptr;
+    if (remembers) {
+      for (int n = 0; n < memory_count; ++n) at.memory[n] = side.memory[n] + face;
+      // At most half may return in a stage, so that no scheme's weights can overdraw it.
+      const double longest = larger(magnitude(duration), magnitude(weight));
+      if (longest > 0) at.returnable = 0.5 * larger(*at.memory[departed_mass], 0) / longest;
+    }
     auto [ghost, flux] = close_side(*this, at, side.at(face), gas);
     const double net = energy_leaving(*this, at, flux);
     side.net_flux[face] = net;
     if (duration != 0 && net != 0) side.lost[face] += duration * net;
-    if (side.departed != nullptr) side.departed[face] += duration * flux[amount];
+    if (remembers) *at.memory[departed_mass] += duration * flux[amount];
     flux.scale(at.out);
     write(which, face, at.cell.moved(layout(), axis, at.out), {at.outwards(ghost), at.outwards(flux)});
   }

@@ -1,8 +1,7 @@
 // Gas at walls, openings, fixed sides and the axis.
 #pragma once
 
-#include "imex/balanced_update.hpp"
-#include "imex/beside.hpp"
+#include "imex/gas_opening.hpp"
 
 namespace lantern {
 
@@ -29,98 +28,6 @@ LANTERN_INLINE double energy_leaving(const Fluxes<GasSystem>& kernel, const Besi
   if (gravity.potential == nullptr || !gravity.is_conservative) return flux[energy];
   const double work = at.out * interval_at<axis>(kernel, at.cell, at.out > 0).gravity_work;
   return flux[energy] + flux[amount] * (gravity.potential_at(kernel.layout(), at.cell) - 0.5 * work);
-}
-
-/// The gas beside a side, continued at its own temperature in balance with gravity and its swirl. A plain
-/// copy would flatten the last cell's slopes, and stir gas that should stay put.
-template <int axis>
-struct Continuation {
-  State<double, 5> ghost;
-  double work = 0;  // outwards
-
-  LANTERN_INLINE Continuation(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at) : ghost(at.own) {
-    if (at.is_predictor) return;
-    const Interval<double> interval = interval_at<axis>(kernel, at.cell, at.out > 0);
-    work = interval.gravity_work;
-    if (axis == axis_r && at.own[along_theta] != 0) {
-      // Swirl goes on as the power of r that it has inside, between a free vortex's and a solid body's.
-      const double inner = at.out * interval_at<axis>(kernel, at.cell, at.out < 0).log_ratio;
-      const double ratio = at.deeper[along_theta] / at.own[along_theta];
-      const double power = kernel.layout().cells[axis] > 1 && ratio > 0 ? -std::log(ratio) / inner : 1;
-      ghost[along_theta] *= std::exp(larger(smaller(power, 1.0), -1.0) * at.out * interval.log_ratio);
-      work += swirl_work(at.own, ghost, interval.log_ratio);
-    }
-    work *= at.out;
-    if (work == 0) return;
-    // Cold gas that is falling freely has no such profile, which shows in the pressure further in.
-    const double most = 1 + 2 * magnitude(std::log(at.own[energy] / at.deeper[energy]));
-    const double heights = work * at.own[amount] / ((kernel.system.physics.gamma - 1) * at.own[energy]);
-    const double rise = std::exp(larger(smaller(heights, most), -most));
-    ghost[amount] *= rise;
-    ghost[energy] *= rise;
-  }
-
-  /// The exact pressure at the face over the one that the reconstruction gives, for gas in balance.
-  LANTERN_INLINE double face_error(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at) const {
-    const double rise = ghost[energy] / at.own[energy];
-    if (rise == 1 || !kernel.system.is_balanced) return 1;
-    const double cooling = at.deeper[energy] * at.own[amount] / (at.deeper[amount] * at.own[energy]);
-    const double reach =
-        0.5 * kernel.geometry.width(at.cell, axis) /
-        kernel.geometry.spacing(at.cell.moved(kernel.layout(), axis, at.out < 0 ? 1 : 0), axis);
-    const LogarithmicMean<double> temperature(1, larger(1 + reach * (1 - cooling), 0.5), true);
-    return std::pow(rise, 0.5 * temperature.below / temperature.above) * (1 + rise) / (2 * rise);
-  }
-};
-
-/// The state outside an opening to surroundings at a given pressure. `error` is Continuation's.
-template <int normal>
-LANTERN_INLINE State<double, 5> meet_surroundings(const Gas& gas, const State<double, 5>& inside,
-                                                  const State<double, 5>& far, const GasFace& face,
-                                                  double error) {
-  // Gas comes in from a reservoir, so it pays for its speed with pressure, and chokes. A wind that is held up
-  // pushes harder, or any obstacle would bring it to rest.
-  State<double, 5> outside = inside;
-  const double enthalpy = gas.gamma * far[energy] / far[amount], own_speed = square(smaller(far[normal], 0));
-  const double choking = 2 * enthalpy * (gas.gamma - 1) / (gas.gamma + 1);
-  const double gain = smaller(larger(square(smaller(inside[normal], 0)) - own_speed, -choking), choking);
-  const double target = gain != 0
-                            ? far[energy] * std::pow(1 - 0.5 * gain / enthalpy, gas.gamma / (gas.gamma - 1))
-                            : far[energy];
-  outside[normal] = larger(inside[normal], -std::sqrt(own_speed + choking));
-
-  // Holding the pressure would echo a wave. So the excess that a wave on its way out accounts for is let
-  // stand, and only relaxed, over about a sound crossing (Rudy and Strikwerda 1980).
-  const double impedance =
-      inside[amount] * gas.sound_speed(inside[amount], inside[energy], 0.0) / (gas.gamma - 1);
-  const double wave = impedance * (inside[normal] - face.venting_speed),
-               excess = error * inside[energy] - target;
-  const double standing = larger(smaller(excess, larger(wave, 0)), smaller(wave, 0));
-  outside[energy] = (target + (1 - face.relaxation) * standing) / error;
-  if (2 * impedance * inside[normal] + inside[energy] - outside[energy] >= 0) return outside;
-
-  for (int n = along_r; n <= along_theta; ++n) outside[n] = n == normal ? outside[n] : far[n];
-  outside[amount] = far[amount] * std::pow(error * outside[energy] / far[energy], 1 / gas.gamma) / error;
-  return outside;
-}
-
-/// An opening leaves the wave that enters free. In a ring wider than c/Omega, that lets an edge mode grow. So
-/// there the wave is drawn back to a remembered value, by compressing the gas `outside`. Larger changes drag
-/// that value along. A mean over time would not do: the orbital shift makes some modes seem to stand still.
-LANTERN_INLINE void steady_incoming_wave(const Fluxes<GasSystem>& kernel, const Beside<axis_r, 5>& at,
-                                         State<double, 5>& outside) {
-  const Gas& gas = kernel.system.physics;
-  const double spin = magnitude(at.own[along_theta]) * kernel.geometry.inverse_radius(at.cell);
-  const double slowness = reciprocal(gas.sound_speed(outside[amount], outside[energy], 0.0));
-  const double share = smaller(spin * kernel.geometry.width(at.cell, axis_r) * slowness - 0.75, 0.5);
-  if (share <= 0) return;
-  constexpr double play = 1 + 1.0 / 128;  // the mode saturates at a tenth of this
-  const double mach = larger(smaller(outside[along_r] * slowness, 1.0), -1.0);
-  const double wave = outside[energy] * std::exp(-gas.gamma * mach);  // p - rho c u, kept positive
-  const double ratio = *at.incoming > 0 ? larger(smaller(*at.incoming / wave, play), 1 / play) : 1;
-  if (at.advances) *at.incoming = ratio * wave;
-  outside[amount] *= 1 + share * (ratio - 1) / gas.gamma;
-  outside[energy] *= 1 + share * (ratio - 1);
 }
 
 /// The gas inside a share of a face through which a stream passes at `speed`; `inside` becomes that of the
@@ -192,20 +99,17 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
       const Cell first_ghost = at.cell.moved(kernel.layout(), axis, at.out);
       outside = reconstruct(first_ghost, at.own, ghost, at.outwards(face.outside[1])).lower;
     } else if (face.has_surroundings) {
-      outside = meet_surroundings<normal>(system.physics, passing, far, face, beyond.face_error(kernel, at));
-    } else if (beyond.work != 0) {
-      // Layered gas bears the weight of what lies beyond, or the least imbalance would drain it for ever.
-      const double layering = smaller(magnitude(std::log(ghost[energy] / at.own[energy])), 1.0);
-      outside[energy] *= std::pow(larger(smaller(far[energy] / at.own[energy], 2.0), 0.5), 0.5 * layering);
-    }
-    if constexpr (axis == axis_r) {
-      if (!is_fixed) steady_incoming_wave(kernel, at, outside);
+      outside = meet_surroundings(kernel, at, passing, far, face, beyond.face_error(kernel, at));
+    } else {
+      outside = meet_nothing(kernel, at, passing, far, beyond);
+      if constexpr (axis == axis_r) steady_incoming_wave(kernel, at, outside);
     }
     flux = flux_between(passing, outside);
     // An opening with no surroundings gives back only what has left through it, and is a wall to any more.
     if (one_way && -open * flux[amount] > at.returnable) {
       open = -at.returnable / flux[amount];
-      if (at.advances) *at.incoming = 0;  // or it would go on drawing the gas back against that wall
+      if (at.duration > 0)
+        *at.memory[incoming_wave] = 0;  // or it would go on drawing the gas back against that wall
       inside[normal] = passing[normal] + face.walled / (1 - open + tiny) * (inside[normal] - passing[normal]);
     }
     flux.scale(open);

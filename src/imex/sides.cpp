@@ -27,9 +27,9 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
     own.lost = {domain.device, size};
     own.lost.zero();
     if (std::is_same_v<System, LightSystem> || !is_open_to_gas(domain.problem, side)) continue;
-    for (const Memory& memory : memories(side)) {
-      memory.values = {domain.device, size};
-      memory.values.zero();
+    for (Buffer<double>& memory : own.memory) {
+      memory = {domain.device, size};
+      memory.zero();
     }
   }
 }
@@ -82,14 +82,14 @@ SideFaces<System> Sides<System>::faces(Side side, int group) const {
                       .values = own.flux.data() + System::side_flux_count * first};
   if (own.given.size() == 0) return {.faces = own.faces, .flux = flux};
   const auto distinct = static_cast<int>(cells_beside(own.sampled, side).cells());
-  return {own.faces,
-          own.given.data() + std::int64_t{distinct} * group,
-          distinct,
-          flux,
-          own.net_flux.data() + first,
-          own.lost.data() + first,
-          own.departed.data(),
-          own.incoming.data()};
+  SideFaces<System> result{own.faces,
+                           own.given.data() + std::int64_t{distinct} * group,
+                           distinct,
+                           flux,
+                           own.net_flux.data() + first,
+                           own.lost.data() + first};
+  for (int n = 0; n < memory_count; ++n) result.memory[n] = own.memory[n].data();
+  return result;
 }
 
 template <class System>

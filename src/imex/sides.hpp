@@ -21,15 +21,8 @@ class Sides {
   /// The integral of that over this rank's sides, and the same over time.
   double power() const { return integrate(&OneSide::net_flux); }
   double energy_lost() const { return integrate(&OneSide::lost); }
-
-  /// What a side remembers of each face, for checkpoints; empty unless it `is_open_to_gas`.
-  struct Memory {
-    const char *name, *units;
-    Buffer<double>& values;
-  };
-  std::array<Memory, 2> memories(Side side) {
-    return {{{"departed", "kg/m^2", sides_[side].departed}, {"incoming", "J/m^3", sides_[side].incoming}}};
-  }
+  /// For checkpoints; empty unless the side `is_open_to_gas`.
+  Buffer<double>& memory(Side side, int which) { return sides_[side].memory[which]; }
 
  private:
   struct OneSide {
@@ -38,7 +31,7 @@ class Sides {
     Box sampled;
     double relaxation = 0;
     Buffer<FaceOf<System>> given, staged;
-    Buffer<double> flux, net_flux, lost, departed, incoming;
+    Buffer<double> flux, net_flux, lost, memory[memory_count];
   };
 
   void sample(Side side, double time);

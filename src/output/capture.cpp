@@ -12,8 +12,11 @@ namespace {
 
 constexpr std::initializer_list<Axis> volume_axes{axis_theta, axis_r, axis_z};
 
-std::string side_path(Side side, const char* name) {
-  return fmt::format("sides/{}/{}", side_names[side], name);
+constexpr const char *memory_names[memory_count] = {"departed_mass", "incoming_wave", "gained_speed"},
+                     *memory_units[memory_count] = {"kg/m^2", "J/m^3", "m/s"};
+
+std::string memory_path(Side side, int which) {
+  return fmt::format("sides/{}/{}", side_names[side], memory_names[which]);
 }
 
 void add_light_fields(std::vector<OutputField>& list, const std::string& prefix, int first, int last) {
@@ -158,11 +161,11 @@ std::vector<OutputArray> Capture::state() {
   wall_arrays_.clear();
   for (const Side side : all_sides) {
     if (!is_open_to_gas(domain_.problem, side)) continue;
-    for (const auto& [name, units, values] : stepper_.gas->sides.memories(side))
-      arrays.push_back({side_path(side, name),
-                        units,
+    for (int n = 0; n < memory_count; ++n)
+      arrays.push_back({memory_path(side, n),
+                        memory_units[n],
                         {axis_theta, tangent_axis(side)},
-                        wall_arrays_.emplace_back(values.download())});
+                        wall_arrays_.emplace_back(stepper_.gas->sides.memory(side, n).download())});
   }
   domain_.device.wait();
   return arrays;
@@ -179,10 +182,11 @@ void Capture::restore(bool with_sides, const ArrayReader& read) {
   }
   for (const Side side : all_sides) {
     if (!with_sides || !is_open_to_gas(domain_.problem, side)) continue;
-    for (const auto& memory : stepper_.gas->sides.memories(side)) {
-      std::vector<double> values(memory.values.size());
-      read(side_path(side, memory.name), values);
-      memory.values.upload(values);
+    for (int n = 0; n < memory_count; ++n) {
+      Buffer<double>& memory = stepper_.gas->sides.memory(side, n);
+      std::vector<double> values(memory.size());
+      read(memory_path(side, n), values);
+      memory.upload(values);
     }
   }
 }

@@ -25,7 +25,9 @@ struct GasSystem {
   double least_density, least_energy;  // the last resort
   bool measures;                       // the signal rate, for the next step
   bool measures_sides;                 // even if the cells are left to a later kernel
-  const double* orbit;                 // by ring, the speed that orbital advection takes out; or null
+  double fall;                         // the most that gravity adds to a signal rate in a second
+  double cfl;
+  const double* orbit;  // by ring, the speed that orbital advection takes out; or null
 
   template <int axis, class Site, class Values>
   LANTERN_INLINE Values riemann(const Geometry& /*geometry*/, const Site& /*cell*/, const Values& left,
@@ -63,10 +65,13 @@ struct GasSystem {
                                   const Real& heat_kept = 1.0) const {
     const Real inverse_dz = geometry.axial_area(cell), crossings = geometry.crossing_rate(cell);
     const Real stiffness = (4.0 / 9) * trapped(geometry, cell, light_energy, light_per_metre);
-    Real rate = physics.sound_speed(state[amount], state[energy], stiffness) * crossings +
-                magnitude(state[along_r]) * geometry.radial_area(cell, true) +
-                magnitude(state[along_z]) * inverse_dz +
+    const Real moving =
+        magnitude(state[along_r]) * geometry.radial_area(cell, true) + magnitude(state[along_z]) * inverse_dz;
+    Real rate = physics.sound_speed(state[amount], state[energy], stiffness) * crossings + moving +
                 magnitude(state[along_theta]) * geometry.turn_rate(cell);
+    // Gas that has begun to fall may double its speed in the next step, and must not outrun that.
+    if (fall > 0)
+      rate = larger(rate, cfl * (rate + smaller(moving, rough_quotient(Real(cfl * fall), rate + tiny))));
     if (!driven) return rate;
     // Gas at rest must not outrun the step by what it gains during it, nor be cooled past zero.
     const Real power = heat_kept * heating(cell);

@@ -61,6 +61,7 @@ GasSystem gas_system_of(const Problem& problem, const double* heating) {
   const GasSettings& gas = problem.gas;
   GasSystem system{};
   system.physics = gas_of(problem);
+  system.cfl = problem.time.cfl;
   system.driven = !gas.heating.is_zero();
   system.heating = {heating, gas.heating.constant().value_or(0)};
   return system;

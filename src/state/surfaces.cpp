@@ -22,6 +22,13 @@ struct Claim {
     result.flatten(normal_axis(side), problem.grid.beyond(side, depth));
     return result;
   }
+  /// As near to the faces as the initial fields can be relied on.
+  Lattice just_inside() const {
+    Lattice result = beside;
+    const double centre = (normal_axis(side) == axis_r ? beside.r : beside.z)[0];
+    result.flatten(normal_axis(side), std::lerp(problem.grid.beyond(side), centre, 1e-12));
+    return result;
+  }
   std::vector<double> sample(const Field& field) const { return field.sample(points(0), used); }
 
   /// Calls visit(face, cell), where the cell reads that face from sampled arrays.
@@ -54,8 +61,9 @@ bool any_varies(const std::vector<Patch>& patches, int axis) {
 
 /// What the side does not say of its surroundings, the gas that `start`s beside it does: their velocity, and
 /// their temperature if that is 0 K. A `pressure` of 0 means that there are none.
-GasFace opening(const Problem& problem, Side side, const State<double, 5>& start, double pressure,
-                double temperature) {
+/// `face_heat` is that gas's internal energy on the face itself, where layered gas is at their pressure.
+GasFace opening(const Problem& problem, Side side, const State<double, 5>& start, double face_heat,
+                double pressure, double temperature) {
   if (pressure == 0) return {.rule = FaceRule::opening, .outside = {start, start}};
   const Gas gas = gas_of(problem);
   const Axis axis = normal_axis(side);
@@ -64,7 +72,7 @@ GasFace opening(const Problem& problem, Side side, const State<double, 5>& start
   far[amount] = temperature > 0 ? far[energy] / (gas.specific_heat * temperature)
                                 : start[amount] * far[energy] / start[energy];
   // The Riemann invariant u + 2c/(gamma - 1) is carried out.
-  const double cooling = std::pow(far[energy] / start[energy], 0.5 * (gas.gamma - 1) / gas.gamma);
+  const double cooling = std::pow(far[energy] / face_heat, 0.5 * (gas.gamma - 1) / gas.gamma);
   const double gain =
       2 / (gas.gamma - 1) * gas.sound_speed(start[amount], start[energy], 0.0) * (1 - cooling);
   return {.rule = FaceRule::opening,
@@ -76,10 +84,11 @@ GasFace opening(const Problem& problem, Side side, const State<double, 5>& start
 void sample_opening(const Claim& claim, const Condition& condition, std::vector<GasFace>& faces) {
   const std::vector<double> pressure = claim.sample(condition.pressure.value_or(0)),
                             temperature = claim.sample(condition.temperature);
-  const GasSample initial(claim.problem, claim.problem.initial, claim.beside, claim.used);
+  const GasSample initial(claim.problem, claim.problem.initial, claim.beside, claim.used),
+      on_face(claim.problem, claim.problem.initial, claim.just_inside(), claim.used);
   claim.each_face([&](std::size_t face, const Cell& cell) {
-    faces[face] =
-        opening(claim.problem, claim.side, claim.gas_at(initial, cell), pressure[face], temperature[face]);
+    faces[face] = opening(claim.problem, claim.side, claim.gas_at(initial, cell),
+                          claim.gas_at(on_face, cell)[energy], pressure[face], temperature[face]);
   });
 }
 
@@ -193,9 +202,10 @@ std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side
              .outside = {*state, *state},
              .surface = has_surface ? faces[shared.face].surface : *state};
     } else if (shared.open_share > 0) {
-      const GasSample initial(problem, problem.initial, claim.beside.point(shared.face));
-      own = opening(problem, side, load_state<Gas::count>(Cell{}, initial.state.data(), 1), shared.pressure,
-                    shared.temperature);
+      const GasSample initial(problem, problem.initial, claim.beside.point(shared.face)),
+          on_face(problem, problem.initial, claim.just_inside().point(shared.face));
+      own = opening(problem, side, load_state<Gas::count>(Cell{}, initial.state.data(), 1),
+                    on_face.state[energy], shared.pressure, shared.temperature);
       own.walled = 1 - shared.open_share;
     }
     own.inlet = shared.inlet;

@@ -113,8 +113,38 @@ def test_a_layered_disc_keeps_its_temperature(lantern, side):
     assert change(lantern.run(layered_disc(side, 128, 24, 20))) < 4e-4
 
 
+@pytest.mark.parametrize("has_pressure", [False, True])
+def test_inertial_waves_in_a_layered_disc_die_away_between_open_sides(lantern, has_pressure):
+    case = layered_disc(OPEN, 1, 1, 40)
+    side = OPEN | ({"pressure": case["initial"]["pressure"]} if has_pressure else {})
+    case = merged(
+        case,
+        grid={"r": span(24, 0.6, 0.8), "z": span(12, 0, 0.09)},
+        initial={"velocity_r": "1e-6*sin(9*r)*cos(40*z)"},
+        boundaries={"r_min": side, "r_max": side, "z_max": REFLECT},
+    )
+    assert np.abs(lantern.run(case).last["velocity_r"]).max() < 1e-7
+
+
+@pytest.mark.parametrize("excess", [1, 1.01])
+def test_a_spinning_column_stays_calm_in_its_surroundings(lantern, excess):
+    profile = "exp(2*(r^2 - 1))"
+    case = merged(
+        cylinder(span(24), span(12, 0, 0.5), r_max=OPEN | {"pressure": f"{excess}*{profile}"}),
+        gas=FLOW,
+        initial={
+            "density": profile,
+            "pressure": profile,
+            "velocity_theta": "2*r",
+            "velocity_r": "1e-6*sin(9*r)*cos(2*pi*z)",
+        },
+        time={"end": 24 * np.pi},
+    )
+    assert np.abs(lantern.run(case).last["velocity_r"]).max() < 1e-5
+
+
 @pytest.mark.parametrize("side", [REFLECT, OPEN], ids=["mirrors", "open"])
-def test_so_does_a_coarse_one_that_is_disturbed_in_three_dimensions(lantern, side):
+def test_a_coarse_layered_disc_that_is_disturbed_in_three_dimensions_keeps_its_temperature(lantern, side):
     case = merged(
         layered_disc(side, 48, 12, 8),
         grid={"theta": {"cells": 6, "max": 1}},

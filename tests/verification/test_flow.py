@@ -83,7 +83,7 @@ def test_gas_that_falls_away_from_a_floor_stays_on_its_adiabat(lantern):
     assert worst(result.last["pressure"], result.last["density"] ** GAMMA) < 0.06
 
 
-@pytest.mark.parametrize("cells", [1, 16, 64])
+@pytest.mark.parametrize("cells", [1, 2, 4, 16, 64])
 def test_cold_gas_that_falls_onto_a_floor_loses_no_entropy(lantern, cells):
     """The lowest cell gathers speed that no mass flux pays for."""
     state = {"density": 1, "pressure": 1}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import ive, jnp_zeros, jv
 
-from lantern_verification.cases import PERIODIC, along_x, cylinder, fixed, merged, span, tube
+from lantern_verification.cases import OPEN, PERIODIC, along_x, cylinder, fixed, merged, span, tube
 from lantern_verification.discs import GAMMA, STAR, UNIT_GAS, annulus
 from lantern_verification.measures import centres, conserved, l1, volumes, worst
 
@@ -33,6 +33,28 @@ def test_a_ring_spreads_as_lynden_bell_and_pringle_found(lantern):
     assert error < 0.0025
     before, after = conserved(result.first, GAMMA), conserved(result.last, GAMMA)
     assert worst(after["angular momentum"], before["angular momentum"]) < 1e-13
+
+
+def test_a_disc_drains_through_open_sides_as_one_that_feels_no_torque_there(lantern):
+    """With nu = nu_1 r, the torque diffuses evenly in x = sqrt(r). Here it starts uniform."""
+    nu, cold = 2e-5, 1e-4
+    case = merged(
+        annulus(64, 1, 1, 4),
+        gas=UNIT_GAS
+        | {
+            "gravity": {"masses": [STAR]},
+            "viscosity": f"{nu}*r",
+            "cooling": {"temperature": cold, "time": 0},
+        },
+        initial={"density": "r^-1.5", "temperature": cold, "velocity_theta": f"sqrt(1/r - 1.5*{cold})"},
+        boundaries={"r_min": OPEN, "r_max": OPEN},
+        time={"end": 1 / (0.75 * nu * np.pi**2)},
+    )
+    result = lantern.run(case)
+    r, density = result.last["r"], result.last["density"].ravel()
+    exact = 4 / np.pi / np.e * np.sin(np.pi * (np.sqrt(r) - 1)) * r**-1.5
+    assert l1(density, exact) < 0.05
+    assert density[-1] < density[-2]
 
 
 def test_couette_flow_and_its_heat_converge(lantern):
