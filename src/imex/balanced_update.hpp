@@ -8,27 +8,30 @@
 
 namespace lantern {
 
-/// Beyond the state, a face carries these of its cell, and a theta flux the wind's stress. A change holds the
-/// extra fluxes' sums, then the votes and gravity's work.
+/// Beyond the state, a face carries three things of its cell, and gravity's work across it. A flux goes on
+/// with that work on its mass, and along theta the wind's stress. A change holds the extra fluxes' sums, and
+/// the votes.
 enum BalancedComponent : int {
   face_force = Gas::count,
   face_vote,
   face_hoop,
-  wind_stress = Gas::long_flux_count,
-  vote_sum = Gas::long_flux_count,
-  work_sum,
+  face_work,
+  work_flux = Gas::long_flux_count,
+  wind_stress,
+  work_sum = work_flux,
+  vote_sum,
   balanced_width
 };
 
 /// The interval that crosses a cell's lower or upper face.
 template <int axis, class Site>
-LANTERN_INLINE Interval<typename Site::Real> interval_at(const Fluxes<GasSystem>& kernel, const Site& cell,
-                                                         bool upper) {
-  const Geometry& geometry = kernel.geometry;
+LANTERN_INLINE Interval<typename Site::Real> interval_at(const Geometry& geometry, const Site& cell,
+                                                         bool upper,
+                                                         const Faces<typename Site::Real>& gravity_work) {
   const Site above = cell.moved(geometry.layout, axis, upper ? 1 : 0);
   const typename Site::Real own = 0.5 * geometry.width(cell, axis),
                             other = geometry.spacing(above, axis) - own;
-  return {.gravity_work = kernel.system.gravity.work_into(geometry.layout, above, axis),
+  return {.gravity_work = upper ? gravity_work.upper : gravity_work.lower,
           .log_ratio = axis == axis_r ? geometry.log_spacing(above) : 0.0,
           .left_length = upper ? own : other,
           .right_length = upper ? other : own};
@@ -44,21 +47,19 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
   const Gas& gas = kernel.system.physics;
   const GravityView& gravity = kernel.system.gravity;
   auto steps = kernel.differences<axis>(below, own, above);
-  Faces<Real> held_up{0.0, 0.0};
+  const Faces<Real> work = gravity.work_across(geometry.layout, cell, axis);
+  Faces<Real> held_up{0.0, 0.0}, denser{0.0, 0.0};
   Real force = 0.0, unsupported = 0.0;
   if constexpr (axis == axis_theta) {
-    if (gravity.work[axis] != nullptr) {
-      const Real work = gravity.work_into(geometry.layout, cell, axis) +
-                        gravity.work_into(geometry.layout, cell.moved(geometry.layout, axis, 1), axis);
-      force = 0.5 * geometry.turn_scalar * geometry.inverse_radius(cell) * own[amount] * work;
-    }
+    force =
+        0.5 * geometry.turn_scalar * geometry.inverse_radius(cell) * own[amount] * (work.lower + work.upper);
   } else if (axis == axis_r || gravity.work[axis] != nullptr) {
     // Each half cell feels what holds up its share of the balance, and for the rest plain gravity. The hoop
     // stress already holds the plain centrifugal force.
     const Real swirl = axis == axis_r ? square(own[along_theta]) * geometry.inverse_radius(cell) : 0.0;
     const auto half_cell = [&](bool upper, const State<Real, 5>& left, const State<Real, 5>& right,
                                State<Real, 5>& step) LANTERN_INLINE_LAMBDA {
-      const Interval<Real> interval = interval_at<axis>(kernel, cell, upper);
+      const Interval<Real> interval = interval_at<axis>(geometry, cell, upper, work);
       const Balance<Real> found = balance<along_r + axis>(gas, left, right, interval);
       const Real share = upper ? found.left : found.right,
                  length = upper ? interval.left_length : interval.right_length;
@@ -68,15 +69,15 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
           pull - found.support * (pull + swirl) + (found.support - found.weight) * found.work * per_length;
       const Real area = axis == axis_r ? geometry.radial_area(cell, upper) : geometry.axial_area(cell);
       step[energy] = step[energy] - (found.left + found.right);
-      step[amount] = step[amount] - (found.left * left[amount] * reciprocal(left[energy]) +
-                                     found.right * right[amount] * reciprocal(right[energy]));
+      step[amount] = step[amount] - (found.left_density + found.right_density);
       force = force + area * ((gas.gamma - 1) * share + own[amount] * length * rest);
       if (gravity.work[axis] != nullptr)
         unsupported = unsupported + (1.0 - found.weight) * length * (pull + swirl);
-      return share;
+      (upper ? held_up.upper : held_up.lower) = share;
+      (upper ? denser.upper : denser.lower) = upper ? found.left_density : found.right_density;
     };
-    held_up.lower = half_cell(false, below, own, steps.lower);
-    held_up.upper = half_cell(true, own, above, steps.upper);
+    half_cell(false, below, own, steps.lower);
+    half_cell(true, own, above, steps.upper);
   }
 
   State<Real, 5> slope = kernel.limit(own, steps);
@@ -91,14 +92,14 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
   const auto plain = kernel.extrapolate<axis>(own, slope);
   Faces<State<Real, balanced_width>> result{resized<balanced_width>(plain.lower),
                                             resized<balanced_width>(plain.upper)};
-  result.lower[energy] = result.lower[energy] - held_up.lower;
-  result.upper[energy] = result.upper[energy] + held_up.upper;
   if (axis != axis_theta) {
+    result.lower[energy] = result.lower[energy] - held_up.lower;
+    result.upper[energy] = result.upper[energy] + held_up.upper;
     // The density follows at the cell's temperature, which leaves little to its slope even in coarse layers.
-    const Real coldness = own[amount] * reciprocal(own[energy]);
-    result.lower[amount] = result.lower[amount] - coldness * held_up.lower;
-    result.upper[amount] = result.upper[amount] + coldness * held_up.upper;
+    result.lower[amount] = result.lower[amount] - denser.lower;
+    result.upper[amount] = result.upper[amount] + denser.upper;
   }
+  result.lower[face_work] = work.lower;
   result.lower[face_force] = result.upper[face_force] = force;
   if constexpr (axis == axis_theta) {
     // The hoop stress takes the cell's own density, as gravity does. Any other would upset their balance by
@@ -112,7 +113,7 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
 }
 
 struct BalancedUpdate : Update<GasSystem> {
-  static constexpr int flux_count = Gas::long_flux_count, width = balanced_width;
+  static constexpr int flux_count = work_flux + 1, width = balanced_width;
   static constexpr bool needs_many_registers = true, tallies_sum = true;
   template <class Site>
   using Wide = State<typename Site::Real, width>;
@@ -128,8 +129,10 @@ struct BalancedUpdate : Update<GasSystem> {
 
   template <int axis, class Site>
   LANTERN_INLINE Wide<Site> flux(const Site& cell, const Wide<Site>& left, const Wide<Site>& right) const {
-    auto result = resized<width>(unless_on_side<axis>(
-        cell, system.physics.flux<along_r + axis, flux_count>(resized<count>(left), resized<count>(right))));
+    auto result =
+        resized<width>(unless_on_side<axis>(cell, system.physics.flux<along_r + axis, Gas::long_flux_count>(
+                                                      resized<count>(left), resized<count>(right))));
+    result[work_flux] = 0.5 * result[amount] * right[face_work];
     if constexpr (axis == axis_theta) {
       // Theta momentum must share the mass's weight, or fast rotation would magnify the difference by the
       // cube of its Mach number. A uniform wind, which has v_theta = dv_r/dtheta, then needs 1/cos h times
@@ -196,14 +199,12 @@ struct BalancedUpdate : Update<GasSystem> {
   /// potential.
   template <int axis, int upper, class Site>
   LANTERN_INLINE void cross(const Site& cell, const Wide<Site>& flux, Wide<Site>& change) const {
-    const auto area = add_flux<axis, upper>(geometry, cell, resized<flux_count>(flux), change);
+    const auto area = add_flux<axis, upper>(geometry, cell, resized<Gas::long_flux_count>(flux), change);
     if constexpr (axis == axis_theta) {
       change[along_theta] =
           change[along_theta] + area * (flux[wind_stress] + (1 - geometry.half_secant) * flux[along_theta]);
     }
-    if (system.gravity.work[axis] == nullptr) return;
-    const auto work = system.gravity.work_into(layout(), cell.moved(layout(), axis, upper), axis);
-    change[work_sum] = change[work_sum] + (upper ? -0.5 : 0.5) * area * flux[amount] * work;
+    change[work_sum] = change[work_sum] + (upper ? -area : area) * flux[work_flux];
   }
 
   /// The blend of the states' own heats. That of their blend, `start`, also holds the motion lost in mixing

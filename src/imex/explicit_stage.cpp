@@ -190,7 +190,7 @@ void ExplicitStage<System>::apply(const Pass<System>& pass) {
     sides.set_time(pass.time);
     update_behind_messages(pass, cargo(pass));
   } else {
-    std::exchange(is_measured_, false) ? domain_.device.follow(Stream::side) : measure(pass);
+    measure(pass);
     update(pass, all);
   }
   if (filters && filter_.rings() > 0) filter(pass);
@@ -205,17 +205,6 @@ void ExplicitStage<System>::filter(const Pass<System>& pass) {
   Pass<System> inner = pass;
   inner.base = {{pass.out, 1, true}};
   combine(inner, domain_.layout.box().with(axis_r, 0, filter_.rings()));
-}
-
-template <class System>
-void ExplicitStage<System>::begin_early(const Pass<System>& pass) {
-  Device& device = domain_.device;
-  if (!device.is_gpu() || domain_.world.size() > 1) return;
-  device.stream = Stream::side;
-  device.follow(Stream::main);
-  measure(pass);
-  device.stream = Stream::main;
-  is_measured_ = true;
 }
 
 template <class System>

@@ -44,9 +44,6 @@ class ExplicitStage {
 
   /// Collective.
   void apply(const Pass<System>& pass);
-  /// Lets the next `apply`, of this pass, find its ghosts and sides beside the work that is queued until
-  /// then.
-  void begin_early(const Pass<System>& pass);
   /// Only finds the flux through the sides. Collective.
   void measure(const Pass<System>& pass);
   /// Only blends, and completes if asked to.
@@ -76,7 +73,7 @@ class ExplicitStage {
   std::optional<Transfer> thin_halo_;  // one cell deep, which is all that a predictor reads
   AxisFilter filter_;
   AxisRule axis_rule_;
-  bool axis_is_remote_ = false, is_measured_ = false;
+  bool axis_is_remote_ = false;
   Box interior_;  // the cells that need no message
 };
 

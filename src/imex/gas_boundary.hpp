@@ -26,7 +26,7 @@ LANTERN_INLINE double energy_leaving(const Fluxes<GasSystem>& kernel, const Besi
                                      const GasFlux& flux) {
   const GravityView& gravity = kernel.system.gravity;
   if (gravity.potential == nullptr || !gravity.is_conservative) return flux[energy];
-  const double work = at.out * interval_at<axis>(kernel, at.cell, at.out > 0).gravity_work;
+  const double work = at.out * interval_beside(kernel, at).gravity_work;
   return flux[energy] + flux[amount] * (gravity.potential_at(kernel.layout(), at.cell) - 0.5 * work);
 }
 

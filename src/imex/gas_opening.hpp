@@ -6,6 +6,14 @@
 
 namespace lantern {
 
+/// The interval that crosses the outer face of the cell beside a side, or its inner one.
+template <int axis>
+LANTERN_INLINE Interval<double> interval_beside(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at,
+                                                bool outer = true) {
+  return interval_at<axis>(kernel.geometry, at.cell, outer == (at.out > 0),
+                           kernel.system.gravity.work_across(kernel.layout(), at.cell, axis));
+}
+
 /// The gas beside a side, continued at its own temperature in balance with gravity and its swirl. A plain
 /// copy would flatten the last cell's slopes, and stir gas that should stay put.
 template <int axis>
@@ -15,11 +23,11 @@ struct Continuation {
 
   LANTERN_INLINE Continuation(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at) : ghost(at.own) {
     if (at.is_predictor) return;
-    const Interval<double> interval = interval_at<axis>(kernel, at.cell, at.out > 0);
+    const Interval<double> interval = interval_beside(kernel, at);
     work = interval.gravity_work;
     if (axis == axis_r && at.own[along_theta] != 0) {
       // Swirl goes on as the power of r that it has inside, between a free vortex's and a solid body's.
-      const double inner = at.out * interval_at<axis>(kernel, at.cell, at.out < 0).log_ratio;
+      const double inner = at.out * interval_beside(kernel, at, false).log_ratio;
       const double ratio = at.deeper[along_theta] / at.own[along_theta];
       const double power = kernel.layout().cells[axis] > 1 && ratio > 0 ? -std::log(ratio) / inner : 1;
       ghost[along_theta] *= std::exp(larger(smaller(power, 1.0), -1.0) * at.out * interval.log_ratio);
@@ -98,7 +106,7 @@ LANTERN_INLINE State<double, 5> meet_nothing(const Fluxes<GasSystem>& kernel, co
                                              State<double, 5> inside, const State<double, 5>& start,
                                              const Continuation<axis>& beyond) {
   if (beyond.work == 0) return inside;
-  const double gravity = magnitude(interval_at<axis>(kernel, at.cell, at.out > 0).gravity_work);
+  const double gravity = magnitude(interval_beside(kernel, at).gravity_work);
   const double borne = smaller(4 * magnitude(beyond.work) / (gravity + tiny) - 1, 1.0);
   if (borne <= 0) return inside;
   const double layering = smaller(magnitude(std::log(beyond.ghost[energy] / at.own[energy])), 1.0);

@@ -40,11 +40,8 @@ struct OrbitalUpdate : BalancedUpdate {
     const Values<Site> own = read(cell);
     const auto w = orbit(cell), turning = own[amount] * w * geometry.inverse_radius(cell);
     change[along_r] = change[along_r] + turning * (2.0 * own[along_theta] - w);
-    if (system.gravity.work[axis_theta] != nullptr) {
-      const auto work = system.gravity.work_into(layout(), cell, axis_theta) +
-                        system.gravity.work_into(layout(), cell.moved(layout(), axis_theta, 1), axis_theta);
-      change[work_sum] = change[work_sum] + 0.5 * geometry.turn_scalar * turning * work;
-    }
+    const auto work = system.gravity.work_across(layout(), cell, axis_theta);
+    change[work_sum] = change[work_sum] + 0.5 * geometry.turn_scalar * turning * (work.lower + work.upper);
     BalancedUpdate::finish(cell, change, tally);
   }
 

@@ -186,7 +186,17 @@ void Stepper::launch_exchange(const CoupleArguments& arguments) const {
 
 void Stepper::couple(const Stage& stage, const Moment& moment) {
   Pass<LightSystem> pass = light_pass(stage, moment);
-  if (gas && stage.flux != 0 && (moment.substeps == 1 || moment.last)) light->begin_early(pass);
+  // Neither explicit part reads what the other writes. Where no messages need the second stream, they
+  // overlap.
+  Device& device = domain_.device;
+  const bool overlaps =
+      gas && domain_.world.size() == 1 && (moment.substeps == 1 || moment.last) && !getenv("SERIAL");
+  if (overlaps) {
+    device.stream = Stream::side;
+    device.follow(Stream::main);
+  }
+  stage.flux == 0 ? light->combine(pass) : light->apply(pass);
+  device.stream = Stream::main;
 
   CoupleArguments arguments = exchange(pass.systems[0].path, pass.monitor);
   arguments.gas.measures = gas && moment.last;
@@ -200,7 +210,7 @@ void Stepper::couple(const Stage& stage, const Moment& moment) {
   arguments.light_in = fields_.light[stage.star][0];
   arguments.light_out = fields_.light[stage.out][0];
 
-  stage.flux == 0 ? light->combine(pass) : light->apply(pass);
+  if (overlaps) device.follow(Stream::side);
   launch_exchange(arguments);
 }
 

@@ -55,6 +55,7 @@ struct Balance {
   /// The rise in pressure that the forces hold up, times the weight, in the two half cells. It is shared by
   /// mass.
   Real left, right;
+  Real left_density, right_density;  // the same in density, at each cell's temperature
   /// 1 wherever the forces nearly cancel, however cold the gas. There the interval's own work must stand for
   /// them, profile or none: a force that jumped with the weight would pump epicycles.
   Real support;
@@ -64,37 +65,55 @@ struct Balance {
 template <int normal, class Real>
 LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left, const State<Real, 5>& right,
                                      const Interval<Real>& interval) {
-  const auto always = Real(0.0) < 1.0;
-  const Real per_heat = reciprocal(left[energy]), heat_ratio = right[energy] * per_heat;
-  const LogarithmicMean<Real> pressure(1.0, heat_ratio, always);
-  const LogarithmicMean<Real> temperature(right[amount], heat_ratio * left[amount], always);
-  const Real density =
-      1 / (gas.gamma - 1) * left[amount] *
-      (right[amount] * pressure.above * temperature.below * reciprocal(pressure.below * temperature.above));
+  // Both weights vanish where the pressure rises by seven times what the forces could hold.
+  const Real rise = right[energy] - left[energy];
+  Real most_work = magnitude(interval.gravity_work);
+  if (normal == along_r)
+    most_work =
+        most_work + 0.5 * interval.log_ratio * (square(left[along_theta]) + square(right[along_theta]));
+  const auto may_hold =
+      (gas.gamma - 1) * magnitude(rise) < 7.0 * larger(left[amount], right[amount]) * most_work;
+  if (!any(may_hold)) return {0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
+
+  const Real left_coldness = left[amount] * reciprocal(left[energy]),
+             right_coldness = right[amount] * reciprocal(right[energy]);
+  const LogarithmicMean<Real> pressure(left[energy], right[energy], may_hold);
+  const LogarithmicMean<Real> coldness(left_coldness, right_coldness, may_hold);
+  // L(1/a, 1/b) = L(a, b)/(a b)
+  const Real density = 1 / (gas.gamma - 1) * (left_coldness * pressure.above) *
+                       (right_coldness * coldness.below * reciprocal(pressure.below * coldness.above));
   Real work = interval.gravity_work;
   if (normal == along_r) work = work + swirl_work(left, right, interval.log_ratio);
 
-  // The weight falls from 1 to 0 as the departure grows from a quarter to a half of the terms, or of the
-  // mean pressure. Against the lesser of two far apart, it would be a switch too stiff for the step.
-  const Real rise = right[energy] - left[energy], held = density * work;
-  const Real excess = 4.0 * magnitude(rise - held);
-  const Real forces = density * larger(magnitude(interval.gravity_work), magnitude(work));
-  const Real imbalance = rough_quotient(excess, magnitude(rise) + forces + tiny);
-  // So it does as the flow through the face passes Mach 1, where the profile would let it empty a cell.
-  const Real ram = larger(left[amount] * square(left[normal]) * per_heat,
-                          rough_quotient(right[amount] * square(right[normal]), right[energy]));
-  const Real departure = larger(rough_quotient(excess * per_heat * pressure.below, pressure.above),
-                                1 / (gas.gamma * (gas.gamma - 1)) * ram);
-  const Real support = smaller(larger(2.0 - imbalance, 0.0), 1.0);
-  Real weight = smaller(larger(2.0 - departure, 0.0), support);
-  const Real most =
-      magnitude(rise) + 0.25 * smaller(left[energy], right[energy]);  // keeps the faces positive
-  if (const auto over = weight * magnitude(held) > most; any(over))
-    weight = select(over, most * reciprocal(magnitude(held) + tiny), weight);
+  // The weights fall from 1 to 0 as the departure grows from a quarter to three quarters of the terms, or to
+  // half of the mean pressure. A narrower range, or the lesser of two pressures, would be a switch too stiff
+  // for the step. So they do as the flow through the face passes Mach 1, where the profile would let it empty
+  // a cell.
+  const Real held = density * work, excess = 4.0 * magnitude(rise - held);
+  const Real terms = magnitude(rise) + density * larger(magnitude(interval.gravity_work), magnitude(work));
+  const Real left_ram = left_coldness * square(left[normal]),
+             right_ram = right_coldness * square(right[normal]);
+  const double sonic_ram = gas.gamma * (gas.gamma - 1);
+  const auto is_close = may_hold && 2.0 * excess < terms && 2.0 * excess < left[energy] &&
+                        2.0 * excess < right[energy] && left_ram + right_ram < 0.5 * sonic_ram;
+  Real support = 1.0, weight = 1.0;
+  if (any(!is_close)) {
+    const Real departure = larger(rough_quotient(excess * pressure.below, pressure.above),
+                                  1 / sonic_ram * larger(left_ram, right_ram));
+    support =
+        select(may_hold, smaller(larger(1.5 - 0.5 * rough_quotient(excess, terms + tiny), 0.0), 1.0), 0.0);
+    weight = smaller(larger(2.0 - departure, 0.0), support);
+    // This keeps the faces positive.
+    const Real most = magnitude(rise) + 0.25 * smaller(left[energy], right[energy]);
+    if (const auto over = weight * magnitude(held) > most; any(over))
+      weight = select(over, most * reciprocal(magnitude(held) + tiny), weight);
+  }
   const Real left_mass = left[amount] * interval.left_length,
              right_mass = right[amount] * interval.right_length;
   const Real per_mass = weight * held * reciprocal(left_mass + right_mass);
-  return {weight, left_mass * per_mass, right_mass * per_mass, support, work};
+  const Real left_rise = left_mass * per_mass, right_rise = right_mass * per_mass;
+  return {weight,  left_rise, right_rise, left_rise * left_coldness, right_rise * right_coldness,
+          support, work};
 }
 
 }  // namespace lantern

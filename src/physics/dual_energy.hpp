@@ -32,20 +32,27 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
   }
   // Below this rho dv^2/e across a cell, the total energy errs by well under 1%.
   constexpr double resolved = 1.0 / 32;
+  const Real shear = larger(dot(steps.lower, steps.lower), dot(steps.upper, steps.upper));
+  const auto sheared = own[amount] * shear > resolved * own[energy];
+  const Real jump = larger(magnitude(steps.lower[energy]), magnitude(steps.upper[energy]));
+  const auto jumps = 3.0 * jump > own[energy];
+  // Most cells are too smooth for any of what follows.
+  if (!any(falling || sheared || jumps ||
+           magnitude(steps.lower[amount]) + magnitude(steps.upper[amount]) > 0.5 * own[amount]))
+    return 0.0;
+
   // A node of a hypersonic wave is hypersonic too: count the speed that is reached within 16 cells.
   constexpr double reach = 32 * 32;
   const Real motion = dot(own, own);
-  const Real shear = larger(dot(steps.lower, steps.lower), dot(steps.upper, steps.upper));
   auto cold = falling;
   if (is_hypersonic) {
-    cold = cold || (own[amount] * shear > resolved * own[energy] &&
-                    own[amount] * (motion + reach * dot(slope, slope)) > hypersonic_ratio * own[energy]);
+    cold = cold ||
+           (sheared && own[amount] * (motion + reach * dot(slope, slope)) > hypersonic_ratio * own[energy]);
   }
 
   // A shock is compression with a jump of a third in pressure (Colella and Woodward 1984). A kink of an
   // eighth of the speed is a collision or a slip line whose pressure has not yet risen, and its dissipation
   // is real too.
-  const Real jump = larger(magnitude(steps.lower[energy]), magnitude(steps.upper[energy]));
   const auto closes = [&](const Real& step) LANTERN_INLINE_LAMBDA {  // by more than round-off
     return own[amount] * (step * magnitude(step) + 1e-20 * motion) < -1e-20 * own[energy];
   };
@@ -57,9 +64,8 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
   const auto parting = falling && !closes(smaller(steps.lower[normal], steps.upper[normal]));
   steps.upper.add(-1.0, steps.lower);
   const Real kink = dot(steps.upper, steps.upper);
-  const auto shocked =
-      (compressed && 3.0 * jump > own[energy]) ||
-      (!parting && 64.0 * kink > motion + 4.0 * dot(slope, slope) && own[amount] * kink > own[energy]);
+  const auto shocked = (compressed && jumps) || (!parting && 64.0 * kink > motion + 4.0 * dot(slope, slope) &&
+                                                 own[amount] * kink > own[energy]);
   const Real vote = select(shocked || edge, select(falling, Real(+veto_in_fall), Real(+veto)),
                            select(cold, Real(1.0), Real(0.0)));
   return is_hypersonic ? vote : select(falling, vote, Real(0.0));

@@ -19,6 +19,13 @@ struct GravityView {
     return load(work[axis], shared_plane, layout, cell);
   }
   template <class Site>
+  LANTERN_INLINE Faces<typename Site::Real> work_across(const Layout& layout, const Site& cell,
+                                                        int axis) const {
+    if (work[axis] == nullptr) return {0.0, 0.0};
+    const auto own = cell.located(layout);
+    return {work_into(layout, own, axis), work_into(layout, own.moved(layout, axis, 1), axis)};
+  }
+  template <class Site>
   LANTERN_INLINE typename Site::Real potential_at(const Layout& layout, const Site& cell) const {
     return load(potential, shared_potential, layout, cell);
   }
