@@ -19,6 +19,7 @@ struct Beside {
   Cell cell;
   int out;  // the outward direction along the axis
   bool is_predictor;
+  double push = 0;  // the light's outward force on a unit volume of the gas
   State<double, count> own{}, deeper{};
   double returnable = 0;  // the largest mass flux that may come back through an opening
   double* memory[memory_count] = {};

@@ -28,6 +28,23 @@ struct SideFaces {
   }
 };
 
+/// The light that the gas is in, if any.
+struct Illumination {
+  const double *state, *free_path;
+  int groups;
+
+  /// Its force on a unit volume, from its flux in the frame of gas that moves at `speed` along the `normal`.
+  LANTERN_INLINE double push(const Layout& layout, const Cell& cell, int normal, double speed) const {
+    double force = 0;
+    for (int g = 0; g < groups; ++g) {
+      const auto light = load_state<Light::count>(cell, state + g * Light::count * layout.size, layout.size);
+      const double comoving = light[normal] - 4 / (3 * light_speed) * speed;
+      force += light[amount] * comoving / cell.load(free_path, g, layout.size);
+    }
+    return force;
+  }
+};
+
 /// What lies across the axis from the innermost ring.
 enum class AxisRule : int { none, mirror, opposite, between };
 
@@ -39,6 +56,7 @@ struct Boundary : Fluxes<System> {
 
   double* state;      // the same array as `in`
   const double* gas;  // where it evolves, for the light
+  Illumination light;
   SideFaces<System> sides[4];
   AxisRule axis_rule;
   double duration;  // the weight of this stage's flux in `lost`
@@ -120,6 +138,7 @@ struct Boundary : Fluxes<System> {
     at.own = at.outwards(read(at.cell));
     at.deeper = at.outwards(read(at.cell.moved(layout(), axis, layout().cells[axis] > 1 ? -at.out : 0)));
     at.duration = duration;
+    at.push = at.out * light.push(layout(), at.cell, at.normal, at.out * at.own[at.normal]);
     const bool remembers = side.memory[0] != nullptr;
     if (remembers) {
       for (int n = 0; n < memory_count; ++n) at.memory[n] = side.memory[n] + face;

@@ -112,6 +112,7 @@ void ExplicitStage<System>::close_sides(const Pass<System>& pass, bool with_side
     Boundary<System> kernel{fluxes(pass, group),
                             (*pass.in)[count * group],
                             pass.gas ? (*pass.gas)[0] : nullptr,
+                            pass.light,
                             {},
                             axis_rule_,
                             pass.duration,

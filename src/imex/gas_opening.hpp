@@ -14,8 +14,8 @@ LANTERN_INLINE Interval<double> interval_beside(const Fluxes<GasSystem>& kernel,
                            kernel.system.gravity.work_across(kernel.layout(), at.cell, axis));
 }
 
-/// The gas beside a side, continued at its own temperature in balance with gravity and its swirl. A plain
-/// copy would flatten the last cell's slopes, and stir gas that should stay put.
+/// The gas beside a side, continued at its own temperature in balance with gravity, swirl and the light's
+/// push. A plain copy would flatten the last cell's slopes, and stir gas that should stay put.
 template <int axis>
 struct Continuation {
   State<double, 5> ghost;
@@ -34,10 +34,11 @@ struct Continuation {
       work += swirl_work(at.own, ghost, interval.log_ratio);
     }
     work *= at.out;
-    if (work == 0) return;
+    if (work == 0 && at.push == 0) return;
     // Cold gas that is falling freely has no such profile, which shows in the pressure further in.
     const double most = 1 + 2 * magnitude(std::log(at.own[energy] / at.deeper[energy]));
-    const double heights = work * at.own[amount] / ((kernel.system.physics.gamma - 1) * at.own[energy]);
+    const double held = work * at.own[amount] + at.push * (interval.left_length + interval.right_length);
+    const double heights = held / ((kernel.system.physics.gamma - 1) * at.own[energy]);
     const double rise = std::exp(larger(smaller(heights, most), -most));
     ghost[amount] *= rise;
     ghost[energy] *= rise;

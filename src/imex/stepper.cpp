@@ -76,9 +76,11 @@ double Stepper::correction_share(int substeps) const {
   return 0.5 * substeps / (substeps - 1 + plan_.stages.back().time);
 }
 
-Pass<GasSystem> Stepper::gas_pass(double time, double weight, double duration) const {
+Pass<GasSystem> Stepper::gas_pass(int from, double time, double weight, double duration) const {
   Pass<GasSystem> pass;
   pass.systems = {fields_.gas_system};
+  pass.in = &fields_.gas[from];
+  if (light) pass.light = {fields_.light[from][0], fields_.free_path[0], domain_.problem.groups()};
   pass.monitor = monitor(duration);
   pass.weight = weight;
   pass.time = time;
@@ -87,8 +89,7 @@ Pass<GasSystem> Stepper::gas_pass(double time, double weight, double duration) c
 }
 
 void Stepper::predict_drift(double time, double size, double duration) {
-  Pass<GasSystem> pass = gas_pass(time, size, duration);
-  pass.in = &fields_.gas[0];
+  Pass<GasSystem> pass = gas_pass(0, time, size, duration);
   pass.base = {{pass.in, 1, false}};
   pass.out = &fields_.drift;
   terms->add_to(pass, gas->sides);
@@ -103,19 +104,18 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
   std::vector<Weighted> base = terms_in(fields_.gas, stage);
   if (!gas || stage.flux == 0) return base;
   const double time = moment.start + stage.time * moment.size;
-  Pass<GasSystem> pass = gas_pass(time, stage.flux * moment.size, stage.flux_share * moment.size);
+  Pass<GasSystem> pass = gas_pass(stage.from, time, stage.flux * moment.size, stage.flux_share * moment.size);
   if (moment.substeps > 1) {
     const double share = moment.last ? correction_share(moment.substeps) : 0;
     base.push_back({&fields_.drift, stage.flux / moment.substeps - share, true});
     if (!moment.last) return base;
     const double weight = share * moment.size * moment.substeps;
-    pass = gas_pass(time, weight, weight);
+    pass = gas_pass(stage.from, time, weight, weight);
     pass.drifted = 1 - share;
   }
   pass.systems[0].measures = moment.last && !terms->measures();
   pass.systems[0].measures_sides = moment.last;
   pass.is_predictor = stage.is_predictor;
-  pass.in = &fields_.gas[stage.from];
   pass.base = base;
   pass.out = &fields_.gas[stage.star];
   pass.completes = !light;
@@ -215,9 +215,8 @@ void Stepper::couple(const Stage& stage, const Moment& moment) {
 }
 
 void Stepper::measure_inflow(double time) {
-  Pass<GasSystem> pass = gas_pass(time, 0, 0);
+  Pass<GasSystem> pass = gas_pass(0, time, 0, 0);
   pass.systems[0].measures = true;
-  pass.in = &fields_.gas[0];
   gas->measure(pass);
 }
 

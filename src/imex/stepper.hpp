@@ -37,7 +37,7 @@ class Stepper {
 
   Monitor monitor(double weight) const { return {report_, stamp_, weight, stage_share_, band_}; }
   void advance(double time, double size, int substeps);
-  Pass<GasSystem> gas_pass(double time, double weight, double duration) const;
+  Pass<GasSystem> gas_pass(int from, double time, double weight, double duration) const;
   void predict_drift(double time, double size, double duration);
   std::vector<Weighted> move_gas(const Stage& stage, const Moment& moment);
   Pass<LightSystem> light_pass(const Stage& stage, const Moment& moment) const;
