@@ -60,7 +60,7 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
     const auto half_cell = [&](bool upper, const State<Real, 5>& left, const State<Real, 5>& right,
                                State<Real, 5>& step) LANTERN_INLINE_LAMBDA {
       const Interval<Real> interval = interval_at<axis>(geometry, cell, upper, work);
-      const Balance<Real> found = balance<along_r + axis>(gas, left, right, interval);
+      const Balance<Real> found = balance<along_r + axis>(gas, left, right, interval, kernel.system.is_lit);
       const Real share = upper ? found.left : found.right,
                  length = upper ? interval.left_length : interval.right_length;
       const Real per_length = reciprocal(interval.left_length + interval.right_length);

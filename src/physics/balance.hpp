@@ -64,7 +64,7 @@ struct Balance {
 
 template <int normal, class Real>
 LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left, const State<Real, 5>& right,
-                                     const Interval<Real>& interval) {
+                                     const Interval<Real>& interval, bool is_lit) {
   // Both weights vanish where the pressure rises by seven times what the forces could hold.
   const Real rise = right[energy] - left[energy];
   Real most_work = magnitude(interval.gravity_work);
@@ -98,11 +98,21 @@ LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left,
                         2.0 * excess < right[energy] && left_ram + right_ram < 0.5 * sonic_ram;
   Real support = 1.0, weight = 1.0;
   if (any(!is_close)) {
-    const Real departure = larger(rough_quotient(excess * pressure.below, pressure.above),
-                                  1 / sonic_ram * larger(left_ram, right_ram));
+    const Real mach_squared = 1 / sonic_ram * larger(left_ram, right_ram);
+    const Real departure = larger(rough_quotient(excess * pressure.below, pressure.above), mach_squared);
     support =
         select(may_hold, smaller(larger(1.5 - 0.5 * rough_quotient(excess, terms + tiny), 0.0), 1.0), 0.0);
     weight = smaller(larger(2.0 - departure, 0.0), support);
+    if (is_lit) {
+      // Light may bear half the weight for good. A profile that followed the support would then grow faster
+      // than the rise that it is taken from, and break the gas into steps. So where the cells resolve
+      // gravity's profile, it is kept whatever the support.
+      const Real gravity = density * magnitude(interval.gravity_work);
+      const Real coarseness = rough_quotient(4.0 * gravity * pressure.below, pressure.above);
+      const Real others = rough_quotient(larger(0.5 * magnitude(rise), density * most_work), gravity + tiny);
+      const Real unfit = larger(larger(coarseness, others), mach_squared);
+      weight = larger(weight, select(may_hold, smaller(2.0 - unfit, 1.0), 0.0));
+    }
     // This keeps the faces positive.
     const Real most = magnitude(rise) + 0.25 * smaller(left[energy], right[energy]);
     if (const auto over = weight * magnitude(held) > most; any(over))

@@ -67,6 +67,7 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
   survey = survey_initial_state(problem, domain.box, [&](const InitialBlock& block) { take(block); });
   gas_system = gas_system_of(problem, heating[0]);
   gas_system.gravity = gravity_.view();
+  gas_system.is_lit = problem.marches_light();
   if (problem.radiation && !exchange_is_linear(problem))
     opacities = opacities_of(*problem.radiation, device_storage());
   const bool warms = problem.radiation && problem.gas.evolve != Evolve::none && !problem.time.steady;

@@ -21,6 +21,7 @@ struct GasSystem {
   Coefficient heating;
   GravityView gravity;
   bool is_balanced;                    // takes the BalancedUpdate
+  bool is_lit;                         // by light that may bear some of its weight
   bool is_hypersonic;                  // somewhere, now or earlier, so that it uses dual energy too
   double least_density, least_energy;  // the last resort
   bool measures;                       // the signal rate, for the next step

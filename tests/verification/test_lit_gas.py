@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 
-from lantern_verification.cases import A_RAD, OPEN, R_GAS, SIGMA, C, cylinder, merged, span, tube, wall
+from lantern_verification.cases import (
+    A_RAD,
+    OPEN,
+    R_GAS,
+    SIGMA,
+    C,
+    cylinder,
+    merged,
+    span,
+    tube,
+    wall,
+)
 from lantern_verification.measures import worst
 
 PLASMA = {"evolve": "flow", "molar_mass": 0.6e-3, "gamma": 5 / 3}
@@ -11,7 +22,7 @@ PER_KELVIN = R_GAS / 0.6e-3  # p/(rho T)
 
 
 @pytest.mark.parametrize("top", [wall(0), OPEN], ids=["wall", "open"])
-@pytest.mark.parametrize(("eddington_ratio", "most"), [(0.2, 3e-4), (0.9, 0.008)])
+@pytest.mark.parametrize(("eddington_ratio", "most"), [(0.2, 3e-4), (0.5, 0.0015), (0.9, 0.008)])
 def test_light_thickens_a_scattering_atmosphere(lantern, eddington_ratio, most, top):
     """Its scale height, here 1 m, is that of gravity less the light's push."""
     temperature, density = 1e8, 1e-3
