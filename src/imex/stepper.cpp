@@ -189,8 +189,7 @@ void Stepper::couple(const Stage& stage, const Moment& moment) {
   // Neither explicit part reads what the other writes. Where no messages need the second stream, they
   // overlap.
   Device& device = domain_.device;
-  const bool overlaps =
-      gas && domain_.world.size() == 1 && (moment.substeps == 1 || moment.last) && !getenv("SERIAL");
+  const bool overlaps = gas && domain_.world.size() == 1 && (moment.substeps == 1 || moment.last);
   if (overlaps) {
     device.stream = Stream::side;
     device.follow(Stream::main);
