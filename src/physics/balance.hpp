@@ -109,7 +109,9 @@ LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left,
       // gravity's profile, it is kept whatever the support.
       const Real gravity = density * magnitude(interval.gravity_work);
       const Real coarseness = rough_quotient(4.0 * gravity * pressure.below, pressure.above);
-      const Real others = rough_quotient(larger(0.5 * magnitude(rise), density * most_work), gravity + tiny);
+      const Real rival = larger(0.5 * magnitude(rise), density * most_work);
+      const Real others =
+          rough_quotient(rival, larger(gravity, 0.25 * rival) + tiny);  // finite without gravity
       const Real unfit = larger(larger(coarseness, others), mach_squared);
       weight = larger(weight, select(may_hold, smaller(2.0 - unfit, 1.0), 0.0));
     }

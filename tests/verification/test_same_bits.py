@@ -153,13 +153,24 @@ def test_both_message_paths_give_the_same_bits_in_several_pieces(lantern, aware)
     assert checksum(3) == checksum(1)
 
 
+def assert_agree(result, reference):
+    found, expected = fields(result), fields(reference)
+    errors = {key: np.abs(found[key] - own).max() / (np.abs(own).max() or 1) for key, own in expected.items()}
+    assert {key: error for key, error in errors.items() if not error <= 1e-11} == {}
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", CASES)
 def test_gpu_agrees_with_cpu(lantern, name):
-    gpu, cpu = (fields(lantern.run(CASES[name](), "--device", device)) for device in ("cuda", "cpu"))
-    errors = {key: np.abs(gpu[key] - cpu[key]).max() / (np.abs(cpu[key]).max() or 1) for key in cpu}
-    print(errors)
-    assert {key: error for key, error in errors.items() if not error <= 1e-11} == {}
+    assert_agree(*(lantern.run(CASES[name](), "--device", device) for device in ("cuda", "cpu")))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_simd_lanes_agree_with_plain_arithmetic(lantern, name):
+    """Their quotients, like a GPU's, give NaN where IEEE's give infinity."""
+    assert_agree(
+        *(lantern.run(CASES[name](), "--device", "cpu", env=env) for env in ({}, {"LANTERN_SIMD": "scalar"}))
+    )
 
 
 @pytest.mark.gpu
