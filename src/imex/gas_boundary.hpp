@@ -95,6 +95,7 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
       passing = part_streams<normal>(inside, open, std::copysign(choking, inside[normal]), 0);
     }
     Values outside = passing;
+    double wave = huge;
     if (is_fixed) {
       const Cell first_ghost = at.cell.moved(kernel.layout(), axis, at.out);
       outside = reconstruct(first_ghost, at.own, ghost, at.outwards(face.outside[1])).lower;
@@ -102,14 +103,14 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
       outside = meet_surroundings(kernel, at, passing, far, face, beyond.face_error(kernel, at));
     } else {
       outside = meet_nothing(kernel, at, passing, far, beyond);
-      if constexpr (axis == axis_r) steady_incoming_wave(kernel, at, outside);
+      if constexpr (axis == axis_r) wave = steady_incoming_wave(kernel, at, outside);
     }
     flux = flux_between(passing, outside);
     // An opening with no surroundings gives back only what has left through it, and is a wall to any more.
     if (one_way && -open * flux[amount] > at.returnable) {
       open = -at.returnable / flux[amount];
-      if (at.duration > 0)
-        *at.memory[incoming_wave] = 0;  // or it would go on drawing the gas back against that wall
+      // The mean wave must not go on drawing gas back against that wall.
+      if (at.duration > 0) *at.memory[incoming_wave] = smaller(*at.memory[incoming_wave], wave);
       inside[normal] = passing[normal] + face.walled / (1 - open + tiny) * (inside[normal] - passing[normal]);
     }
     flux.scale(open);

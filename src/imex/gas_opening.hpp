@@ -118,13 +118,14 @@ LANTERN_INLINE State<double, 5> meet_nothing(const Fluxes<GasSystem>& kernel, co
 
 /// In turning gas, a wave that enters freely feeds inertial waves, and an edge mode in a ring wider than
 /// c/Omega. So this draws it back, at the rate Omega, to a mean that lets slow changes and large ones pass.
-LANTERN_INLINE void steady_incoming_wave(const Fluxes<GasSystem>& kernel, const Beside<axis_r, 5>& at,
-                                         State<double, 5>& outside) {
+/// Returns the wave as it was.
+LANTERN_INLINE double steady_incoming_wave(const Fluxes<GasSystem>& kernel, const Beside<axis_r, 5>& at,
+                                           State<double, 5>& outside) {
   const Gas& gas = kernel.system.physics;
   const double spin = spin_of(kernel, at),
                slowness = reciprocal(gas.sound_speed(outside[amount], outside[energy], 0.0));
   const double width = spin * kernel.geometry.width(at.cell, axis_r) * slowness;
-  if (width == 0 || at.is_predictor) return;
+  if (at.is_predictor) return huge;
 
   constexpr double play = 1 + 1.0 / 16;
   // The orbital shift makes a few edge modes seem to stand still, and those grow about as fast as the mean
@@ -138,6 +139,7 @@ LANTERN_INLINE void steady_incoming_wave(const Fluxes<GasSystem>& kernel, const 
   const double strain = smaller(width, 0.5) * lag;
   outside[amount] *= 1 + strain / gas.gamma;
   outside[energy] *= 1 + strain;
+  return wave;
 }
 
 }  // namespace lantern

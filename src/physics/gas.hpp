@@ -128,13 +128,15 @@ struct Gas {
     // HLL's shear viscosity, where pressure jumps, cures the carbuncle (Shen, Yan and Yuan 2016) and spares
     // slip lines. The jump's square must stand out from that of the slip's own pressure. Any quicker switch
     // gives a stress that outgrows the jump, and so drags on jets and amplifies round-off.
-    constexpr double weak_jump = 1.0 / 1024;  // of p_L + p_R
+    constexpr double weak_jump = 1.0 / 4096;  // of p_L + p_R
     constexpr int across = normal == along_r ? along_z : along_r,
                   round = normal == along_theta ? along_z : along_theta;
     const Real impedance = z_left * per_z_sum * z_right, jump = magnitude(pressure_jump),
                heat = left[energy] + right[energy];
     const Real slip = magnitude(left[across] - right[across]) + magnitude(left[round] - right[round]);
-    const Real off = (gamma - 1) * weak_jump * heat * jump + (square(impedance * slip) + tiny);
+    // A slip weaker than that counts for nothing, or the switch would bend waves however small.
+    const Real weak = (gamma - 1) * weak_jump * heat;
+    const Real off = weak * jump + (square(larger(impedance * slip - weak, 0.0)) + tiny);
     const Real viscosity = impedance * rough_quotient(square(jump), square(jump) + off);
     LANTERN_UNROLL
     for (int n = along_r; n <= along_theta; ++n) {
