@@ -165,8 +165,10 @@ double gravity_rate(const Problem& problem, const Box& box, const std::vector<do
   const Geometry geometry = metric.on_host();
   double squared = 0;
   const int planes = turns(problem) || problem.gas.has_moving_mass() ? box.size(axis_theta) : 1;
+  std::optional<Plane> next(std::in_place, problem, box.begin[axis_theta], true);
   for (int theta = 0; theta < planes; ++theta) {
-    const Plane plane(problem, box.begin[axis_theta] + theta, true);
+    const Plane plane = std::move(*next);
+    next.emplace(problem, box.begin[axis_theta] + theta + 1, true);
     for (Cell cell{}; cell.r < box.size(axis_r); ++cell.r) {
       for (cell.z = 0; cell.z < box.size(axis_z); ++cell.z) {
         const int r = box.begin[axis_r] + cell.r, z = box.begin[axis_z] + cell.z;
@@ -176,7 +178,8 @@ double gravity_rate(const Problem& problem, const Box& box, const std::vector<do
                          geometry.width(cell, axis_r) +
                      swirl) +
             std::abs(plane.work(axis_z, r, z) + plane.work(axis_z, r, z + 1)) * geometry.axial_area(cell) +
-            2 * std::abs(plane.work(axis_theta, r, z)) * geometry.turn_scalar * geometry.inverse_radius(cell);
+            std::abs(plane.work(axis_theta, r, z) + next->work(axis_theta, r, z)) * geometry.turn_scalar *
+                geometry.inverse_radius(cell);
         squared = std::max(squared, 0.5 * pull * geometry.crossing_rate(cell));
       }
     }
