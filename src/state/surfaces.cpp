@@ -22,7 +22,7 @@ struct Claim {
     result.flatten(normal_axis(side), problem.grid.beyond(side, depth));
     return result;
   }
-  /// As near to the faces as the initial fields can be relied on.
+  /// On the near side of any jump at the faces.
   Lattice just_inside() const {
     Lattice result = beside;
     const double centre = (normal_axis(side) == axis_r ? beside.r : beside.z)[0];
@@ -59,6 +59,12 @@ bool any_varies(const std::vector<Patch>& patches, int axis) {
   });
 }
 
+/// The initial gas's internal energy, unchecked, since the fields need hold only at the cells' centres.
+std::vector<double> initial_heat(const Problem& problem, const Lattice& points) {
+  const GasSample gas(problem, problem.initial, points, std::vector<char>(points.size()));
+  return {gas.state.begin() + energy * static_cast<std::ptrdiff_t>(points.size()), gas.state.end()};
+}
+
 /// What the side does not say of its surroundings, the gas that `start`s beside it does: their velocity, and
 /// their temperature if that is 0 K. A `pressure` of 0 means that there are none.
 /// `face_heat` is that gas's internal energy on the face itself, where layered gas is at their pressure.
@@ -71,6 +77,7 @@ GasFace opening(const Problem& problem, Side side, const State<double, 5>& start
   far[energy] = pressure / (gas.gamma - 1);
   far[amount] = temperature > 0 ? far[energy] / (gas.specific_heat * temperature)
                                 : start[amount] * far[energy] / start[energy];
+  if (!(face_heat > least_heat && face_heat < huge)) face_heat = start[energy];
   // The Riemann invariant u + 2c/(gamma - 1) is carried out.
   const double cooling = std::pow(far[energy] / face_heat, 0.5 * (gas.gamma - 1) / gas.gamma);
   const double gain =
@@ -84,11 +91,12 @@ GasFace opening(const Problem& problem, Side side, const State<double, 5>& start
 void sample_opening(const Claim& claim, const Condition& condition, std::vector<GasFace>& faces) {
   const std::vector<double> pressure = claim.sample(condition.pressure.value_or(0)),
                             temperature = claim.sample(condition.temperature);
-  const GasSample initial(claim.problem, claim.problem.initial, claim.beside, claim.used),
-      on_face(claim.problem, claim.problem.initial, claim.just_inside(), claim.used);
+  const GasSample initial(claim.problem, claim.problem.initial, claim.beside, claim.used);
+  const std::vector<double> face_heat = condition.pressure ? initial_heat(claim.problem, claim.just_inside())
+                                                           : std::vector<double>(pressure.size());
   claim.each_face([&](std::size_t face, const Cell& cell) {
-    faces[face] = opening(claim.problem, claim.side, claim.gas_at(initial, cell),
-                          claim.gas_at(on_face, cell)[energy], pressure[face], temperature[face]);
+    faces[face] = opening(claim.problem, claim.side, claim.gas_at(initial, cell), face_heat[face],
+                          pressure[face], temperature[face]);
   });
 }
 
@@ -202,10 +210,10 @@ std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side
              .outside = {*state, *state},
              .surface = has_surface ? faces[shared.face].surface : *state};
     } else if (shared.open_share > 0) {
-      const GasSample initial(problem, problem.initial, claim.beside.point(shared.face)),
-          on_face(problem, problem.initial, claim.just_inside().point(shared.face));
-      own = opening(problem, side, load_state<Gas::count>(Cell{}, initial.state.data(), 1),
-                    on_face.state[energy], shared.pressure, shared.temperature);
+      const GasSample initial(problem, problem.initial, claim.beside.point(shared.face));
+      const double face_heat = initial_heat(problem, claim.just_inside().point(shared.face))[0];
+      own = opening(problem, side, load_state<Gas::count>(Cell{}, initial.state.data(), 1), face_heat,
+                    shared.pressure, shared.temperature);
       own.walled = 1 - shared.open_share;
     }
     own.inlet = shared.inlet;

@@ -5,7 +5,7 @@ import pytest
 
 from lantern_verification.cases import OPEN, R_GAS, cylinder, fixed, merged, span, tube
 from lantern_verification.gas import FLOW, GAMMA
-from lantern_verification.measures import series, worst
+from lantern_verification.measures import integral, series, worst
 
 
 def test_gas_that_falls_away_from_open_sides_draws_none_in(lantern):
@@ -78,6 +78,16 @@ def test_a_steady_wind_leaves_at_the_pressure_outside(lantern):
     )
     last = lantern.run(case).last
     assert max(worst(last["pressure"], 1e5), worst(last["velocity_z"], 100)) < 1e-4
+
+
+@pytest.mark.parametrize("top", [OPEN, OPEN | {"pressure": 1e-9}], ids=["free", "against_a_pressure"])
+def test_the_initial_gas_may_vanish_on_an_open_face(lantern, top):
+    state = {"density": "1 - z", "pressure": "(1 - z)^2"}
+    case = merged(tube(20000, z_max=top), gas=FLOW | {"gravity": {"z": -2}}, initial=state, time={"steps": 2})
+    result = lantern.run(case)
+    assert integral(result.last, result.last["density"]) == pytest.approx(
+        integral(result.first, result.first["density"]), rel=1e-8
+    )
 
 
 def test_a_disturbed_atmosphere_settles_under_an_open_top(lantern):
