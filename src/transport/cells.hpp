@@ -123,8 +123,8 @@ struct GroupView {
   const double* skin_loss;        // the medium's own loss, or else see FindSkinLoss
   double per_path;                // see ImplicitStep
 
-  /// A step in time takes the light that it starts from to be isotropic. A trapped ray may be far from that,
-  /// and must then lose its own light at the step's rate.
+  /// A step's term in the gain is isotropic, and a trapped ray in a vacuum would gather it without end. So it
+  /// is scattered at the step's rate, which TrappedLight makes up for.
   LANTERN_INLINE double swept_extinction(const Cell& cell) const {
     return larger(medium(Medium::extinction, cell), mesh.traps ? per_path : 0);
   }

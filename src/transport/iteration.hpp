@@ -37,7 +37,7 @@ class Iteration {
   bool lags() const { return sweeper_.lags(); }
   /// See Sweeper. The last evaluation must have found the flux, and the next must too, before any advance.
   void sweep_changes_in(const Directions& fewer) { sweeper_.sweep_changes_in(fewer); }
-  const TrappedLight::Tables& trapped(int group) const { return sweeper_.trapped(group); }
+  const TrappedLight::Findings& trapped(int group) const { return sweeper_.trapped(group); }
   /// Sorts the cells into clear and opaque again. The last evaluation is then void.
   void classify();
 

@@ -1,6 +1,8 @@
 // What one transport solve is asked for.
 #pragma once
 
+#include <vector>
+
 namespace lantern::ordinates {
 
 /// Backward Euler's terms, which make a step in time a steady problem.
@@ -17,6 +19,8 @@ struct Options {
   bool only_diffusion = false;  // every cell counts as opaque, which is the Eddington closure
   double time = 0;              // at which the sides are sampled
   ImplicitStep step{};
+  /// The brightness that a step starts from, by group and band of TrappedLight. 0 stands for isotropic light.
+  std::vector<double> trapped_start{};
 
   bool is_timed() const { return step.per_path > 0; }
 };

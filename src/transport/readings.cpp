@@ -88,7 +88,7 @@ std::vector<double> read_radiometers(Domain& domain, const Iteration& iteration)
                  .sides = enclosure.lighting[group].untraced,
                  .radiosity =
                      radiosity_of(enclosure, group, std::span(light).subspan(group * enclosure.walls.size())),
-                 .trapping_radius = iteration.trapped(group).radius});
+                 .trapped = iteration.trapped(group).bands});
     for (std::size_t n = 0; n < readings.size(); ++n)
       readings[n] += seen[n] + (direct ? direct->radiometers[n] : 0);
   }

@@ -31,7 +31,7 @@ void Sweeper::set_directions(const DirectionCount& wanted) {
   sweep_.emplace(domain_, mail_, directions(),
                  matter_.options.only_diffusion ? std::array<bool, 4>{} : enclosure.mirrored());
   half_ranges_ = half_ranges(directions());
-  if (enclosure.mesh.traps && lags()) trapped_.emplace(domain_, directions());
+  if (enclosure.mesh.traps && lags()) trapped_.emplace(domain_, matter_, directions());
   forget_mirrors();
 }
 
@@ -92,6 +92,8 @@ void Sweeper::forget_mirrors() {
   domain_.world.together([&] {
     entered_ = zeros(domain_.device, sweep_->lagged_size());
     burst_start_ = zeros(domain_.device, extrapolates ? sweep_->lagged_size() : 0);
+    const auto faces = [&](Side side) { return cells_beside(domain_.box, side).cells(); };
+    mixed_ = Buffer<double>(domain_.device, trapped_ ? 2 * std::max(faces(r_max), faces(z_max)) : 0);
     for (Group& own : groups_) {
       own.lagged = zeros(domain_.device, sweep_->lagged_size());
       own.anderson.reset();
@@ -124,13 +126,15 @@ double Sweeper::run(int group, const Unknowns& now, bool with_flux, double allow
   const bool finds_defect = sweeps_changes && own.defect.size() == 0;
   if (finds_defect)
     domain_.world.together([&] { own.defect = Buffer<double>(device, 4 * cells + own.incident.size()); });
+  TrappedLight::Tables trapped;
   const auto read_sums = [&](double scale) {
     each_index(device,
-               ReadSums{view, order, moments_.data(), arrived_.data(), 1 / scale, with_flux,
-                        own.trapped.energy, swept(group), own.defect.data(), finds_defect},
+               ReadSums{view, order, moments_.data(), arrived_.data(), 1 / scale, with_flux, trapped.energy,
+                        swept(group), own.defect.data(), finds_defect},
                cells);
   };
   if (!matter_.groups[group].has_clear) {
+    own.trapped = {};
     read_sums(1);
     return 0;
   }
@@ -142,7 +146,7 @@ double Sweeper::run(int group, const Unknowns& now, bool with_flux, double allow
                    view, {half_ranges_.data()}, {fewer_half_ranges_.data()}, now.sent, rescaled_sent_.data()},
                cells);
   }
-  if (trapped_) own.trapped = trapped_->find(view, now.sent);
+  if (trapped_) std::tie(trapped, own.trapped) = trapped_->find(group, now.sent);
   sweep_->each_lagged_side(view.is_mirror, [&](const MirrorFaces& faces, auto count, auto offset) {
     each_index(device, ShiftMirror{faces, view, own.incident.data(), now.sent, own.lagged.data() + offset},
                count);
@@ -158,7 +162,7 @@ double Sweeper::run(int group, const Unknowns& now, bool with_flux, double allow
   for (int wanted = 1; true; wanted = std::min(wanted + 1 + wanted / 3, own.most_passes)) {
     for (; passes < wanted; ++passes) {
       if (own.anderson && passes % burst == 0) extrapolate(own, passes == 0);
-      pass(group, sweeps_changes ? rescaled_sent_.data() : now.sent, scale, with_flux);
+      pass(group, sweeps_changes ? rescaled_sent_.data() : now.sent, trapped, scale, with_flux);
     }
     read_sums(scale);
     if (!lags()) return sweep_->directions.crossings() / directions().crossings();
@@ -180,7 +184,8 @@ void Sweeper::extrapolate(Group& own, bool is_first) {
   vectors.combine(own.lagged.data(), {{1, burst_start_.data()}});
 }
 
-void Sweeper::pass(int group, const double* sent, double scale, bool with_flux) {
+void Sweeper::pass(int group, const double* sent, const TrappedLight::Tables& trapped, double scale,
+                   bool with_flux) {
   Group& own = groups_[group];
   std::swap(own.lagged, entered_);
   domain_.device.zero(moments_.data(),
@@ -190,18 +195,18 @@ void Sweeper::pass(int group, const double* sent, double scale, bool with_flux) 
                .sent = sent,
                .is_mirror = matter_.groups[group].surfaces.is_mirror.data(),
                .lagged = entered_.data(),
-               .trapped = own.trapped.intensity,
+               .trapped = trapped.terms,
                .moments = moments_.data(),
                .arrived = arrived_.data(),
                .next_lagged = own.lagged.data(),
                .scale = scale,
                .with_flux = with_flux,
                .has_linear_source = matter_.forward.has_value()});
-  if (own.trapped.mixing != nullptr) mix_trapped_light(group);
+  if (trapped.mixing != nullptr) mix_trapped_light(group, trapped.mixing);
 }
 
 /// It gives back exactly the power that it takes.
-void Sweeper::mix_trapped_light(int group) {
+void Sweeper::mix_trapped_light(int group, const double* rates) {
   const Group& own = groups_[group];
   const GroupView view = matter_.view(group);
   const Grid& grid = domain_.problem.grid;
@@ -212,15 +217,14 @@ void Sweeper::mix_trapped_light(int group) {
       const double radius = grid.faces[axis_r].back(), height = grid.extent(axis_z);
       const bool is_end = normal_axis(faces.side) == axis_z;
       const double widest_tangent = is_end && view.mesh.moves[axis_r] ? 0.5 * radius / height : huge;
-      visit(MixMirror{faces, view, own.trapped.mixing, is_end ? height : 2 * radius, widest_tangent,
+      visit(MixMirror{faces, view, rates, is_end ? height : 2 * radius, widest_tangent,
                       own.lagged.data() + offset, 0, nullptr, nullptr},
             count);
     });
   };
   each_side([&](MixMirror kernel, std::int64_t count) {
-    const Buffer<double> terms(domain_.device, 2 * count);
-    kernel.taken = terms.data();
-    kernel.unit = terms.data() + count;
+    kernel.taken = mixed_.data();
+    kernel.unit = mixed_.data() + count;
     each_index(domain_.device, kernel, count);
     sums_.add(0, kernel.taken, count);
     sums_.add(1, kernel.unit, count);

@@ -33,7 +33,7 @@ class Sweeper {
   /// Whether some mirror's light goes on from one run to the next.
   bool lags() const { return sweep_->lags(); }
   /// As of the last run.
-  const TrappedLight::Tables& trapped(int group) const { return groups_[group].trapped; }
+  const TrappedLight::Findings& trapped(int group) const { return groups_[group].trapped; }
 
  private:
   struct Group {
@@ -41,13 +41,13 @@ class Sweeper {
     Buffer<double> lagged;                    // see Sweep::Pass
     Buffer<double> defect;                    // see ReadSums
     int most_passes = 1;
-    TrappedLight::Tables trapped;
+    TrappedLight::Findings trapped;
     std::optional<Anderson> anderson;  // of the lagged light, where some may be trapped
   };
 
   Buffer<double> half_ranges(const Directions& directions) const;
-  void pass(int group, const double* sent, double scale, bool with_flux);
-  void mix_trapped_light(int group);
+  void pass(int group, const double* sent, const TrappedLight::Tables& trapped, double scale, bool with_flux);
+  void mix_trapped_light(int group, const double* rates);
   void extrapolate(Group& own, bool is_first);
   double measure_lag(int group);
 
@@ -60,7 +60,7 @@ class Sweeper {
   std::optional<TrappedLight> trapped_;
   Peaks brightest_;
   Sums sums_;
-  Buffer<double> half_ranges_, cells_, entered_, burst_start_;
+  Buffer<double> half_ranges_, cells_, entered_, burst_start_, mixed_;
   Buffer<double> fewer_half_ranges_, rescaled_sent_;  // empty unless only changes are swept
   Buffer<Count> moments_, arrived_;
 };

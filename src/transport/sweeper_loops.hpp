@@ -90,21 +90,39 @@ struct MakeSources : GroupView {
 
 /// What TrappedLight adds up over each ring. The terms lie by ring, then by term, and then by cell.
 struct WeighRings : GroupView {
-  /// The first four are over the volume. Then come those of the inner face, and of the others.
-  enum Term : int { source, emission, extinction, volume, inner, other = inner + 2, terms = other + 2 };
+  /// Those up to `volume` are over it. The gas's own leave out the terms of a step in time. Then come those
+  /// of the inner face, and of the others.
+  enum Term : int {
+    source,
+    extinction,
+    gas_source,
+    gas_extinction,
+    emission,
+    old_energy,
+    volume,
+    inner,
+    other = inner + 2,
+    terms = other + 2
+  };
   enum OfSurfaces : int { area, light };
 
   const double* sent;
+  const double *start, *direct;  // a step's E by cell, and an Array's component; they may be null
   double* out;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
     double own[terms] = {};
     if (medium.kind_of(cell) == Kind::clear) {
-      own[volume] = mesh.volume(cell);
-      own[source] = own[volume] * swept_source(cell);
-      own[emission] = own[volume] * magnitude(medium(Medium::emission, cell));
-      own[extinction] = own[volume] * swept_extinction(cell);
+      const double held = medium(Medium::energy, cell) + (direct != nullptr ? cell.load(direct) : 0);
+      own[old_energy] = start != nullptr ? start[index] : 0;
+      own[source] = swept_source(cell);
+      own[extinction] = swept_extinction(cell);
+      own[gas_source] = medium.source(cell) - per_path * (own[old_energy] - held);
+      own[gas_extinction] = medium(Medium::extinction, cell);
+      own[emission] = magnitude(medium(Medium::emission, cell));
+      own[volume] = 1;
+      for (int term = 0; term <= volume; ++term) own[term] *= mesh.volume(cell);
     }
     const SurfaceSet set = surfaces[index];
     for (int face = 0; face < cell_faces; ++face) {

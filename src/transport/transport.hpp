@@ -26,6 +26,7 @@ class Transport {
   SteadyProgress solve_briefly(const std::optional<DirectionCount>& known, double energy);
 
   const Matter& matter() const { return iteration_.matter; }
+  const TrappedLight::Findings& trapped(int group) const { return iteration_.trapped(group); }
   /// W through the walls.
   double power() const { return light_speed * residual_.outflow; }
   void store() const { matter().store(); }

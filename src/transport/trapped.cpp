@@ -25,20 +25,33 @@ double rays_within(double p, double angle, double r) {
   return p > 0 ? 0.5 * angle * square(corner) + grazing(r) - grazing(corner) : 0;
 }
 
+double thinness(double depth) { return std::clamp(2 - 2 * depth / thickest_chord, 0.0, 1.0); }
+
 }  // namespace
 
-TrappedLight::TrappedLight(Domain& domain, const Directions& directions)
+TrappedLight::TrappedLight(Domain& domain, const Matter& matter, const Directions& directions)
     : domain_(domain),
+      matter_(matter),
       segments_(directions.segments),
+      edges_(edges(domain.problem.grid)),
       sums_(domain, WeighRings::terms * domain.problem.grid.cells(axis_r)) {
-  const std::vector<double>& radii = domain.problem.grid.faces[axis_r];
-  const int inner_bands = radii.front() > 0 ? domain.problem.grid.cells(axis_r) : 0;
-  for (int band = 0; band < inner_bands; ++band) edges_.push_back(radii.front() * band / inner_bands);
-  edges_.insert(edges_.end(), radii.begin(), radii.end());
   domain.world.together([&] {
     list_overlaps();
-    terms_ = Buffer<double>(domain.device, WeighRings::terms * domain.box.cells());
+    const std::int64_t rings = domain.box.size(axis_r);
+    by_cell_ = Buffer<double>(domain.device, WeighRings::terms * domain.box.cells());
+    terms_ = Buffer<TrappedTerms>(domain.device, rings * segments_);
+    mixing_ = Buffer<double>(domain.device, rings * segments_);
+    energy_ = Buffer<double>(domain.device, rings);
   });
+}
+
+std::vector<double> TrappedLight::edges(const Grid& grid) {
+  const std::vector<double>& radii = grid.faces[axis_r];
+  const int inner_bands = radii.front() > 0 ? grid.cells(axis_r) : 0;
+  std::vector<double> result;
+  for (int band = 0; band < inner_bands; ++band) result.push_back(radii.front() * band / inner_bands);
+  result.insert(result.end(), radii.begin(), radii.end());
+  return result;
 }
 
 /// Only the inward segments, since each outward one is the image of one of those.
@@ -68,94 +81,154 @@ double TrappedLight::weight(int segment) const {
   return (2 * segment + 1 < segments_ ? 2.0 : 1.0) / segments_;
 }
 
-std::vector<TrappedLight::Orbit> TrappedLight::orbits(const std::vector<double>& by_ring) const {
-  std::vector<Orbit> result(edges_.size() - 1);
-  for (const Overlap& overlap : overlaps_) {
-    const double share = weight(overlap.segment) * overlap.share;
-    const double* own = &by_ring[WeighRings::terms * overlap.ring];
-    result[overlap.band].source += share * own[WeighRings::source];
-    result[overlap.band].emission += share * own[WeighRings::emission];
-    result[overlap.band].extinction += share * own[WeighRings::extinction];
-    result[overlap.band].volume += share * own[WeighRings::volume];
-  }
-  for (Orbit& orbit : result) {
-    orbit.source /= orbit.volume + tiny;
-    orbit.extinction /= orbit.volume + tiny;
-  }
-  return result;
+void TrappedLight::weigh_rings(int group, const double* sent) {
+  const Box& box = domain_.box;
+  const AllGroups all = matter_.all_groups();
+  const double* start = all.step.start != nullptr ? all.step.start + (1 + group) * box.cells() : nullptr;
+  each_index(domain_.device, WeighRings{matter_.view(group), sent, start, all.direct[group], by_cell_.data()},
+             box.cells());
+  const std::int64_t in_ring = box.cells() / box.size(axis_r);
+  for (int n = 0; n < WeighRings::terms * box.size(axis_r); ++n)
+    sums_.add(WeighRings::terms * box.begin[axis_r] + n, by_cell_.data() + n * in_ring, in_ring);
+  by_ring_ = sums_.take();
 }
 
-TrappedLight::Tables TrappedLight::find(const GroupView& view, const double* sent) {
+double TrappedLight::ring_mean(int ring, int term) const {
+  const double* own = &by_ring_[std::size_t{WeighRings::terms} * ring];
+  return own[term] / (own[WeighRings::volume] + tiny);
+}
+
+/// The mean for each band, of a value for each index into the overlaps.
+template <class Value>
+std::vector<double> TrappedLight::along_orbits(const Value& of_overlap) const {
+  std::vector<double> means(edges_.size() - 1), volumes(means.size(), tiny);
+  for (std::size_t n = 0; n < overlaps_.size(); ++n) {
+    const auto [ring, segment, band, share] = overlaps_[n];
+    const double volume = weight(segment) * share * by_ring_[WeighRings::terms * ring + WeighRings::volume];
+    means[band] += volume * of_overlap(n);
+    volumes[band] += volume;
+  }
+  for (std::size_t band = 0; band < means.size(); ++band) means[band] /= volumes[band];
+  return means;
+}
+
+std::vector<double> TrappedLight::orbit_means(int term) const {
+  return along_orbits([&](std::size_t n) { return ring_mean(overlaps_[n].ring, term); });
+}
+
+/// Of a chord. Over all polar angles, a ray is pi / 2 times as long as its shadow.
+double TrappedLight::depth(int band, double extinction) const {
+  return pi * extinction * std::sqrt(square(edges_.back()) - square(edges_[band]));
+}
+
+/// Takes backward Euler's step on each orbit from the `first`. Returns the source, by overlap, that swaps the
+/// cells' isotropic terms for a thin orbit's own. The other rays make up the difference in each ring.
+std::vector<double> TrappedLight::step_sources(int group, int first, Findings& found) const {
+  const double per_path = matter_.options.step.per_path;
+  const std::vector<double> source = orbit_means(WeighRings::gas_source),
+                            extinction = orbit_means(WeighRings::gas_extinction),
+                            isotropic = orbit_means(WeighRings::old_energy);
+  const int bands = static_cast<int>(source.size());
+  std::vector<double> thin(bands), brightness(bands), change(bands);
+  for (int band = first; band < bands; ++band) {
+    const double known = matter_.options.trapped_start[group * bands + band];
+    const double start = known > 0 ? known : isotropic[band];
+    change[band] = (source[band] - extinction[band] * start) / (extinction[band] + per_path);
+    brightness[band] = std::max(start + change[band], least_light);
+    found.bands.push_back({edges_[band], brightness[band]});
+    found.changes.push_back(change[band]);
+    thin[band] = thinness(depth(band, extinction[band]));
+  }
+
+  // Where all rays are on thin orbits, they make it up alike.
+  const auto freedom = [&](int band) { return 1 - thin[band] + 1e-9; };
+  std::vector<double> sources, surplus(domain_.problem.grid.cells(axis_r)), others(surplus.size());
+  for (const auto& [ring, segment, band, share] : overlaps_) {
+    const double scattering =
+        ring_mean(ring, WeighRings::extinction) - ring_mean(ring, WeighRings::gas_extinction);
+    const double of_cells = ring_mean(ring, WeighRings::source) - ring_mean(ring, WeighRings::gas_source);
+    sources.push_back(thin[band] * (scattering * brightness[band] - per_path * change[band] - of_cells));
+    surplus[ring] += weight(segment) * share * sources.back();
+    others[ring] += weight(segment) * share * freedom(band);
+  }
+  for (std::size_t n = 0; n < overlaps_.size(); ++n)
+    sources[n] -= surplus[overlaps_[n].ring] * freedom(overlaps_[n].band) / others[overlaps_[n].ring];
+  return sources;
+}
+
+std::pair<TrappedLight::Tables, TrappedLight::Findings> TrappedLight::find(int group, const double* sent) {
   const Grid& grid = domain_.problem.grid;
-  const Box& box = domain_.box;
   const int rings = grid.cells(axis_r), terms = WeighRings::terms;
-  each_index(domain_.device, WeighRings{view, sent, terms_.data()}, box.cells());
-  const std::int64_t in_ring = box.cells() / box.size(axis_r);
-  for (int n = 0; n < terms * box.size(axis_r); ++n)
-    sums_.add(terms * box.begin[axis_r] + n, terms_.data() + n * in_ring, in_ring);
-  const std::vector<double> by_ring = sums_.take();
+  weigh_rings(group, sent);
 
   // The surfaces that reach out to a face are the inner ones of the ring outside it, and the rest of the ring
   // inside.
   const auto reaching = [&](int face, int term) {
-    return (face < rings ? by_ring[terms * face + WeighRings::inner + term] : 0) +
-           (face > 0 ? by_ring[terms * (face - 1) + WeighRings::other + term] : 0);
+    return (face < rings ? by_ring_[terms * face + WeighRings::inner + term] : 0) +
+           (face > 0 ? by_ring_[terms * (face - 1) + WeighRings::other + term] : 0);
   };
   int reach = rings;
   while (reach >= 0 && reaching(reach, WeighRings::area) == 0) --reach;
   if (reach == rings) return {};
 
-  const std::vector<Orbit> means = orbits(by_ring);
-  const int bands = static_cast<int>(means.size()), first = reach < 0 ? 0 : bands - rings + reach;
-  const double radius = grid.faces[axis_r].back();
-  const double least_extinction = mixed_depth / std::max(view.mesh.moves[axis_r] ? 2 * radius : 0,
-                                                         view.mesh.moves[axis_z] ? grid.extent(axis_z) : 0);
+  const int bands = static_cast<int>(edges_.size()) - 1, first = reach < 0 ? 0 : bands - rings + reach;
+  const bool is_timed = matter_.options.is_timed();
+  Findings found;
+  const std::vector<double> added =
+      is_timed ? step_sources(group, first, found) : std::vector<double>(overlaps_.size());
+  const std::vector<double> source = orbit_means(WeighRings::source),
+                            emission = orbit_means(WeighRings::emission),
+                            extinction = orbit_means(WeighRings::extinction),
+                            of_gas = orbit_means(WeighRings::gas_extinction),
+                            excess = along_orbits([&](std::size_t n) { return added[n]; });
+  const Mesh& mesh = matter_.enclosure.mesh;
+  const double least_extinction = mixed_depth / std::max(mesh.moves[axis_r] ? 2 * edges_.back() : 0,
+                                                         mesh.moves[axis_z] ? grid.extent(axis_z) : 0);
   std::vector<double> intensity(bands), mixing(bands);
   double thinnest = huge, sum = 0, last = 0;
-  bool piles_up = false;
   for (int band = first; band < bands; ++band) {
-    const Orbit& own = means[band];
-    // Over all polar angles, a ray is pi / 2 times as long as its shadow.
-    const double depth = pi * own.extinction * std::sqrt(square(radius) - square(edges_[band]));
-    const bool is_vacuum = own.extinction < 2 / longest_path;
-    const double source_function = is_vacuum ? 0 : own.source / own.extinction;
-    piles_up = piles_up || (is_vacuum && own.emission > 0);
+    const double own_depth = depth(band, of_gas[band]);
+    const bool is_vacuum = extinction[band] < 2 / longest_path;
+    const double source_function = is_vacuum ? 0 : (source[band] + excess[band]) / extinction[band];
+    found.piles_up = found.piles_up || (is_vacuum && emission[band] > 0);
+    if (!is_timed) found.bands.push_back({edges_[band], source_function});
     // What the sweep carries should not jump at the first band from the light that has just left a surface.
     if (band == first) {
       const double surface = reach < 0
                                  ? source_function
                                  : reaching(reach, WeighRings::light) / reaching(reach, WeighRings::area);
-      last = std::lerp(source_function, surface, rays::mean_transmittance(depth));
+      last = std::lerp(source_function, surface, rays::mean_transmittance(own_depth));
     }
-    thinnest = std::min(thinnest, depth);
-    sum += std::clamp(2 - 2 * thinnest / thickest_chord, 0.0, 1.0) * (source_function - last);
+    thinnest = std::min(thinnest, own_depth);
+    sum += thinness(thinnest) * (source_function - last);
     last = source_function;
     intensity[band] = sum;
-    mixing[band] = std::max(least_extinction - own.extinction, 0.0);
+    mixing[band] = std::max(least_extinction - extinction[band], 0.0);
   }
-  Tables tables = tabulate(intensity, mixing);
-  tables.radius = edges_[first];
-  tables.piles_up = piles_up;
-  return tables;
+  return {tabulate(intensity, added, mixing), found};
 }
 
-/// From bands to this rank's rings and segments.
+/// From bands, and `sources` from overlaps, to this rank's rings and segments.
 TrappedLight::Tables TrappedLight::tabulate(const std::vector<double>& intensity,
+                                            const std::vector<double>& sources,
                                             const std::vector<double>& mixing) {
-  const int rings = domain_.box.size(axis_r);
-  std::vector<double> means(std::size_t{1} * rings * segments_), rates(means.size(), huge), energy(rings);
-  for (const Overlap& overlap : overlaps_) {
+  std::vector<TrappedTerms> terms(terms_.size());
+  std::vector<double> rates(mixing_.size(), huge), energy(energy_.size());
+  for (std::size_t n = 0; n < overlaps_.size(); ++n) {
+    const Overlap& overlap = overlaps_[n];
     const int ring = overlap.ring - domain_.box.begin[axis_r];
-    if (ring < 0 || ring >= rings) continue;
+    if (ring < 0 || ring >= std::ssize(energy)) continue;
     const int in = ring * segments_ + overlap.segment, out = (ring + 1) * segments_ - 1 - overlap.segment;
-    means[out] = means[in] += overlap.share * intensity[overlap.band];
+    terms[in].intensity += overlap.share * intensity[overlap.band];
+    terms[in].source += overlap.share * sources[n];
+    terms[out] = terms[in];
     rates[out] = rates[in] = std::min(rates[in], mixing[overlap.band]);
     energy[ring] += weight(overlap.segment) * overlap.share * intensity[overlap.band];
   }
-  intensity_ = Buffer<double>(domain_.device, means);
-  mixing_ = Buffer<double>(domain_.device, rates);
-  energy_ = Buffer<double>(domain_.device, energy);
-  return {intensity_.data(), std::ranges::max(mixing) > 0 ? mixing_.data() : nullptr, energy_.data()};
+  terms_.upload(terms);
+  mixing_.upload(rates);
+  energy_.upload(energy);
+  return {terms_.data(), std::ranges::max(mixing) > 0 ? mixing_.data() : nullptr, energy_.data()};
 }
 
 }  // namespace lantern::ordinates

@@ -22,6 +22,9 @@ constexpr Allowance at_rest{.surprise = 0.08, .unbalanced = 1e-5, .energy = 1e-6
 /// Cells that fall over a cliff in the opacity one after another are a surprise at any step. So a step may
 /// always change this share of the energy, times the square of the share that has changed so far.
 constexpr double harmless_change = 0.005;
+/// The light, and gas that holds little of the energy, are also judged by their own change and this share of
+/// themselves. That may cut the time between outputs into so many steps: what is quicker is over by then.
+constexpr double own_floor = 0.01, most_own_steps = 20;
 constexpr double rejected_error = 3;
 /// BDF2 is stable up to 1 + sqrt(2).
 constexpr double most_growth = 2;
@@ -53,10 +56,17 @@ UnsteadyTransport::UnsteadyTransport(Domain& domain, Fields& fields)
   free_path_ = ordinates::Matter(domain, fields, *enclosure_, untraced).mean_free_path();
   memory.next_size = domain.problem.time.step.value_or(shortest_step());
   memory.staleness = 1;
+  const std::size_t bands = ordinates::TrappedLight::edges(domain.problem.grid).size() - 1;
+  memory.trapped.resize(enclosure_->mesh.traps ? bands * domain.problem.groups() : 0);
+  memory.trapped_change = memory.trapped;
   clear(domain, fields.last_change);
 }
 
 double UnsteadyTransport::shortest_step() const { return flights * free_path_ / light_speed; }
+
+double UnsteadyTransport::output_interval() const {
+  return std::min(domain_.problem.time.end.value_or(huge), domain_.problem.output.every.value_or(huge));
+}
 
 void UnsteadyTransport::stop(double time, const std::string& cause) const {
   throw numerics_error(fmt::format("at t = {:.6g} s: {}", time, cause));
@@ -118,7 +128,7 @@ UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size, 
   const double carried = start_step(size);
   Attempt step{
       .size = size, .carried = carried, .implicit_size = size - carried * memory.last_size, .progress = {}};
-  const ordinates::Options options{
+  ordinates::Options options{
       .equilibrium = true,
       .time = time + size,
       .step = {.per_path = 1 / (light_speed * step.implicit_size),
@@ -126,6 +136,8 @@ UnsteadyTransport::Attempt UnsteadyTransport::attempt(double time, double size, 
                .heats = !flows_,
                .trend = memory.last_size > 0 ? std::min(size / memory.last_size, most_growth) : 0,
                .lags_opacity = lags_opacity}};
+  for (std::size_t n = 0; const double light : memory.trapped)
+    options.trapped_start.push_back(std::max(light + carried * memory.trapped_change[n++], 0.5 * light));
   transport_.reset();
   if (!enclosure_->is_traced || !drivers_.empty())
     enclosure_ = std::make_shared<ordinates::Enclosure>(domain_, options, enclosure_.get());
@@ -161,6 +173,13 @@ void UnsteadyTransport::measure(double time, Attempt& step) {
   step.share_changed = step.changed / energy;
   step.error =
       std::min(step.error, step.share_changed / (harmless_change * square(memory.share_changed) + tiny));
+  const auto own_error = [&](int surprise, int changed, double scale) {
+    return sums[surprise] / (allowance.surprise * (sums[changed] + own_floor * scale));
+  };
+  const double unweighted = std::max(
+      own_error(MeasureStep::light_surprise, MeasureStep::light_changed, sums[MeasureStep::radiation] + tiny),
+      own_error(MeasureStep::relative_surprise, MeasureStep::relative_change, matter.enclosure.volume));
+  step.error = std::max(step.error, std::min(unweighted, most_own_steps * step.size / output_interval()));
 
   // Opaque gas carries its light along, which matters as far as that light holds energy.
   const double speed = peak_.take()[0];
@@ -171,6 +190,21 @@ void UnsteadyTransport::measure(double time, Attempt& step) {
          fmt::format(
              "gas at {:.3g} m/s {}, which transport leaves out; use radiation.closure: m1", speed,
              trapping > 1 ? "would carry its trapped light along" : "would shift the light that it meets"));
+  }
+}
+
+void UnsteadyTransport::keep_trapped_light() {
+  const std::vector<double> before =
+      std::exchange(memory.trapped, std::vector<double>(memory.trapped.size()));
+  memory.trapped_change = memory.trapped;
+  const int groups = domain_.problem.groups();
+  for (int group = 0; group < groups; ++group) {
+    const ordinates::TrappedLight::Findings& found = transport_->trapped(group);
+    for (std::size_t n = 0, at = before.size() / groups * (group + 1) - found.bands.size();
+         n < found.bands.size(); ++n, ++at) {
+      memory.trapped[at] = found.bands[n].brightness;
+      memory.trapped_change[at] = before[at] > 0 ? memory.trapped[at] - before[at] : found.changes[n];
+    }
   }
 }
 
@@ -185,9 +219,8 @@ UnsteadyTransport::Step UnsteadyTransport::accept(double time, const Attempt& st
   const double shortest = shortest_step();
   const bool is_all_in_flight = domain_.problem.time.end.value_or(huge) < 3 * shortest;
   // How quickly the initial state relaxes is no matter, if that is over long before anyone looks.
-  const double first_look =
-      std::min(domain_.problem.time.end.value_or(0), domain_.problem.output.every.value_or(huge));
-  const bool is_unseen = time < 30 * shortest && first_look > 300 * shortest;
+  const bool is_unseen =
+      domain_.problem.time.end && time < 30 * shortest && output_interval() > 300 * shortest;
   if (is_all_in_flight || (!is_unseen && step.share_changed * shortest > most_change_in_flight * step.size)) {
     stop(time,
          fmt::format(
@@ -204,6 +237,7 @@ UnsteadyTransport::Step UnsteadyTransport::accept(double time, const Attempt& st
   if (flows_) sums_.add(0, terms_.data(), cells_);
   const double work = sums_.take()[0];
   transport_->store();
+  keep_trapped_light();
 
   if (memory.staleness >= 1) {
     memory.polar = step.progress.directions.polar;

@@ -19,6 +19,8 @@ class UnsteadyTransport {
     double polar = 0, azimuth = 0;
     double staleness = 0;  // they are chosen again when this reaches 1
     double sweeps = 0, angular_error = 0;
+    std::vector<double> trapped,
+        trapped_change;  // see Options::trapped_start; empty unless mirrors trap light
 
     template <class Visit>
     void each(const Visit& visit) {
@@ -32,6 +34,10 @@ class UnsteadyTransport {
       visit("transport_staleness", staleness);
       visit("transport_sweeps", sweeps);
       visit("transport_angular_error", angular_error);
+      for (std::size_t n = 0; n < trapped.size(); ++n) {
+        visit(("transport_trapped_" + std::to_string(n)).c_str(), trapped[n]);
+        visit(("transport_trapped_change_" + std::to_string(n)).c_str(), trapped_change[n]);
+      }
     }
   };
 
@@ -66,9 +72,11 @@ class UnsteadyTransport {
   Attempt attempt(double time, double size, bool lags_opacity = false);
   double start_step(double size);
   void measure(double time, Attempt& step);
+  void keep_trapped_light();
   Step accept(double time, const Attempt& step);
   [[noreturn]] void stop(double time, const std::string& cause) const;
   double shortest_step() const;
+  double output_interval() const;
 
   Domain& domain_;
   Fields& fields_;

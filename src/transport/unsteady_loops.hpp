@@ -38,8 +38,19 @@ struct SolvedStep : AllGroups {
 };
 
 struct MeasureStep : SolvedStep {
-  /// Each is over a cell's volume. The first is how far the change is from the last one, scaled by `ratio`.
-  enum Term : int { surprise, changed, heat, radiation, terms };
+  /// Each is over a cell's volume. A surprise is how far a change is from the last one, scaled by `ratio`.
+  /// The first pair is of all the energy, and the relative one is of the gas's heat, over that heat.
+  enum Term : int {
+    surprise,
+    changed,
+    light_surprise,
+    light_changed,
+    relative_surprise,
+    relative_change,
+    heat,
+    radiation,
+    terms
+  };
 
   double ratio;
   double* out;  // dense, by term
@@ -48,15 +59,23 @@ struct MeasureStep : SolvedStep {
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
     const State<double, 5> state = gas_at(cell);
-    double now = 0, before = 0, sums[terms] = {0, 0, state[energy], 0};
-    for (int n = 0; n <= groups; ++n) {
+    const auto unexpected = [&](double own, int n) {
+      return own - ratio * cell.load(last_change, n, mesh.layout.size);
+    };
+    double sums[terms] = {}, of_light = 0;
+    for (int n = 1; n <= groups; ++n) {
       const double own = change(cell, index, n);
-      now += own;
-      before += cell.load(last_change, n, mesh.layout.size);
-      sums[changed] += magnitude(own);
-      if (n > 0) sums[radiation] += light_at(cell, n - 1)[amount] + own;
+      of_light += unexpected(own, n);
+      sums[light_changed] += magnitude(own);
+      sums[radiation] += light_at(cell, n - 1)[amount] + own;
     }
-    sums[surprise] = magnitude(now - ratio * before);
+    const double warming = change(cell, index, 0), held = state[energy] + larger(warming, 0.0) + tiny;
+    sums[surprise] = magnitude(unexpected(warming, 0) + of_light);
+    sums[changed] = magnitude(warming) + sums[light_changed];
+    sums[light_surprise] = magnitude(of_light);
+    sums[relative_surprise] = magnitude(unexpected(warming, 0)) / held;
+    sums[relative_change] = magnitude(warming) / held;
+    sums[heat] = state[energy];
     for (int term = 0; term < terms; ++term) out[term * cells() + index] = mesh.volume(cell) * sums[term];
     atomic_max(fastest, std::sqrt(dot(state, state)));
   }

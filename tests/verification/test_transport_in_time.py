@@ -50,6 +50,25 @@ def test_thin_gas_cools_by_its_closed_form(lantern, evolve):
     assert result.summary["steps"] < (100 if density == 1 else 600)
 
 
+def test_gas_that_holds_little_of_the_energy_is_followed_too(lantern):
+    case = in_time(
+        can(4, 4),
+        1e-3 * 3 * SPECIFIC_HEAT / (4e-3 * SIGMA * 1500**3),
+        1500,
+        "z < 0.5 ? 1e6 : 1e-3",
+        absorption="z < 0.5 ? 0 : 1e-3",
+    )
+    assert lantern.run(case).last["temperature"][..., 2:] == pytest.approx(1500 / 10 ** (1 / 3), rel=0.007)
+
+
+def test_light_that_holds_little_of_the_energy_is_followed_too(lantern):
+    case = merged(
+        in_time(cylinder(span(2), span(2)), 1e-2, 1200, absorption=1e-6), initial={"radiation_temperature": 0}
+    )
+    exact = A_RAD * 1200**4 * -np.expm1(-C * 1e-8)
+    assert lantern.run(case).last["radiation_energy"] == pytest.approx(exact, rel=0.002)
+
+
 @pytest.mark.parametrize(("depth", "amplitude"), [(1e3, 1e-2), (1e6, 1e-4)])
 def test_an_opaque_bessel_mode_decays_by_diffusion(lantern, depth, amplitude):
     zero = jn_zeros(0, 1)[0]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 
 from lantern_verification.cases import A_RAD, R_GAS, SIGMA, C, cylinder, merged, span, wall
 
@@ -10,6 +11,7 @@ NODES, WEIGHTS = (NODES + 1) / 2, WEIGHTS / 2
 POLAR_SINE = np.sin(np.pi / 2 * NODES)
 POLAR_WEIGHTS = np.pi / 2 * WEIGHTS * POLAR_SINE
 TUBE, TUBE_KELVIN, GAS_KELVIN = 0.3, 700, 1200
+GAUGE = {"name": "inwards", "r": 0.8, "z": 0.5, "facing": [-1, 0, 0]}
 
 
 def solve(lantern, vessel, temperature, absorption, **more):
@@ -77,8 +79,7 @@ def test_each_orbit_has_its_own_brightness(lantern, absorption):
 
 def test_a_radiometer_sees_trapped_light(lantern):
     """It faces the tube, which takes up the sine of its half angle."""
-    gauge = {"name": "inwards", "r": 0.8, "z": 0.5, "facing": [-1, 0, 0]}
-    result = solve(lantern, round_a_tube(), GAS_KELVIN, 1e-5, output={"radiometers": [gauge]})
+    result = solve(lantern, round_a_tube(), GAS_KELVIN, 1e-5, output={"radiometers": [GAUGE]})
     exact = SIGMA * (GAS_KELVIN**4 + TUBE / 0.8 * (TUBE_KELVIN**4 - GAS_KELVIN**4))
     assert result.summary["radiometers"]["inwards"] == pytest.approx(exact, rel=0.003)
 
@@ -105,6 +106,80 @@ def test_thin_gas_cools_only_along_rays_that_meet_the_tube(lantern):
     share = ring_means(last["r_faces"], lambda r: share_from_tube(r, absorption))
     rate = absorption * C * A_RAD * share * (GAS_KELVIN**4 - TUBE_KELVIN**4) / (density * R_GAS / 0.029 / 0.4)
     assert GAS_KELVIN - last["temperature"].ravel() == pytest.approx(rate * end, rel=0.004)
+
+
+def in_time(vessel, absorption, time, evolve="temperature", **initial):
+    light = {"closure": "transport", "absorption": absorption}
+    state = {"temperature": GAS_KELVIN, "density": 1} | initial
+    return merged(vessel, gas={"evolve": evolve}, radiation=light, initial=state, time=time)
+
+
+@pytest.mark.parametrize(
+    ("absorption", "first_kelvin", "time", "evolve"),
+    [
+        (0, 1500, {"end": 1e-3}, "temperature"),
+        (1e-6, 0, {"end": 5e-3}, "temperature"),
+        (1e-6, GAS_KELVIN, {"end": 1e-3}, "flow"),
+        (1e-3, GAS_KELVIN, {"end": 6e-6, "step": 3e-7}, "temperature"),
+        (1e-2, 0, {"end": 1e-6}, "temperature"),
+    ],
+)
+def test_trapped_light_outlasts_a_step(lantern, absorption, first_kelvin, time, evolve):
+    """It nears the brightness of the gas only at the rate c kappa, however short the steps."""
+    case = in_time(round_a_tube(), absorption, time, evolve, radiation_temperature=first_kelvin)
+    last, gas = lantern.run(case).last, GAS_KELVIN**4
+    excess = (first_kelvin**4 - gas) * np.exp(-C * absorption * time["end"])
+    trapped = ring_means(last["r_faces"], lambda r: 1 - 2 / np.pi * np.arcsin(TUBE / r))
+    share = ring_means(last["r_faces"], lambda r: share_from_tube(r, absorption))
+    exact = A_RAD * (gas + trapped * excess + share * (TUBE_KELVIN**4 - gas))
+    assert last["radiation_energy"].ravel() == pytest.approx(exact, abs=0.002 * exact.max())
+    flux = SIGMA * (gas - TUBE_KELVIN**4) * emissivity_seen_by_tube(absorption)
+    assert last["walls/r_min/net_flux"].item() == pytest.approx(flux, rel=0.002, abs=0.01)
+
+
+def test_a_radiometer_sees_light_that_was_trapped_at_the_start(lantern):
+    case = in_time(round_a_tube(), 0, {"end": 1e-3}, radiation_temperature=1500)
+    result = lantern.run(merged(case, output={"radiometers": [GAUGE]}))
+    exact = SIGMA * (1500**4 + TUBE / 0.8 * (TUBE_KELVIN**4 - 1500**4))
+    assert result.summary["radiometers"]["inwards"] == pytest.approx(exact, rel=0.003)
+
+
+def test_trapped_light_carries_heat_between_rings(lantern):
+    """The gas holds about as much as the light. The answer follows many orbits, each of one brightness."""
+    absorption, density, end, rings = 1e-5, 1e-8, 1e-3, 16
+    case = in_time(
+        cylinder(span(rings), span(1)),
+        absorption,
+        {"end": end},
+        temperature="1500 - 1200*r^2",
+        density=density,
+    )
+    result = lantern.run(case)
+    faces, impact = result.last["r_faces"], (np.arange(800) + 0.5) / 800
+    lengths = np.diff(np.sqrt(np.maximum(faces**2 - impact[:, None] ** 2, 0)))
+    along_orbit, in_ring = lengths / lengths.sum(axis=1)[:, None], (lengths / lengths.sum(axis=0)).T
+    capacity = density * R_GAS / 0.02897 / 0.4
+
+    def rates(_, state):
+        glow, light = A_RAD * state[:rings] ** 4, state[rings:]
+        return C * absorption * np.append((in_ring @ light - glow) / capacity, along_orbit @ glow - light)
+
+    first = (result.first[name].ravel() for name in ("temperature", "radiation_energy"))
+    exact = solve_ivp(
+        rates, (0, end), np.append(next(first), along_orbit @ next(first)), rtol=1e-7, atol=1e-12
+    ).y[:, -1]
+    assert result.last["temperature"].ravel() == pytest.approx(exact[:rings], rel=0.003)
+    assert result.last["radiation_energy"].ravel() == pytest.approx(in_ring @ exact[rings:], rel=0.003)
+
+
+def test_trapped_light_is_the_same_after_a_restart_on_more_ranks(lantern):
+    def case(steps):
+        thin = in_time(round_a_tube(6), 1e-5, {"step": 1e-5, "steps": steps}, radiation_temperature="2000*r")
+        return merged(thin, output={"checkpoints": True})
+
+    whole, half = lantern.run(case(6)).last, lantern.run(case(3)).directory
+    resumed = lantern.run(case(6), "--output", half, "--resume", ranks=2).last
+    assert np.array_equal(whole["radiation_energy"], resumed["radiation_energy"])
 
 
 def test_light_that_nothing_can_absorb_has_no_steady_state(lantern):

@@ -14,7 +14,8 @@ struct Gather {
   std::int64_t spacing;
   const double* energy;
   const double* radiosity;  // of all faces
-  double trapping_radius;
+  const Orbits* trapped;
+  int bands;         // of those
   double* outcomes;  // by slot
 
   LANTERN_INLINE void cross(Ray& ray, const Chord& chord) const {
@@ -26,10 +27,10 @@ struct Gather {
     ray.gathered += emitted * chord.effective_length;
   }
   LANTERN_INLINE void arrive(const Ray& ray, int face) const { end(ray, radiosity[face]); }
-  /// A trapped ray would go on to see what it has seen so far.
   LANTERN_INLINE void fade(const Ray& ray, std::int64_t cell) const {
-    const double absorbed = larger(1 - ray.transmittance, Space::least_transmittance);
-    end(ray, ray.path.impact > trapping_radius ? ray.gathered / absorbed : energy[cell]);
+    double beyond = energy[cell];
+    for (int n = 0; n < bands && ray.path.impact > trapped[n].impact; ++n) beyond = trapped[n].brightness;
+    end(ray, beyond);
   }
   LANTERN_INLINE void end(const Ray& ray, double beyond) const {
     outcomes[ray.slot] = ray.weight * (ray.gathered + ray.transmittance * beyond);

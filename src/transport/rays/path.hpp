@@ -118,4 +118,9 @@ struct Path {
   }
 };
 
+/// Rays that pass the axis further out than `impact`, and that mirrors keep from every surface.
+struct Orbits {
+  double impact, brightness;
+};
+
 }  // namespace lantern::rays

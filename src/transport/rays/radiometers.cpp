@@ -143,12 +143,14 @@ std::vector<double> read_radiometers(Domain& domain, const Scene& scene) {
   const std::vector<Vector> bright =
       bright_points(tracer, CompactSources(tracer, scene.source, scene.radiosity, huge));
 
+  const Buffer<Orbits> trapped(domain.device, scene.trapped);
   const Gather job{.source = scene.source,
                    .linear_source = scene.linear_source,
                    .spacing = domain.layout.size,
                    .energy = scene.energy,
                    .radiosity = radiosity.data(),
-                   .trapping_radius = scene.trapping_radius,
+                   .trapped = trapped.data(),
+                   .bands = static_cast<int>(trapped.size()),
                    .outcomes = nullptr};
   std::vector<double> readings;
   for (const Radiometer& radiometer : problem.output.radiometers)

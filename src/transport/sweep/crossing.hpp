@@ -114,8 +114,10 @@ struct Crossing : SweepData {
                                .a_t = plane.before * site.inverse_radius,
                                .b_t = plane.after * site.inverse_radius};
     double isotropic = cell.source + plane.offset * cell.slope[axis_theta];
-    if (has_mirrors && trapped != nullptr)
-      isotropic -= cell.extinction * trapped[site.r * segments + plane.segment];
+    if (has_mirrors && trapped != nullptr) {
+      const TrappedTerms own = trapped[site.r * segments + plane.segment];
+      isotropic += own.source - cell.extinction * own.intensity;
+    }
     Real source = course.cosecant * isotropic;
     if constexpr (is_linear) {
       source = source + (along_r * cell.linear[axis_r] + plane.along_theta * cell.linear[axis_theta]) +

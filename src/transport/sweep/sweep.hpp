@@ -18,7 +18,7 @@ class Sweep {
     const char* is_mirror;
     /// Light that goes round a loop of mirrors cannot be followed in one pass. This is what the last left.
     const double* lagged;
-    const double* trapped;  // see SweepData
+    const TrappedTerms* trapped;  // see SweepData
 
     // The sums must start from zero.
     Count *moments, *arrived;

@@ -75,6 +75,12 @@ struct MirrorStore {
   double* leaving;
 };
 
+/// Of one segment in one ring: see TrappedLight.
+struct alignas(16) TrappedTerms {
+  double intensity;  // that the sweep leaves out
+  double source;     // that it adds, whose mean over the segments is 0
+};
+
 /// What one sweep's kernels share.
 struct SweepData {
   WavefrontLayout layout;
@@ -82,7 +88,7 @@ struct SweepData {
   const double* sent;     // by slot: the intensity that a surface sends into its cell
   const char* is_mirror;  // by slot
   MirrorStore mirrors[4];
-  const double* trapped;  // by ring and segment: an intensity that the sweep leaves out; may be null
+  const TrappedTerms* trapped;  // by ring and segment; may be null
 
   /// Sums are in whole multiples of 1/`scale`. The mean intensity is followed by the three components of F/c.
   Count *moments, *arrived;
