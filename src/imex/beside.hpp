@@ -7,9 +7,16 @@
 
 namespace lantern {
 
-/// What a side with an opening remembers of each face: the mass that has left, and two means
-/// (gas_opening.hpp).
-enum Remembered : int { departed_mass, incoming_wave, gained_speed, memory_count };
+/// What a side that gas crosses remembers of each face: the mass that has left, two means (gas_opening.hpp),
+/// and the compression of two fixed streams (gas_inflow.hpp).
+enum Remembered : int {
+  departed_mass,
+  incoming_wave,
+  gained_speed,
+  fixed_compression,
+  inlet_compression,
+  memory_count
+};
 
 /// The cell beside a face, and the next one inwards.
 template <int axis, int count>

@@ -1,6 +1,7 @@
 // Gas at walls, openings, fixed sides and the axis.
 #pragma once
 
+#include "imex/gas_inflow.hpp"
 #include "imex/gas_opening.hpp"
 
 namespace lantern {
@@ -74,7 +75,12 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
 
   const bool is_fixed = face.rule == FaceRule::fixed,
              one_way = face.rule == FaceRule::opening && !face.has_surroundings;
-  const Values far = at.outwards(face.outside[0]);
+  const auto inflow = [&](Remembered which, const Values& first, const Values& second) {
+    return Inflow<axis>(kernel, at, face.relaxation.fixed, which, at.outwards(first), at.outwards(second));
+  };
+  const auto fixed = [&] { return inflow(fixed_compression, face.outside[0], face.outside[1]); };
+  const Values far =
+      is_fixed ? fixed().compressed(at.outwards(face.outside[0])) : at.outwards(face.outside[0]);
   const Continuation<axis> beyond(kernel, at);
   Values ghost = is_fixed ? far : beyond.ghost;
   if (face.rule == FaceRule::mirror || (one_way && -at.own[amount] * at.own[normal] > at.returnable))
@@ -83,9 +89,11 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
 
   GasFlux through_inlet = GasFlux::zero(), flux = GasFlux::zero();
   if (face.inlet.share > 0) {
-    const Values stream = at.outwards(face.inlet.outside);
+    const Inflow<axis> inlet = inflow(inlet_compression, face.inlet.outside, face.inlet.outside);
+    const Values stream = inlet.compressed(at.outwards(face.inlet.outside));
     through_inlet = flux_between(
         part_streams<normal>(inside, face.inlet.share, stream[normal], is_fixed ? far[normal] : 0), stream);
+    inlet.hold(stream, through_inlet);
   }
   double open = face.rule == FaceRule::mirror ? 0 : 1 - face.walled;
   if (open > 0) {
@@ -98,14 +106,16 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
     double wave = huge;
     if (is_fixed) {
       const Cell first_ghost = at.cell.moved(kernel.layout(), axis, at.out);
-      outside = reconstruct(first_ghost, at.own, ghost, at.outwards(face.outside[1])).lower;
+      outside =
+          reconstruct(first_ghost, at.own, ghost, fixed().compressed(at.outwards(face.outside[1]))).lower;
     } else if (face.has_surroundings) {
       outside = meet_surroundings(kernel, at, passing, far, face, beyond.face_error(kernel, at));
     } else {
-      outside = meet_nothing(kernel, at, passing, far, beyond);
+      outside = meet_nothing(kernel, at, passing, far, beyond, face.relaxation.open);
       if constexpr (axis == axis_r) wave = steady_incoming_wave(kernel, at, outside);
     }
     flux = flux_between(passing, outside);
+    if (is_fixed) fixed().hold(outside, flux);
     // An opening with no surroundings gives back only what has left through it, and is a wall to any more.
     if (one_way && -open * flux[amount] > at.returnable) {
       open = -at.returnable / flux[amount];

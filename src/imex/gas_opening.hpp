@@ -90,7 +90,7 @@ LANTERN_INLINE State<double, 5> meet_surroundings(const Fluxes<GasSystem>& kerne
   if (at.duration > 0) gained += smaller(0.25 * spin_of(kernel, at) * at.duration, 1.0) * departure;
   const double wave = impedance * departure, excess = error * inside[energy] - target;
   const double standing = larger(smaller(excess, larger(wave, 0)), smaller(wave, 0));
-  outside[energy] = (target + (1 - face.relaxation) * standing) / error;
+  outside[energy] = (target + (1 - face.relaxation.open) * standing) / error;
   if (2 * impedance * inside[normal] + inside[energy] - outside[energy] >= 0) return outside;
 
   // `far` moves as the cell's centre did. Without the slope from there, each breath would take swirl away.
@@ -100,16 +100,32 @@ LANTERN_INLINE State<double, 5> meet_surroundings(const Fluxes<GasSystem>& kerne
   return outside;
 }
 
-/// The same with no surroundings. Layered gas bears the weight of what lies beyond, or the least imbalance
-/// would drain it for ever. Gas in orbit bears none, and must be free to drain as it loses angular momentum.
+/// The internal energy of gas that was at `start`, behind the shock that brings it to the velocity of
+/// `piston`.
+LANTERN_INLINE double shocked_heat(const Gas& gas, const State<double, 5>& start, State<double, 5> piston) {
+  piston.add(-1.0, start);
+  const double speed = std::sqrt(dot(piston, piston)), lead = 0.25 * (gas.gamma + 1) * speed;
+  const double shock =
+      lead + std::sqrt(square(lead) + gas.gamma * (gas.gamma - 1) * start[energy] / start[amount]);
+  return start[energy] + start[amount] * shock * speed / (gas.gamma - 1);
+}
+
+/// The same with no surroundings. Nothing heats the gas beyond, so it pushes back no harder than if it had
+/// been shocked, and any more pressure is relaxed. Layered gas bears the weight of what lies beyond, or the
+/// least imbalance would drain it for ever. Gas in orbit bears none, and must be free to drain as it loses
+/// angular momentum.
 template <int axis>
 LANTERN_INLINE State<double, 5> meet_nothing(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at,
                                              State<double, 5> inside, const State<double, 5>& start,
-                                             const Continuation<axis>& beyond) {
-  if (beyond.work == 0) return inside;
+                                             const Continuation<axis>& beyond, double relaxation) {
   const double gravity = magnitude(interval_beside(kernel, at).gravity_work);
-  const double borne = smaller(4 * magnitude(beyond.work) / (gravity + tiny) - 1, 1.0);
+  const double borne = gravity > 0 ? smaller(4 * magnitude(beyond.work) / gravity - 1, 1.0) : 1;
   if (borne <= 0) return inside;
+
+  const double most = shocked_heat(kernel.system.physics, start, at.own);
+  if (at.own[energy] > most)
+    inside[energy] *= std::pow(larger(most / at.own[energy], 0.5), borne * relaxation);
+  if (beyond.work == 0) return inside;
   const double layering = smaller(magnitude(std::log(beyond.ghost[energy] / at.own[energy])), 1.0);
   inside[energy] *=
       std::pow(larger(smaller(start[energy] / at.own[energy], 2.0), 0.5), 0.5 * borne * layering);

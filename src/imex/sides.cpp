@@ -18,7 +18,7 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
     if (is_axis) continue;
     own.changes = depends_on_time(domain.problem.boundaries[side]);
     own.sampled = is_axisymmetric(domain.problem, side) ? domain.box.with(axis_theta, 0, 1) : domain.box;
-    if (is_open_to_gas(domain.problem, side)) own.relaxation = relaxation_of(domain.problem, side);
+    if (passes_gas(domain.problem, side)) own.relaxation = relaxation_of(domain.problem, side);
     own.given = {domain.device, static_cast<std::size_t>(groups * cells_beside(own.sampled, side).cells())};
     own.staged = {domain.device, own.given.size(), lantern::Memory::host};
     sample(side, 0);
@@ -26,7 +26,7 @@ Sides<System>::Sides(Domain& domain, int groups) : domain_(domain) {
     own.net_flux = {domain.device, size};
     own.lost = {domain.device, size};
     own.lost.zero();
-    if (std::is_same_v<System, LightSystem> || !is_open_to_gas(domain.problem, side)) continue;
+    if (std::is_same_v<System, LightSystem> || !passes_gas(domain.problem, side)) continue;
     for (Buffer<double>& memory : own.memory) {
       memory = {domain.device, size};
       memory.zero();

@@ -21,7 +21,7 @@ class Sides {
   /// The integral of that over this rank's sides, and the same over time.
   double power() const { return integrate(&OneSide::net_flux); }
   double energy_lost() const { return integrate(&OneSide::lost); }
-  /// For checkpoints; empty unless the side `is_open_to_gas`.
+  /// For checkpoints; empty unless the side `passes_gas`.
   Buffer<double>& memory(Side side, int which) { return sides_[side].memory[which]; }
 
  private:
@@ -29,7 +29,7 @@ class Sides {
     std::int64_t faces = 0;
     bool changes = false;
     Box sampled;
-    double relaxation = 0;
+    Relaxation relaxation{};
     Buffer<FaceOf<System>> given, staged;
     Buffer<double> flux, net_flux, lost, memory[memory_count];
   };

@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::initializer_list<Axis> volume_axes{axis_theta, axis_r, axis_z};
 
-constexpr const char *memory_names[memory_count] = {"departed_mass", "incoming_wave", "gained_speed"},
-                     *memory_units[memory_count] = {"kg/m^2", "J/m^3", "m/s"};
+constexpr const char *memory_names[memory_count] = {"departed_mass", "incoming_wave", "gained_speed",
+                                                    "fixed_compression", "inlet_compression"},
+                     *memory_units[memory_count] = {"kg/m^2", "J/m^3", "m/s", "1", "1"};
 
 std::string memory_path(Side side, int which) {
   return fmt::format("sides/{}/{}", side_names[side], memory_names[which]);
@@ -160,7 +161,7 @@ std::vector<OutputArray> Capture::state() {
   }
   wall_arrays_.clear();
   for (const Side side : all_sides) {
-    if (!is_open_to_gas(domain_.problem, side)) continue;
+    if (!passes_gas(domain_.problem, side)) continue;
     for (int n = 0; n < memory_count; ++n)
       arrays.push_back({memory_path(side, n),
                         memory_units[n],
@@ -181,7 +182,7 @@ void Capture::restore(bool with_sides, const ArrayReader& read) {
     domain_.device.wait();
   }
   for (const Side side : all_sides) {
-    if (!with_sides || !is_open_to_gas(domain_.problem, side)) continue;
+    if (!with_sides || !passes_gas(domain_.problem, side)) continue;
     for (int n = 0; n < memory_count; ++n) {
       Buffer<double>& memory = stepper_.gas->sides.memory(side, n);
       std::vector<double> values(memory.size());

@@ -59,6 +59,12 @@ bool any_varies(const std::vector<Patch>& patches, int axis) {
   });
 }
 
+bool gas_meets(const Problem& problem, Side side, BoundaryType type) {
+  return problem.gas.evolve == Evolve::flow &&
+         std::ranges::any_of(problem.boundaries[side],
+                             [&](const Patch& patch) { return patch.gas.type == type; });
+}
+
 /// The initial gas's internal energy, unchecked, since the fields need hold only at the cells' centres.
 std::vector<double> initial_heat(const Problem& problem, const Lattice& points) {
   const GasSample gas(problem, problem.initial, points, std::vector<char>(points.size()));
@@ -151,17 +157,16 @@ bool has_side(const Problem& problem, const Box& box, Side side) {
   return is_upper(side) ? box.end[axis] == problem.grid.cells(axis) : box.begin[axis] == 0;
 }
 
-bool is_open_to_gas(const Problem& problem, Side side) {
-  return problem.gas.evolve == Evolve::flow &&
-         std::ranges::any_of(problem.boundaries[side],
-                             [](const Patch& patch) { return patch.gas.type == BoundaryType::open; });
+bool passes_gas(const Problem& problem, Side side) {
+  return gas_meets(problem, side, BoundaryType::open) || gas_meets(problem, side, BoundaryType::fixed);
 }
 
 bool depends_on_time(const std::vector<Patch>& patches) { return any_varies(patches, with_time); }
 
 // An opening takes after the initial gas, and light is shared among grey gases by the mixture inside.
 bool is_axisymmetric(const Problem& problem, Side side) {
-  if (is_open_to_gas(problem, side) && any_varies(problem.initial.fields(), axis_theta)) return false;
+  if (gas_meets(problem, side, BoundaryType::open) && any_varies(problem.initial.fields(), axis_theta))
+    return false;
   if (problem.spectrum() == Spectrum::grey_gases) {
     const Opacity& gas = problem.radiation->absorption;
     if (any_varies({gas.pressure, gas.h2o, gas.co2, gas.co, gas.ch4, gas.soot}, axis_theta)) return false;
@@ -169,7 +174,7 @@ bool is_axisymmetric(const Problem& problem, Side side) {
   return !any_varies(problem.boundaries[side], axis_theta);
 }
 
-double relaxation_of(const Problem& problem, Side side) {
+Relaxation relaxation_of(const Problem& problem, Side side) {
   const Grid& grid = problem.grid;
   const Axis normal = normal_axis(side);
   const auto spread = [&](int axis, int count) {
@@ -185,12 +190,15 @@ double relaxation_of(const Problem& problem, Side side) {
   const Lattice points{spread(axis_r, normal == axis_r ? 1 : 64), spread(axis_z, normal == axis_z ? 1 : 64),
                        spread(axis_theta, std::min(grid.cells(axis_theta), 16))};
   const std::vector<Patch>& patches = problem.boundaries[side];
-  double open = 0;
-  for (const int owner : owners_at(patches, points, false))
-    open += patches[owner].gas.type == BoundaryType::open ? 1 : 0;
-  open /= static_cast<double>(points.size());
+  const auto owners = owners_at(patches, points, false);
   const double half_cell = 0.5 * grid.width(normal, is_upper(side) ? grid.cells(normal) - 1 : 0);
-  return std::lerp(half_cell / grid.extent(normal), 1.0, square(1 - open));
+  const auto of = [&](BoundaryType type) {
+    const auto others =
+        std::ranges::count_if(owners, [&](int owner) { return patches[owner].gas.type != type; });
+    return std::lerp(half_cell / grid.extent(normal), 1.0,
+                     square(static_cast<double>(others) / static_cast<double>(points.size())));
+  };
+  return {.open = of(BoundaryType::open), .fixed = of(BoundaryType::fixed)};
 }
 
 std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time) {

@@ -25,29 +25,33 @@ struct Inlet {
   State<double, 5> outside{};
 };
 
+/// The share of a wave that an opening or a fixed inflow takes away, to hold its pressure or its flow. A
+/// whole side only cuts the domain off, and lets waves pass. A vent or a nozzle is a real one: the smaller it
+/// is, the more firmly it holds.
+struct Relaxation {
+  double open = 0, fixed = 0;
+};
+
 struct GasFace {
   FaceRule rule = FaceRule::mirror;  // a wall is one too
   bool has_surroundings = false;
-  double walled = 0;              // the share of an opening that walls have, where the inlet is not
-  Inlet inlet{};                  // up to its share, all that a mirror reads lies in one cache line
-  double venting_speed = 0;       // outwards, of the initial gas once it is at the surroundings' pressure
-  double relaxation = 0;          // the share of a wave's excess pressure that an opening takes away
+  double walled = 0;         // the share of an opening that walls have, where the inlet is not
+  Inlet inlet{};             // up to its share, all that a mirror reads lies in one cache line
+  double venting_speed = 0;  // outwards, of the initial gas once it is at the surroundings' pressure
+  Relaxation relaxation{};
   State<double, 5> outside[2]{};  // as for light; the first is also an opening's surroundings, or initial gas
   State<double, 5> surface{};     // on a fixed face itself, for viscosity and conduction
 };
 
 /// Whether a global box touches a side that is neither the axis nor periodic.
 bool has_side(const Problem& problem, const Box& box, Side side);
-/// Whether gas flows, and the side has an opening.
-bool is_open_to_gas(const Problem& problem, Side side);
+/// Whether gas flows, and the side has an open or a fixed patch.
+bool passes_gas(const Problem& problem, Side side);
 bool depends_on_time(const std::vector<Patch>& patches);
 /// Whether the faces of one angle can stand for all.
 bool is_axisymmetric(const Problem& problem, Side side);
 
-/// The share of a wave's excess pressure that an opening takes away. A whole open side only cuts the domain
-/// off, and lets waves pass. A vent in a wall is a real one: the smaller it is, the more firmly it holds the
-/// pressure.
-double relaxation_of(const Problem& problem, Side side);
+Relaxation relaxation_of(const Problem& problem, Side side);
 
 /// Their relaxation is left to the caller, since it does not change.
 std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side, double time);

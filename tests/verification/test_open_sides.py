@@ -136,3 +136,30 @@ def test_a_wind_from_the_surroundings_keeps_its_total_pressure(lantern):
     state = {"density": 1, "pressure": 1e5, "velocity_z": 30}
     last = lantern.run(merged(duct, gas=FLOW, initial=state, time={"end": 2})).last
     assert worst(last["velocity_z"], 30 / np.sqrt(2)) < 0.003
+
+
+@pytest.mark.parametrize("side", ["r_max", "z_max"])
+@pytest.mark.parametrize("by_light", [False, True], ids=["heating", "light"])
+def test_uniformly_heated_gas_expands_at_its_own_pressure(lantern, side, by_light):
+    """Its enthalpy in a unit volume stays the same, so what it gains in that time thins it by e."""
+    power, enthalpy = 2.5e5, GAMMA / (GAMMA - 1) * 1e5
+    case = merged(
+        cylinder(span(4), span(4), **{side: OPEN}),
+        gas=FLOW | {"heating": power},
+        initial={"density": 10, "pressure": 1e5},
+        time={"end": enthalpy / power},
+    )
+    if by_light:  # so cold and opaque that the gas keeps all of it
+        light = {"absorption": 1e3, "source": power, "speed_factor": 1e-5, "accept_speed_factor": True}
+        case = merged(case | {"gas": FLOW}, radiation=light)
+    last = lantern.run(case).last
+    assert worst(last["pressure"], 1e5) < 0.02
+    assert worst(last["density"], 10 / np.e) < 0.04
+
+
+def test_a_shock_with_subsonic_gas_behind_it_leaves_that_gas_as_it_is(lantern):
+    behind = {"density": 1.4 * 54 / 29, "velocity_z": 25 / 36, "pressure": 59 / 24}  # Mach 1.5
+    duct = tube(64, z_min=fixed(behind), z_max=OPEN)
+    case = merged(duct, gas=FLOW, initial={"density": 1.4, "pressure": 1}, time={"end": 20})
+    last = lantern.run(case).last
+    assert max(worst(last[name], value) for name, value in behind.items()) < 0.03

@@ -156,14 +156,13 @@ def test_a_supersonic_nozzle_on_or_off_the_axis_keeps_its_mass_flow(lantern, whe
 @pytest.mark.parametrize(
     ("side", "speed", "error"),
     [
-        (nozzle(20, "r < 0.6", wall(0)), 20 * 0.6**2, 0.07),
-        (nozzle(20, "r < 0.6", fixed(STILL | {"velocity_z": 2})), 18 * 0.6**2 + 2, 0.025),
+        (nozzle(20, "r < 0.6", wall(0)), 20 * 0.6**2, 0.002),
+        (nozzle(20, "r < 0.6", fixed(STILL | {"velocity_z": 2})), 18 * 0.6**2 + 2, 0.001),
         (fixed(STILL | {"velocity_z": "20*exp(-(r/0.2)^2) + 0.1"}), 20 * 0.2**2 + 0.1, 0.003),
     ],
     ids=["in a wall", "in a coflow", "narrow profile"],
 )
 def test_a_subsonic_nozzle_that_cuts_a_face_keeps_its_mass_flow(lantern, side, speed, error):
-    """The pressure that builds up before a nozzle of one cell holds a little of its flow back."""
     duct = cylinder({"faces": [0, 0.9, 1]}, span(8, 0, 2), z_min=side, z_max=OPEN | {"pressure": 1e5})
     last = lantern.run(merged(duct, gas=FLOW, initial=STILL, time={"end": 0.5})).last
     assert integral(last, last["density"] * last["velocity_z"]) / 2 == pytest.approx(np.pi * speed, rel=error)
