@@ -37,7 +37,7 @@ def test_a_heated_pipe_passes_its_mass_flux_and_carries_the_heat_away(lantern, s
     assert worst(mass_flux(last)[..., :8], speed) < 3e-4
     assert worst(last["temperature"][..., :8], TEMPERATURE) < 3e-4
     total = (ENTHALPY * last["temperature"] / TEMPERATURE + last["velocity_z"] ** 2 / 2).ravel()
-    assert total[-4] - total[0] == pytest.approx(2 * ENTHALPY, rel=2e-3)
+    assert total[-10:].mean() - total[0] == pytest.approx(2 * ENTHALPY, rel=2e-3)
     assert result.summary["energy_error"] < 3e-12
 
 
