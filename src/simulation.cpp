@@ -9,6 +9,7 @@
 #include "output/books.hpp"
 #include "output/capture.hpp"
 #include "output/slow_light.hpp"
+#include "state/lift.hpp"
 #include "state/surfaces.hpp"
 #include "transport/steady/steady.hpp"
 #include "transport/unsteady.hpp"
@@ -40,7 +41,9 @@ struct Simulation::Parts {
         judge(domain, fields),
         light_rate(lantern::light_rate(problem)),
         sides_change(std::ranges::any_of(problem.boundaries, depends_on_time)),
-        batch(stepper.gas ? 1 : longest_batch) {}
+        batch(stepper.gas ? 1 : longest_batch) {
+    if (Lift::is_needed(problem)) lift.emplace(domain, fields);
+  }
 
   void set_step(const StepSize& step) {
     clock.step_size = step.size;
@@ -125,6 +128,7 @@ struct Simulation::Parts {
       const double size = lands ? until - clock.time : clock.step_size;
       const auto substeps = static_cast<int>(std::ceil(clock.substeps * size / clock.step_size - 1e-3));
       marks.push_back(mark());
+      if (lift) lift->find();
       stepper.take(clock.time, size, std::clamp(substeps, 1, clock.substeps), place, kept);
       clock.time = lands ? until : clock.time + size;
       ++clock.step;
@@ -147,6 +151,7 @@ struct Simulation::Parts {
     StepSize step = choose_step(problem, light_rate, gas_rate);
     // An inflow may start during the step.
     if (sides_change) {
+      if (lift) lift->find();
       stepper.measure_inflow(std::min(clock.time + step.size, problem.time.end.value_or(huge)));
       marks = {mark()};
       step = choose_step(problem, light_rate, std::max(gas_rate, hear_news({})));
@@ -188,6 +193,7 @@ struct Simulation::Parts {
   Books books;
   Fields fields;
   Stepper stepper;
+  std::optional<Lift> lift;
   Capture outputs;
   SlowLightJudge judge;
   double light_rate;

@@ -54,25 +54,33 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
     force =
         0.5 * geometry.turn_scalar * geometry.inverse_radius(cell) * own[amount] * (work.lower + work.upper);
   } else if (axis == axis_r || gravity.work[axis] != nullptr) {
-    // Each half cell feels what holds up its share of the balance, and for the rest plain gravity. The hoop
-    // stress already holds the plain centrifugal force.
+    // Each half cell feels what holds up its share of the balance, and for the rest plain gravity. Two forces
+    // come from elsewhere: the centrifugal from the hoop stress, and the light's from the exchange.
     const Real swirl = axis == axis_r ? square(own[along_theta]) * geometry.inverse_radius(cell) : 0.0;
+    const auto lift = [&](int offset) LANTERN_INLINE_LAMBDA {
+      const Layout& layout = geometry.layout;
+      return cell.located(layout).moved(layout, axis, offset).load(kernel.system.lift, axis, layout.size);
+    };
     const auto half_cell = [&](bool upper, const State<Real, 5>& left, const State<Real, 5>& right,
                                State<Real, 5>& step) LANTERN_INLINE_LAMBDA {
-      const Interval<Real> interval = interval_at<axis>(geometry, cell, upper, work);
-      const Balance<Real> found = balance<along_r + axis>(gas, left, right, interval, kernel.system.is_lit);
+      Interval<Real> interval = interval_at<axis>(geometry, cell, upper, work);
+      if (kernel.system.lift != nullptr) {
+        interval.gravity_work = interval.gravity_work + lift(upper ? 0 : -1) * interval.left_length +
+                                lift(upper ? 1 : 0) * interval.right_length;
+      }
+      const Balance<Real> found = balance<along_r + axis>(gas, left, right, interval);
       const Real share = upper ? found.left : found.right,
                  length = upper ? interval.left_length : interval.right_length;
       const Real per_length = reciprocal(interval.left_length + interval.right_length);
-      const Real pull = interval.gravity_work * per_length;
-      const Real rest =
-          pull - found.support * (pull + swirl) + (found.support - found.weight) * found.work * per_length;
+      const Real pull = (upper ? work.upper : work.lower) * per_length;
+      Real net = pull + swirl;
+      if (kernel.system.lift != nullptr) net = net + lift(0);
+      const Real rest = pull - found.support * net + (found.support - found.weight) * found.work * per_length;
       const Real area = axis == axis_r ? geometry.radial_area(cell, upper) : geometry.axial_area(cell);
       step[energy] = step[energy] - (found.left + found.right);
       step[amount] = step[amount] - (found.left_density + found.right_density);
       force = force + area * ((gas.gamma - 1) * share + own[amount] * length * rest);
-      if (gravity.work[axis] != nullptr)
-        unsupported = unsupported + (1.0 - found.weight) * length * (pull + swirl);
+      if (gravity.work[axis] != nullptr) unsupported = unsupported + (1.0 - found.weight) * length * net;
       (upper ? held_up.upper : held_up.lower) = share;
       (upper ? denser.upper : denser.lower) = upper ? found.left_density : found.right_density;
     };

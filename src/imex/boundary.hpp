@@ -28,23 +28,6 @@ struct SideFaces {
   }
 };
 
-/// The light that the gas is in, if any.
-struct Illumination {
-  const double *state, *free_path;
-  int groups;
-
-  /// Its force on a unit volume, from its flux in the frame of gas that moves at `speed` along the `normal`.
-  LANTERN_INLINE double push(const Layout& layout, const Cell& cell, int normal, double speed) const {
-    double force = 0;
-    for (int g = 0; g < groups; ++g) {
-      const auto light = load_state<Light::count>(cell, state + g * Light::count * layout.size, layout.size);
-      const double comoving = light[normal] - 4 / (3 * light_speed) * speed;
-      force += light[amount] * comoving / cell.load(free_path, g, layout.size);
-    }
-    return force;
-  }
-};
-
 /// What lies across the axis from the innermost ring.
 enum class AxisRule : int { none, mirror, opposite, between };
 

@@ -31,7 +31,7 @@ struct LogarithmicMean {
 /// From one cell's centre to the next.
 template <class Real>
 struct Interval {
-  Real gravity_work;  // per unit mass
+  Real gravity_work;  // per unit mass, with that of any light that bears the weight
   Real log_ratio;     // of the radii; 0 along z
   Real left_length, right_length;
 };
@@ -64,7 +64,7 @@ struct Balance {
 
 template <int normal, class Real>
 LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left, const State<Real, 5>& right,
-                                     const Interval<Real>& interval, bool is_lit) {
+                                     const Interval<Real>& interval) {
   // Both weights vanish where the pressure rises by seven times what the forces could hold.
   const Real rise = right[energy] - left[energy];
   Real most_work = magnitude(interval.gravity_work);
@@ -103,18 +103,6 @@ LANTERN_INLINE Balance<Real> balance(const Gas& gas, const State<Real, 5>& left,
     support =
         select(may_hold, smaller(larger(1.5 - 0.5 * rough_quotient(excess, terms + tiny), 0.0), 1.0), 0.0);
     weight = smaller(larger(2.0 - departure, 0.0), support);
-    if (is_lit) {
-      // Light may bear half the weight for good. A profile that followed the support would then grow faster
-      // than the rise that it is taken from, and break the gas into steps. So where the cells resolve
-      // gravity's profile, it is kept whatever the support.
-      const Real gravity = density * magnitude(interval.gravity_work);
-      const Real coarseness = rough_quotient(4.0 * gravity * pressure.below, pressure.above);
-      const Real rival = larger(0.5 * magnitude(rise), density * most_work);
-      const Real others =
-          rough_quotient(rival, larger(gravity, 0.25 * rival) + tiny);  // finite without gravity
-      const Real unfit = larger(larger(coarseness, others), mach_squared);
-      weight = larger(weight, select(may_hold, smaller(2.0 - unfit, 1.0), 0.0));
-    }
     // This keeps the faces positive.
     const Real most = magnitude(rise) + 0.25 * smaller(left[energy], right[energy]);
     if (const auto over = weight * magnitude(held) > most; any(over))

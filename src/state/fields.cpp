@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "state/lift.hpp"
+
 namespace lantern {
 namespace {
 
@@ -39,7 +41,8 @@ double device_bytes(const Problem& problem, const Box& box, int registers) {
   const Sizes sizes(problem, registers);
   int components = sizes.light_registers * Light::count * problem.groups() +
                    sizes.gas_registers * Gas::count + sizes.drift + sizes.last_change + sizes.free_path +
-                   sizes.absorption + sizes.emission + sizes.source + sizes.heating;
+                   sizes.absorption + sizes.emission + sizes.source + sizes.heating +
+                   (Lift::is_needed(problem) ? Lift::components : 0);
   Storage counter;
   counter.field = [&](const Field& /*field*/) { return ++components, nullptr; };
   counter.list = [](const std::vector<double>& /*values*/) { return nullptr; };
@@ -67,7 +70,6 @@ Fields::Fields(Domain& domain, int registers) : domain_(domain), gravity_(domain
   survey = survey_initial_state(problem, domain.box, [&](const InitialBlock& block) { take(block); });
   gas_system = gas_system_of(problem, heating[0]);
   gas_system.gravity = gravity_.view();
-  gas_system.is_lit = problem.marches_light();
   if (problem.radiation && !exchange_is_linear(problem))
     opacities = opacities_of(*problem.radiation, device_storage());
   const bool warms = problem.radiation && problem.gas.evolve != Evolve::none && !problem.time.steady;

@@ -20,8 +20,8 @@ struct GasSystem {
   bool driven;  // by heating
   Coefficient heating;
   GravityView gravity;
+  const double* lift;                  // the light's push on a unit mass along r and z (lift.hpp); or null
   bool is_balanced;                    // takes the BalancedUpdate
-  bool is_lit;                         // by light that may bear some of its weight
   bool is_hypersonic;                  // somewhere, now or earlier, so that it uses dual energy too
   double least_density, least_energy;  // the last resort
   bool measures;                       // the signal rate, for the next step

@@ -164,22 +164,22 @@ double gravity_rate(const Problem& problem, const Box& box, const std::vector<do
   const Metric metric(problem.grid, box, layout);
   const Geometry geometry = metric.on_host();
   double squared = 0;
-  const int planes = turns(problem) || problem.gas.has_moving_mass() ? box.size(axis_theta) : 1;
+  const bool varies = turns(problem) || problem.gas.has_moving_mass();
   std::optional<Plane> next(std::in_place, problem, box.begin[axis_theta], true);
-  for (int theta = 0; theta < planes; ++theta) {
+  for (int theta = 0; theta < (varies ? box.size(axis_theta) : 1); ++theta) {
     const Plane plane = std::move(*next);
-    next.emplace(problem, box.begin[axis_theta] + theta + 1, true);
+    if (varies) next.emplace(problem, box.begin[axis_theta] + theta + 1, true);
     for (Cell cell{}; cell.r < box.size(axis_r); ++cell.r) {
       for (cell.z = 0; cell.z < box.size(axis_z); ++cell.z) {
         const int r = box.begin[axis_r] + cell.r, z = box.begin[axis_z] + cell.z;
         const double swirl = orbit.empty() ? 0 : 2 * square(orbit[r]) * geometry.inverse_radius(cell);
+        const double around = varies ? plane.work(axis_theta, r, z) + next->work(axis_theta, r, z) : 0;
         const double pull =
             std::abs((plane.work(axis_r, r, z) + plane.work(axis_r, r + 1, z)) /
                          geometry.width(cell, axis_r) +
                      swirl) +
             std::abs(plane.work(axis_z, r, z) + plane.work(axis_z, r, z + 1)) * geometry.axial_area(cell) +
-            std::abs(plane.work(axis_theta, r, z) + next->work(axis_theta, r, z)) * geometry.turn_scalar *
-                geometry.inverse_radius(cell);
+            std::abs(around) * geometry.turn_scalar * geometry.inverse_radius(cell);
         squared = std::max(squared, 0.5 * pull * geometry.crossing_rate(cell));
       }
     }

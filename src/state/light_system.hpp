@@ -12,6 +12,24 @@ namespace lantern {
 
 struct VaryingOpacity;
 
+/// The light that the gas is in, if any.
+struct Illumination {
+  const double *state, *free_path;
+  int groups;
+
+  /// Its force on a unit volume, from its flux in the frame of gas that moves at `speed` along the `normal`.
+  template <class Site, class Real>
+  LANTERN_INLINE Real push(const Layout& layout, const Site& cell, int normal, const Real& speed) const {
+    Real force = 0.0;
+    for (int g = 0; g < groups; ++g) {
+      const double* light = state + g * Light::count * layout.size;
+      const Real comoving = cell.load(light, normal, layout.size) - 4 / (3 * light_speed) * speed;
+      force = force + cell.load(light) * comoving * reciprocal(cell.load(free_path, g, layout.size));
+    }
+    return force;
+  }
+};
+
 /// One radiation group.
 struct LightSystem {
   using Physics = Light;

@@ -22,9 +22,20 @@ PER_KELVIN = R_GAS / 0.6e-3  # p/(rho T)
 
 
 @pytest.mark.parametrize("top", [wall(0), OPEN], ids=["wall", "open"])
-@pytest.mark.parametrize(("eddington_ratio", "most"), [(0.2, 3e-4), (0.5, 0.0015), (0.9, 0.008)])
-def test_light_thickens_a_scattering_atmosphere(lantern, eddington_ratio, most, top):
-    """Its scale height, here 1 m, is that of gravity less the light's push."""
+@pytest.mark.parametrize(
+    ("eddington_ratio", "cells", "at_a_wall", "when_open"),
+    [
+        (0.2, 64, 3e-5, 8e-5),
+        (0.5, 64, 8e-5, 3e-4),
+        (0.9, 64, 0.001, 0.004),
+        (0.35, 8, 0.008, 0.013),
+        (0.5, 16, 0.003, 0.007),
+        (0.8, 32, 0.002, 0.007),
+        (0.9, 16, 0.05, 0.1),
+    ],
+)
+def test_light_thickens_a_scattering_atmosphere(lantern, eddington_ratio, cells, at_a_wall, when_open, top):
+    """Its scale height, here 1 m, is that of gravity less the light's push. Only that need be resolved."""
     temperature, density = 1e8, 1e-3
     sound = np.sqrt(PER_KELVIN * temperature)
     gravity = sound**2 / (1 - eddington_ratio)
@@ -33,14 +44,16 @@ def test_light_thickens_a_scattering_atmosphere(lantern, eddington_ratio, most, 
     scattering = {"model": "power_law", "coefficient": 1 / density, "density_exponent": 1}
     light = {"radiation_energy": f"{flux / C}*(2 + 3*(exp(-z) - exp(-4)))", "radiation_flux_z": flux}
     case = merged(
-        tube(64, 0, 4, z_min=floor, z_max=top),
+        tube(cells, 0, 4, z_min=floor, z_max=top),
         gas=PLASMA | {"gravity": {"z": -gravity}},
         radiation={"closure": "eddington", "absorption": 0, "scattering": scattering},
         initial=light | {"temperature": temperature, "density": f"{density}*exp(-z)"},
         time={"end": 10 / sound},
     )
     last = lantern.run(case).last
-    assert worst(last["density"].ravel(), density * np.exp(-last["z"])) < most
+    assert worst(last["density"].ravel(), density * np.exp(-last["z"])) < (
+        when_open if top == OPEN else at_a_wall
+    )
 
 
 def test_noise_dies_away_in_opaque_gas_that_light_dominates_between_walls(lantern):
@@ -55,3 +68,42 @@ def test_noise_dies_away_in_opaque_gas_that_light_dominates_between_walls(lanter
         time={"end": 2 / sound},
     )
     assert np.abs(lantern.run(case).last["velocity_z"]).max() < 2
+
+
+def opaque_polytrope(light_share, rings=1):
+    """Eddington's standard model: T falls linearly, and light has a constant share of the pressure."""
+    temperature, depth, top = 1e7, 1e6, 0.6
+    density = A_RAD * temperature**3 / 3 * (1 - light_share) / light_share / PER_KELVIN
+    gravity = 4 * PER_KELVIN * temperature / (1 - light_share)
+    flux = light_share * gravity * C * density / depth
+    floor, lid = (
+        wall(((temperature * t) ** 4 + f / SIGMA / 2) ** 0.25) for t, f in ((1, flux), (1 - top, -flux))
+    )
+    absorption = {"model": "power_law", "coefficient": depth / density, "density_exponent": 1}
+    return merged(
+        cylinder(span(rings, 0, 1), span(32, 0, top), z_min=floor, z_max=lid),
+        gas=PLASMA | {"gravity": {"z": -gravity}},
+        radiation={"closure": "eddington", "absorption": absorption},
+        initial={
+            "temperature": f"{temperature}*(1 - z)",
+            "density": f"{density}*(1 - z)^3",
+            "radiation_flux_z": flux,
+            "velocity_z": "30*sin(1e3*z*(1 + r))",
+        },
+        time={"end": 10 / np.sqrt(gravity)},
+    )
+
+
+@pytest.mark.parametrize(("light_share", "most"), [(0.6, 0.004), (0.99, 0.025)])
+def test_an_opaque_polytrope_that_light_holds_up_stays_as_it_is(lantern, light_share, most):
+    result = lantern.run(opaque_polytrope(light_share))
+    assert worst(result.last["density"], result.first["density"]) < most
+
+
+def test_and_resumes_with_the_same_bits_on_another_split(lantern):
+    case = opaque_polytrope(0.6, 4) | {"time": {"steps": 10}, "output": {"checkpoints": True}}
+    case["gas"]["gravity"]["r"] = "-1e11*r"
+    path, split = lantern.write(case), ("--set", "parallel.ranks={r: 2, z: 2}")
+    lantern.run(path, *split, "--set", "time.steps=5", "--output", "parts", ranks=4)
+    resumed = lantern.run(path, "--resume", "--output", "parts")
+    assert np.array_equal(resumed.last["density"], lantern.run(path).last["density"])
