@@ -181,7 +181,8 @@ Symmetry Enclosure::symmetry() const {
   const std::array<bool, 4> mirror = mirrored();
   return {.radial = mesh.moves[axis_r],
           .axial = mesh.moves[axis_z],
-          .radial_mirror = mirror[r_min] || mirror[r_max]};
+          .radial_mirror = mirror[r_min] || mirror[r_max],
+          .loops = loop_length() < huge};
 }
 
 bool Enclosure::sides_vary_along(Axis axis) const {

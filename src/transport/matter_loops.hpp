@@ -325,7 +325,8 @@ struct StoreState : AllGroups {
 
 /// One quantity times the volume, by cell, summed over a range of groups.
 struct Weigh : AllGroups {
-  /// `undershoot` is the power over c that a step in time makes by flooring E.
+  /// `undershoot` is the power over c that a step in time makes by flooring E. `gain` is a magnitude, and
+  /// `roughness` that of its second differences in r and z.
   enum Quantity : int {
     energy,
     heating,
@@ -335,7 +336,9 @@ struct Weigh : AllGroups {
     extinction,
     heat,
     free_path,
-    undershoot
+    undershoot,
+    gain,
+    roughness
   };
 
   Quantity quantity;
@@ -363,6 +366,12 @@ struct Weigh : AllGroups {
         const double sink =
             groups == 1 ? coupling.sink[at] : coupling.absorption[at] * coupling.kept[index] + step.per_path;
         sum += sink * larger(-light - direct_moment(cell, group, 0), 0.0);
+      }
+      if (quantity == gain) sum += magnitude(own(Medium::gain, cell));
+      for (int axis = 0; axis < 2 && quantity == roughness; ++axis) {
+        const Cell below = mesh.beyond(cell, 2 * axis), above = mesh.beyond(cell, 2 * axis + 1);
+        if (own.kind_of(below) == Kind::solid || own.kind_of(above) == Kind::solid) continue;
+        sum += magnitude(own(Medium::gain, below) - 2 * own(Medium::gain, cell) + own(Medium::gain, above));
       }
       if (quantity == free_path) sum += 1 / (own.transport_extinction(cell) + 1 / mesh.chord);
     }

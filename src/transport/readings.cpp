@@ -10,6 +10,9 @@ namespace {
 constexpr double least_net_share = 1e-3;
 /// Heating, or a solid's power, is judged against at least these shares of the whole power.
 constexpr double least_heating = 0.1, least_solid_power = 0.01;
+/// On any grid a face in a corner is only of first order, so one face's change counts as its square below
+/// this.
+constexpr double least_face_change = 3e-3;
 
 /// What one group's light leaves each face of the sides with, but for beams.
 SideValues radiosity_of(const Enclosure& enclosure, int group, std::span<const WallLight> light) {
@@ -140,7 +143,8 @@ double Answer::change_at_walls(const WallFluxes& coarse) const {
                       std::abs(now - coarse.solids[n]) / (std::abs(now) + least_solid_power * power_ + tiny));
   }
   domain_->world.max(peak);
-  return std::max(result, peak[0] / peak[1]);
+  const double worst = peak[0] / peak[1];
+  return std::max(result, worst * std::min(worst / least_face_change, 1.0));
 }
 
 }  // namespace lantern::ordinates

@@ -12,6 +12,7 @@ constexpr double least_lag_left = 0.03;
 /// do. But trapped light only creeps towards that of the walls, so it is extrapolated after each burst of
 /// passes, from as many earlier ones as this many doubles allow.
 constexpr int burst = 8, most_bursts = 8;
+constexpr int creeping_passes = 8;
 constexpr double room_for_bursts = 1 << 26;
 
 }  // namespace
@@ -158,17 +159,25 @@ double Sweeper::run(int group, const Unknowns& now, bool with_flux, double allow
   const double scale = std::ldexp(1.0, 57 - exponent);
 
   // A pass takes light once round a loop of mirrors, so thin gas in a short loop needs many.
+  // Along a mirror at r_max, nearly level rays need far more than the rest. An even number of passes of those
+  // alone leaves the others' light in the buffer that it was in.
+  const bool creeps = matter_.enclosure.mirrored()[r_max] && !trapped_ && sweep_->batches() > 1;
+  const int extra = creeps ? 2 * sweep_->batches() : 0;
   int passes = 0;
+  double work = 0;
   for (int wanted = 1; true; wanted = std::min(wanted + 1 + wanted / 3, own.most_passes)) {
     for (; passes < wanted; ++passes) {
       if (own.anderson && passes % burst == 0) extrapolate(own, passes == 0);
-      pass(group, sweeps_changes ? rescaled_sent_.data() : now.sent, trapped, scale, with_flux);
+      const double* sent = sweeps_changes ? rescaled_sent_.data() : now.sent;
+      for (int n = 0; passes >= creeping_passes && n < extra; ++n, work += 1.0 / sweep_->batches())
+        pass(group, sent, trapped, scale, false, true);
+      pass(group, sent, trapped, scale, with_flux, false);
     }
     read_sums(scale);
     if (!lags()) return sweep_->directions.crossings() / directions().crossings();
     const double lag = measure_lag(group);
     if (allowed_lag == 0) allowed_lag = least_lag_left * lag;
-    if (!(lag > allowed_lag) || passes == own.most_passes) return passes;
+    if (!(lag > allowed_lag) || passes == own.most_passes) return passes + work;
   }
 }
 
@@ -185,7 +194,7 @@ void Sweeper::extrapolate(Group& own, bool is_first) {
 }
 
 void Sweeper::pass(int group, const double* sent, const TrappedLight::Tables& trapped, double scale,
-                   bool with_flux) {
+                   bool with_flux, bool only_flattest) {
   Group& own = groups_[group];
   std::swap(own.lagged, entered_);
   domain_.device.zero(moments_.data(),
@@ -201,7 +210,8 @@ void Sweeper::pass(int group, const double* sent, const TrappedLight::Tables& tr
                .next_lagged = own.lagged.data(),
                .scale = scale,
                .with_flux = with_flux,
-               .has_linear_source = matter_.forward.has_value()});
+               .has_linear_source = matter_.forward.has_value(),
+               .only_flattest = only_flattest});
   if (trapped.mixing != nullptr) mix_trapped_light(group, trapped.mixing);
 }
 

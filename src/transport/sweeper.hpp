@@ -46,7 +46,8 @@ class Sweeper {
   };
 
   Buffer<double> half_ranges(const Directions& directions) const;
-  void pass(int group, const double* sent, const TrappedLight::Tables& trapped, double scale, bool with_flux);
+  void pass(int group, const double* sent, const TrappedLight::Tables& trapped, double scale, bool with_flux,
+            bool only_flattest);
   void mix_trapped_light(int group, const double* rates);
   void extrapolate(Group& own, bool is_first);
   double measure_lag(int group);

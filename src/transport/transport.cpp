@@ -38,20 +38,27 @@ struct DirectionRange {
 /// On an axisymmetric grid directions are cheap.
 DirectionRange direction_range(const Grid& grid, bool is_brief) {
   if (grid.cells(axis_theta) > 1) return {.first = {8, 24}, .most = {128, 192}};
-  return {.first = is_brief ? DirectionCount{8, 12} : DirectionCount{16, 24}, .most = {512, 768}};
+  return {.first = is_brief ? DirectionCount{8, 12} : DirectionCount{16, 24}, .most = {512, 3072}};
 }
 
 /// The angular error to aim for, if the next set of directions would cross each cell this many times in all.
-double angular_goal(const Grid& grid, double crossings) {
+/// `roughness` is the sources' second difference, over their size.
+double angular_goal(const Problem& problem, double crossings, double roughness) {
   constexpr double cheap_work = 5e7;  // a fraction of a second's worth
-  constexpr double fine_error = 1e-3, fine_crossings = 1e4;
-  // About the error of a smooth answer on this grid.
-  const double spatial_error = 0.1 / square(std::max(grid.cells(axis_r), grid.cells(axis_z)));
+  constexpr double fine_error = 1e-3, fine_crossings = 1e4, most_crossings = 2e5;
+  const Grid& grid = problem.grid;
+  const auto [fewest, most] = std::minmax({grid.cells(axis_r), grid.cells(axis_z)});
+  const double smooth_error = 0.1 / square(most);  // about the grid's own, for a smooth answer
   // A wedge gets the same directions as the whole circle.
   const double wedges = grid.cells(axis_theta) > 1 ? 2 * pi / grid.extent(axis_theta) : 1;
   if (crossings * wedges * static_cast<double>(grid.box().cells()) < cheap_work)
-    return std::min(spatial_error, wanted_angular_error);
-  return grid.cells(axis_theta) == 1 && crossings < fine_crossings ? fine_error : wanted_angular_error;
+    return std::min(smooth_error, wanted_angular_error);
+  if (grid.cells(axis_theta) > 1) return wanted_angular_error;
+  const double goal = crossings < fine_crossings ? fine_error : wanted_angular_error;
+  // Directions are of second order too, so they keep up if both their angles are refined with the grid.
+  const bool keeps_up = problem.radiation->closure == Closure::transport &&
+                        crossings < std::min(8.0 * square(fewest), most_crossings);
+  return keeps_up ? std::min(std::max(smooth_error, roughness / 24), goal) : goal;
 }
 
 }  // namespace
@@ -154,11 +161,12 @@ bool Transport::choose_directions(bool is_brief) {
   };
   if (given) return refine(*given, progress_.angular_error);
 
+  const double roughness = matter().total(Weigh::roughness) / (matter().total(Weigh::gain) + tiny);
   double polar_error = huge, azimuth_error = iteration_.directions().symmetry.radial ? huge : 0;
   while (true) {
-    const double goal = is_brief
-                            ? wanted_angular_error
-                            : angular_goal(problem.grid, 2 * iteration_.directions().crossings() * sweeps);
+    const double goal =
+        is_brief ? wanted_angular_error
+                 : angular_goal(problem, 2 * iteration_.directions().crossings() * sweeps, roughness);
     const double error = std::hypot(polar_error, azimuth_error);
     // A grid of many cells in theta may have given far more azimuths than the most.
     const auto may_grow = [&](int count, int most, double own) {

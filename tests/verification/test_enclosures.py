@@ -63,6 +63,29 @@ def test_a_pipe_that_reflects_everything(lantern, length):
     assert mean_flux == pytest.approx(SIGMA * (1500**4 - 300**4) * pipe_transmission(length), rel=0.004)
 
 
+def test_a_pipe_of_mirror_carries_each_ray_along_its_chord(lantern):
+    """Nearly level rays meet the mirror hundreds of times. The floor is hottest on the axis."""
+    pipe = cylinder(span(8), span(10, 0, 5), z_min=wall("1500 - 500*r"), z_max=wall(0))
+    result = solve(lantern, pipe, most_sweeps=700)
+    even = (np.arange(600) + 0.5) / 600
+    r, angle, tangent = result.last["r"][:, None, None], np.pi * even[:, None], np.sqrt(even / (1 - even))
+    impact = r * np.sin(angle)
+    half = np.sqrt(1 - impact**2)
+    along = (r * np.cos(angle) + 5 * tangent + half) % (2 * half) - half
+    exact = SIGMA * ((1500 - 500 * np.hypot(along, impact)) ** 4).mean(axis=(1, 2))
+    errors = abs(result.last["walls/z_max/net_flux"][0] / exact - 1)
+    assert np.average(errors, weights=r.ravel()) < 0.009
+    assert errors.max() < 0.032  # on the axis
+
+
+def test_a_pipe_of_mirror_has_the_same_bits_on_any_split(lantern):
+    pipe = cylinder(span(4), span(6, 0, 3), 2, z_min=wall("1500 - 500*x"), z_max=wall(0))
+    light = {"absorption": 0, "directions": {"polar": 32, "azimuth": 8}}
+    case = merged(pipe, radiation=light, initial={"temperature": 0}, time={"end": "steady"})
+    split = lantern.run(merged(case, parallel={"ranks": {"r": 2, "z": 2}}), ranks=4)
+    assert np.array_equal(lantern.run(case).last["radiation_energy"], split.last["radiation_energy"])
+
+
 def test_a_hot_spot(lantern):
     spot, hot = 0.5 / 32, SIGMA * 2000**4
     floor = [{"where": f"r < {spot}", **wall(2000)}, wall(0)]

@@ -125,17 +125,19 @@ def test_a_radiometer_sees_forward_scattering(lantern):
 
 @pytest.mark.parametrize(("opacity", "emissivity"), [(0.1, 1), (1, 0.5)])
 def test_an_infinite_cylinder_converges_at_second_order(lantern, opacity, emissivity):
-    sizes, exact = (8, 16, 32), BLACK_BODY * transport_flux(opacity, emissivity)
+    sizes, exact = (8, 16, 32, 256), BLACK_BODY * transport_flux(opacity, emissivity)
     cases = [steady(cylinder(span(n), span(1), r_max=wall(0, emissivity)), absorption=opacity) for n in sizes]
     errors = [abs(solve(lantern, case).last["walls/r_max/net_flux"].item() / exact - 1) for case in cases]
-    assert errors[-1] < 1e-4
-    assert order(sizes, errors) > 1.9
+    assert errors[2] < 1e-4
+    assert order(sizes[:3], errors[:3]) > 1.9
+    assert order(sizes[2:], errors[2:]) > 1.9
 
 
 def finite_cylinder_errors(lantern, opacity, rings, **radiation):
     vessel = cylinder(span(rings), span(rings), r_max=wall(0), z_min=REFLECT, z_max=wall(0))
     last = solve(lantern, steady(vessel, absorption=opacity, **radiation)).last
-    return abs(last["walls/r_max/net_flux"][0] / (BLACK_BODY * finite_flux(opacity, last["z_faces"])) - 1)
+    flux = last["walls/r_max/traced_flux"][0]
+    return abs(flux / (BLACK_BODY * finite_flux(opacity, last["z_faces"])) - 1)
 
 
 @pytest.mark.parametrize(
@@ -151,9 +153,18 @@ def test_a_finite_cylinder_converges(lantern, opacity, limit, sizes, least_order
     assert order(sizes, errors) > least_order
 
 
+@pytest.mark.parametrize(("opacity", "least_order"), [(0.1, 1.8), (1, 1.9)])
+def test_the_chosen_directions_keep_up_with_the_grid(lantern, opacity, least_order):
+    sizes = (8, 64)
+    errors = [finite_cylinder_errors(lantern, opacity, n).mean() for n in sizes]
+    assert order(sizes, errors) > least_order
+    assert errors[-1] < 3.5e-5
+
+
 @pytest.mark.parametrize("opacity", [0.1, 1])
 def test_a_finer_grid_still_gets_enough_directions(lantern, opacity):
-    assert finite_cylinder_errors(lantern, opacity, 160).max() < 1.2e-3
+    """The solve that follows another closure's, which stops at an estimate of 0.1%."""
+    assert finite_cylinder_errors(lantern, opacity, 160, closure="eddington").max() < 1.2e-3
 
 
 @pytest.mark.parametrize("depth", [100, 300, 1e4, 1e6])

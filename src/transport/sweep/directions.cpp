@@ -37,12 +37,16 @@ Directions::Directions(const Grid& grid, const Symmetry& symmetry, const Directi
     : symmetry(symmetry), axisymmetric(grid.cells(axis_theta) == 1) {
   // Gauss points in the angle itself suit r faces and z faces alike. The scaling makes their fluxes exact.
   const int levels = (wanted.polar + 1) / 2;
+  // They crowd towards level and upright rays, which take longest to get out from between mirrors. So there
+  // the angle is cut into panels of a few points.
+  const int panel = symmetry.loops ? 4 : levels;
   for (int n = 0; n < levels; ++n) {
-    const Node node = gauss_node(levels, n);
-    const double angle = 0.25 * pi * (1 + node.position);
+    const int first = n / panel * panel, count = std::min(panel, levels - first);
+    const Node node = gauss_node(count, n - first);
+    const double angle = 0.25 * pi * (2 * (levels - first) + count * (node.position - 1)) / levels;
     sine.push_back(std::sin(angle));
     cosine.push_back(std::cos(angle));
-    weight.push_back(node.weight * sine.back());
+    weight.push_back(count * node.weight * sine.back());
   }
   scale(weight, 1 / std::accumulate(weight.begin(), weight.end(), 0.0));
   scale(sine, 0.25 * pi / std::inner_product(weight.begin(), weight.end(), sine.begin(), 0.0));

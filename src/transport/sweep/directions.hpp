@@ -15,6 +15,7 @@ namespace lantern::ordinates {
 struct Symmetry {
   bool radial, axial;
   bool radial_mirror;  // which reflects into every segment, so that no azimuth may be left out
+  bool loops = false;  // whether light may meet mirrors again and again
 };
 
 struct Directions {

@@ -63,10 +63,15 @@ Sweep::Sweep(Domain& domain, Mail& mail, const Directions& directions, const std
   if (!domain.problem.periodic(axis_z) && (mirrored[z_min] || mirrored[z_max]))
     options.mirror = mirrored[z_min] ? z_min : z_max;
   domain.world.together([&] {
-    schedule_.emplace(directions, domain.split, domain.world.rank(), domain.problem.grid.cells(axis_theta),
-                      options);
     std::size_t most_legs = 0;
-    for (const std::vector<Task>& stage : schedule_->stages) most_legs = std::max(most_legs, stage.size());
+    const auto plan = [&](std::optional<Schedule>& own) {
+      own.emplace(directions, domain.split, domain.world.rank(), domain.problem.grid.cells(axis_theta),
+                  options);
+      for (const std::vector<Task>& stage : own->stages) most_legs = std::max(most_legs, stage.size());
+    };
+    plan(schedule_);
+    options.batches = 1;
+    if (mirrored[r_max]) plan(flattest_);
     legs_ = Buffer<Leg>(domain.device, most_legs);
     make_tables();
     make_stores(mirrored, options.mirror);
@@ -190,7 +195,7 @@ void Sweep::run(const Pass& pass) {
                                     : MirrorStore{pass.lagged + offset, pass.next_lagged + offset};
   }
 
-  for (const std::vector<Task>& stage : schedule_->stages) {
+  for (const std::vector<Task>& stage : (pass.only_flattest ? flattest_ : schedule_)->stages) {
     std::vector<Buffers> buffers(stage.size());
     std::vector<Leg> legs(stage.size());
     for (std::size_t n = 0; n < stage.size(); ++n) legs[n] = equip(stage[n], buffers[n]);

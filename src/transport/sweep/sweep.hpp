@@ -25,6 +25,7 @@ class Sweep {
     double* next_lagged;
     double scale;
     bool with_flux, has_linear_source;
+    bool only_flattest = false;  // of the batches; the others' `next_lagged` is left as it is
   };
 
   /// `mirrored` says which sides are periodic, or have a mirror anywhere. `mail` keeps the buffers, which the
@@ -34,6 +35,8 @@ class Sweep {
   /// Collective.
   void run(const Pass& pass);
 
+  /// Of polar angles, from the most nearly level.
+  int batches() const { return batches_; }
   /// This rank's doubles of lagged light.
   std::int64_t lagged_size() const { return lagged_size_; }
   /// Whether any rank has some.
@@ -68,7 +71,7 @@ class Sweep {
   Domain& domain_;
   const int width_, batches_;
   const bool has_mirrors_;  // on any rank, so that all run the same kernel and round alike
-  std::optional<Schedule> schedule_;
+  std::optional<Schedule> schedule_, flattest_;
   Mail& mail_;
   SweepData data_{};
   std::vector<Buffer<double>> tables_;
