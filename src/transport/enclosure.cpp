@@ -6,6 +6,7 @@
 #include "state/sampling.hpp"
 #include "transport/algebra/vectors.hpp"
 #include "transport/kind_loops.hpp"
+#include "transport/staircase.hpp"
 
 namespace lantern::ordinates {
 namespace {
@@ -301,9 +302,13 @@ void Enclosure::describe(WallFace& wall, double time) {
   };
   if (wall.solid >= 0) {
     const Solid& solid = problem.solids[wall.solid];
-    wall.emissivity = value(solid.emissivity);
+    // A staircase gets the true surface's resistances: (1 - e) / (e A) to light, and 1 / (h A) to heat.
+    const double emissivity = value(solid.emissivity);
+    const double share =
+        emissivity < 1 || solid.conductance ? true_share_of_area(problem, cell, wall.face) : 1;
+    wall.emissivity = emissivity * share / (1 - emissivity * (1 - share));
     wall.temperature = value(solid.temperature);
-    if (solid.conductance) wall.conductance = value(*solid.conductance);
+    if (solid.conductance) wall.conductance = share * value(*solid.conductance);
     return;
   }
 

@@ -98,6 +98,30 @@ def test_a_cooled_tube_in_a_furnace_takes_the_textbook_flux(lantern, angles):
     )
 
 
+@pytest.mark.parametrize(("emissivity", "conductance"), [(0.2, 1e5), (0.8, 30)])
+@pytest.mark.parametrize(
+    ("vessel", "where", "area"),
+    [
+        (cylinder(span(48), span(48), r_max=wall(1200), z_max=wall(1200)), "r^2 + z^2 < 0.36", 0.72 * np.pi),
+        (cylinder(span(48), span(1), 96, r_max=wall(1200)), "(x - 0.5)^2 + y^2 < 0.09", 0.6 * np.pi),
+    ],
+    ids=["half a ball", "a rod off the axis"],
+)
+def test_a_staircase_takes_the_power_of_the_true_surface(
+    lantern, vessel, where, area, emissivity, conductance
+):
+    body = {
+        "name": "body",
+        "where": where,
+        "temperature": 400,
+        "emissivity": emissivity,
+        "conductance": conductance,
+    }
+    result = solve(lantern, merged(steady(vessel, absorption=0), solids=[body]))
+    exact = area * conductance * (surface_temperature(emissivity, 1200, conductance, 400) - 400)
+    assert result.summary["solids"]["body"]["power"] == pytest.approx(exact, rel=0.01)
+
+
 @pytest.mark.parametrize(
     "radiation", [{"absorption": STEAM}, {"absorption": 1, "scattering": "z < 0.5 ? 300 : 0"}]
 )
