@@ -169,7 +169,7 @@ TEST(Tracer, RaysCrossTheCellsThatACartesianLineDoes) {
     const Buffer<double> dark(*can.device, std::vector<double>(tracer.face_count())), outcome(*can.device, 1);
     const Vector from{0.63, 0.9, 0.1};
     for (const Vector& direction : directions) {
-      tracer.follow(rays::Gather{can.gas[1], nullptr, 0, can.gas[2], dark.data(), huge, outcome.data()},
+      tracer.follow(rays::Gather{can.gas[1], nullptr, 0, can.gas[2], dark.data(), nullptr, 0, outcome.data()},
                     std::vector{rays::Launch{rays::point_at(can.grid, from), direction, 1}});
       EXPECT_NEAR(outcome.download()[0], source_along(can, from, direction), 2e-3)
           << theta << ", " << direction[0];
