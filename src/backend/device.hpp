@@ -15,6 +15,8 @@ enum class Target { scalar, avx2, avx512, cuda };
 enum class Memory { device, host };  // host memory is pinned where that speeds up copies
 /// Work on one stream runs in order. The side stream carries halos past the main one's interior update.
 enum class Stream { main, side };
+/// Of the next launch to those before it on its stream; see Independent.
+enum class Order { after, first_independent, independent };
 
 class Device {
  public:
@@ -47,6 +49,7 @@ class Device {
   virtual void end_range() {}
 
   Stream stream = Stream::main;
+  Order order = Order::after;
   bool synchronous = false;      // wait after every launch
   std::size_t bytes_in_use = 0;  // of Memory::device
 };
@@ -67,6 +70,24 @@ class ProfilerRange {
 
  private:
   Device& device_;
+};
+
+/// The launches in its lifetime, all on one stream, touch nothing that another of them writes. From Hopper on
+/// they overlap.
+class Independent {
+ public:
+  explicit Independent(Device& device) : device_(device), is_outermost_(device.order == Order::after) {
+    if (is_outermost_) device.order = Order::first_independent;
+  }
+  Independent(const Independent&) = delete;
+  Independent& operator=(const Independent&) = delete;
+  ~Independent() {
+    if (is_outermost_) device_.order = Order::after;
+  }
+
+ private:
+  Device& device_;
+  bool is_outermost_;
 };
 
 /// An array that frees itself.

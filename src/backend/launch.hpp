@@ -12,10 +12,11 @@
 
 namespace lantern {
 
-/// Calls kernel(cell, tally) on every cell of the box, in SIMD lanes on the CPU.
+/// Calls kernel(cell, tally) on every cell of the box, in SIMD lanes on the CPU. A GPU calls
+/// kernel.foresee(cell), if there is one, a little earlier.
 struct EachCell {};
 /// The fused finite-volume update of the box: kernel.faces, flux, within, enter, leave and finish (see
-/// imex/update.hpp).
+/// imex/update.hpp). Only a kernel that sets `reads_edges` may fetch across its faces' axis in `faces`.
 struct Stencil {};
 /// Calls kernel.phase<p>(cell, item, tally) for each (r, z) of the box and item < kernel.items(r, p), one
 /// phase after another.

@@ -36,14 +36,13 @@ struct Couple : CoupleArguments {
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
 
-  LANTERN_INLINE void prefetch(const Cell& cell) const {
-    const Cell next = cell.moved(layout(), axis_theta, 1);
+  LANTERN_INLINE void foresee(const Cell& cell) const {
     LANTERN_NO_UNROLL
     for (int n = 0; n < gas_base.size; ++n) {
-      next.prefetch(gas_base.terms[n].values, 2, energy * layout().size);
-      if (settings.moves) next.prefetch(gas_base.terms[n].values + layout().size, 3, layout().size);
+      cell.prefetch(gas_base.terms[n].values, 2, energy * layout().size);
+      if (settings.moves) cell.prefetch(gas_base.terms[n].values + layout().size, 3, layout().size);
     }
-    next.prefetch(light_in, Light::count * groups, layout().size);
+    cell.prefetch(light_in, Light::count * groups, layout().size);
   }
 
   template <class Site, class Real>

@@ -108,6 +108,7 @@ Fluxes<System> ExplicitStage<System>::fluxes(const Pass<System>& pass, int group
 
 template <class System>
 void ExplicitStage<System>::close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const {
+  const Independent groups(domain_.device);
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
     Boundary<System> kernel{fluxes(pass, group),
                             (*pass.in)[count * group],
@@ -138,6 +139,7 @@ void ExplicitStage<System>::update(const Pass<System>& pass, const Box& box) con
       others.push_back(term);
     }
   }
+  const Independent groups(domain_.device);
   for (int group = 0; group < std::ssize(pass.systems); ++group) {
     Update<System> kernel{fluxes(pass, group),
                           blend_of(others, count * group),
@@ -157,6 +159,17 @@ void ExplicitStage<System>::update(const Pass<System>& pass, const Box& box) con
   }
 }
 
+template <class System>
+void ExplicitStage<System>::update_shell(const Pass<System>& pass) const {
+  const Independent slabs(domain_.device);
+  Box rest = domain_.layout.box();
+  for (const Axis axis : {axis_r, axis_z, axis_theta}) {
+    update(pass, rest.with(axis, rest.begin[axis], interior_.begin[axis]));
+    update(pass, rest.with(axis, interior_.end[axis], rest.end[axis]));
+    rest = rest.with(axis, interior_.begin[axis], interior_.end[axis]);
+  }
+}
+
 /// The interior runs on the main stream while the side stream carries the halos, then updates the shell.
 template <class System>
 void ExplicitStage<System>::update_behind_messages(const Pass<System>& pass,
@@ -173,12 +186,7 @@ void ExplicitStage<System>::update_behind_messages(const Pass<System>& pass,
   device.stream = Stream::side;
   halo_for(pass).deliver(halo, domain_.halo_seconds);
   if (axis_is_remote_) close_sides(pass, false, true);
-  Box rest = domain_.layout.box();
-  for (const Axis axis : {axis_r, axis_z, axis_theta}) {
-    update(pass, rest.with(axis, rest.begin[axis], interior_.begin[axis]));
-    update(pass, rest.with(axis, interior_.end[axis], rest.end[axis]));
-    rest = rest.with(axis, interior_.begin[axis], interior_.end[axis]);
-  }
+  update_shell(pass);
   device.stream = Stream::main;
   device.follow(Stream::side);
 }

@@ -63,6 +63,7 @@ class ExplicitStage {
   Fluxes<System> fluxes(const Pass<System>& pass, int group) const;
   void close_sides(const Pass<System>& pass, bool with_sides, bool with_axis) const;
   void update(const Pass<System>& pass, const Box& box) const;
+  void update_shell(const Pass<System>& pass) const;
   void filter(const Pass<System>& pass);
   void update_behind_messages(const Pass<System>& pass, const std::vector<Cargo>& halo) const;
   void combine(const Pass<System>& pass, const Box& box) const;

@@ -24,7 +24,6 @@ struct OrbitalShift {
   bool is_hypersonic;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& run, Tally<Real>& tally) const {

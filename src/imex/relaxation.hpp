@@ -41,7 +41,6 @@ struct Cool {
   double* others[8] = {};  // states that are given the same heat
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& tally) const {
@@ -93,7 +92,6 @@ struct Damp {
   const double* initial;  // the same, without its energy
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& tally) const {
@@ -128,7 +126,6 @@ struct MeasureSignals : StateView {
   GasCoefficients coefficients;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& tally) const {

@@ -161,8 +161,8 @@ struct Update : Fluxes<System> {
   template <class Site>
   using Values = typename Base::template Values<Site>;
   using Reads = typename System::Reads;
-  /// The components of a flux, and of the faces and changes that the backend carries. Any beyond `count` in a
-  /// face describe its cell, and come back to `within`.
+  /// The components of a flux along r or z, and of the other fluxes, faces and changes that the backend
+  /// carries. Any beyond `count` in a face describe its cell, and come back to `within`.
   static constexpr int flux_count = count, width = count;
   static constexpr bool tallies_sum = System::tallies_sum;
 
@@ -276,7 +276,6 @@ struct Combine {
   bool completes;
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
 
   template <class Site>
   LANTERN_INLINE void operator()(const Site& cell, Tally<typename Site::Real>& tally) const {

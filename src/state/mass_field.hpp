@@ -52,7 +52,6 @@ struct AddMassWork {
   double* work[3];  // null along an axis where nothing varies
 
   LANTERN_INLINE const Layout& layout() const { return cells; }
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {

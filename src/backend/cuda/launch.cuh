@@ -2,17 +2,38 @@
 // launch), which saves a small grid a tenth of its time.
 #pragma once
 
+#include <cuda/atomic>
+
 #include "backend/cuda/warp.cuh"
 
 namespace lantern::cuda {
 
-/// Every kernel that `start` launches must call this before it touches global memory.
-__device__ inline void follow_previous_kernel() {
+/// A kernel's last argument.
+struct Predecessor {
+  bool is_awaited;
+};
+
+/// Every kernel holds one while it touches global memory. A kernel starts only once the one before has made
+/// its own. So one that is independent of that need not wait for it, but must not end before it.
+class Turn {
+ public:
+  __device__ explicit Turn(const Predecessor& predecessor) : predecessor_(predecessor) {
 #if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-  cudaTriggerProgrammaticLaunchCompletion();
+    predecessor.is_awaited
+        ? cudaGridDependencySynchronize()
+        : ::cuda::atomic_thread_fence(::cuda::memory_order_acquire, ::cuda::thread_scope_device);
+    cudaTriggerProgrammaticLaunchCompletion();
 #endif
-}
+  }
+  __device__ ~Turn() {
+#if __CUDA_ARCH__ >= 900
+    if (!predecessor_.is_awaited && blockIdx.x + blockIdx.y == 0) cudaGridDependencySynchronize();
+#endif
+  }
+
+ private:
+  const Predecessor& predecessor_;
+};
 
 struct Shape {
   dim3 blocks, threads;
@@ -40,7 +61,8 @@ void start(Device& device, const Shape& shape, const Arguments&... arguments) {
                                   .stream = current_stream(device),
                                   .attrs = &manner,
                                   .numAttrs = shape.cooperative || follows ? 1U : 0U};
-  cudaLaunchKernelEx(&launch, function, arguments...);
+  cudaLaunchKernelEx(&launch, function, arguments..., Predecessor{device.order != Order::independent});
+  if (device.order == Order::first_independent) device.order = Order::independent;
   check_launch(device);
 }
 

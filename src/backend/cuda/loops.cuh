@@ -10,28 +10,31 @@ inline constexpr int block_threads = 128;
 
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads)
-    index_loop(const __grid_constant__ Kernel kernel, std::int64_t count) {
-  follow_previous_kernel();
+    index_loop(const __grid_constant__ Kernel kernel, std::int64_t count, const Predecessor predecessor) {
+  const Turn turn(predecessor);
   const std::int64_t index = std::int64_t{blockIdx.x} * block_threads + threadIdx.x;
   if (index < count) kernel(index);
 }
 
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads, NeedsManyRegisters<Kernel> ? 2 : 4)
-    cell_loop(const __grid_constant__ Kernel kernel, const Box box) {
-  follow_previous_kernel();
-  if (kernel.monitor.stopped()) return;
-  Tally<double> tally;
+    cell_loop(const __grid_constant__ Kernel kernel, const Box box, const Predecessor predecessor) {
   const unsigned columns = box.size(axis_z), index = blockIdx.x * block_threads + threadIdx.x;
   const int r = box.begin[axis_r] + index / columns, z = box.begin[axis_z] + index % columns;
-  if (r < box.end[axis_r]) {
-    const Box slab = box.part(axis_theta, gridDim.y, blockIdx.y);
-#pragma unroll 1
-    for (int theta = slab.begin[axis_theta]; theta < slab.end[axis_theta]; ++theta) {
-      const Cell cell = Cell::in(kernel.layout(), r, z, theta);
-      if (theta + 1 < slab.end[axis_theta]) kernel.prefetch(cell);
-      kernel(cell, tally);
+  const Box slab = box.part(axis_theta, gridDim.y, blockIdx.y);
+  const int begin = slab.begin[axis_theta], end = r < box.end[axis_r] ? slab.end[axis_theta] : begin;
+  const auto foresee = [&](int theta) {
+    if constexpr (requires { kernel.foresee(Cell{}); }) {
+      if (theta < end) kernel.foresee(Cell::in(kernel.layout(), r, z, theta));
     }
+  };
+  const Turn turn(predecessor);
+  if (kernel.monitor.stopped()) return;
+  Tally<double> tally;
+#pragma unroll 1
+  for (int theta = begin; theta < end; ++theta) {
+    foresee(theta + 1);
+    kernel(Cell::in(kernel.layout(), r, z, theta), tally);
   }
   commit(kernel, tally);
 }
@@ -60,8 +63,8 @@ __device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside, 
 
 template <class Kernel>
 __global__ void __launch_bounds__(ring_threads)
-    ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
-  follow_previous_kernel();
+    ring_loop(const __grid_constant__ Kernel kernel, const Box box, const Predecessor predecessor) {
+  const Turn turn(predecessor);
   if (kernel.monitor.stopped()) return;
   Tally<double> tally;
   const int z = box.begin[axis_z] + blockIdx.x * blockDim.x + threadIdx.x;

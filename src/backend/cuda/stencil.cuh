@@ -1,142 +1,14 @@
 // The stencil loop on the GPU. A block owns a tile of the (r, z) plane and marches it through theta, one
 // thread a cell, while the planes ahead are copied into shared memory. Theta faces stay in registers, and r
-// and z faces pass between threads, so every face is computed once. Two more warps serve the cells just
-// outside the tile with the same instructions, which keeps results independent of where tiles, and so ranks,
-// begin.
+// and z faces pass between threads, so every face is computed once. A grid of two dimensions is one plane.
 #pragma once
 
 #include <algorithm>
 
+#include "backend/cuda/axis_thread.cuh"
 #include "backend/cuda/launch.cuh"
-#include "backend/cuda/tile.cuh"
 
 namespace lantern::cuda {
-
-/// Where a block has got to; the same for all its threads.
-struct March {
-  const Geometry& geometry;
-  Box tile;
-  int pitch;  // of a padded plane
-  int theta;
-  std::int64_t origin;  // of the tile's first cell in this plane
-  int turns[3];         // see TileCell
-
-  __device__ void advance() {
-    ++theta;
-    const int spent = turns[0];
-    turns[0] = turns[1];
-    turns[1] = turns[2];
-    turns[2] = spent;
-    origin += geometry.layout.stride[axis_theta];
-  }
-};
-
-/// A thread's part in the fluxes along r or z: the cell that it reconstructs, and which of its faces are the
-/// tile's.
-template <int axis, class Kernel, bool regular>
-class AxisThread {
- public:
-  using Values = State<double, Kernel::width>;
-
-  bool lower, upper;
-
-  __device__ AxisThread(const March& march, const Kernel& kernel) : march_(march) {
-    const int rows = march.tile.size(axis_r), columns = march.tile.size(axis_z), thread = threadIdx.x;
-    const int length = axis == axis_r ? rows : columns, breadth = axis == axis_r ? columns : rows;
-    const int stride = regular ? warp_size : columns, row = thread / stride, column = thread % stride;
-    int along = axis == axis_r ? row : column, across = axis == axis_r ? column : row;
-    bool busy = row < rows && column < columns;
-    if (thread >= tile_cells<Kernel>) {
-      along = rim() < breadth ? length : -1;
-      across = rim() < breadth ? rim() : rim() - breadth;
-      busy = rim() < 2 * breadth;
-    }
-    lower = busy && layout().active[axis] && along >= 0;
-    upper = busy && layout().active[axis] && along < length;
-    const int r = axis == axis_r ? along : across, z = axis == axis_r ? across : along;
-    shared().assigned[axis][thread] = regular ? (along + 1) << 10 | place_of(r, z) : (r + 1) << 6 | (z + 1);
-
-    // A thread of the rim lists its cell and the one beyond.
-    const int first = axis == axis_r ? 0 : 2 * ghost_depth * columns;
-    if (lower == upper) return;
-    const SideFlux& flux = lower ? kernel.sides[2 * axis + 1] : kernel.sides[2 * axis];
-    const bool on_side = flux.face == (lower ? march.tile.end[axis] : march.tile.begin[axis]);
-    for (int depth = 0; depth < ghost_depth; ++depth) {
-      const auto ghost = cell_at(r, z, place_of(r, z)).moved(layout(), axis, lower ? depth : -depth);
-      Ghost entry{.first = kernel.in + layout().at(ghost.r, ghost.z, 0),
-                  .stride = static_cast<int>(layout().stride[axis_theta]),
-                  .place = static_cast<short>(ghost.place),
-                  .is_cell = true};
-      if (on_side && depth == 1)
-        entry = {flux.at(layout(), axis, ghost.r, ghost.z, 0, 0), layout().cells[1 - axis], entry.place,
-                 false};
-      shared().ghosts[first + ghost_depth * rim() + depth] = entry;
-    }
-  }
-
-  /// For this axis's faces, which need no index but the axis's own. It is read afresh on each use, since
-  /// keeping it in registers would spill others.
-  __device__ TileCell<Kernel, regular> cell() const {
-    const unsigned packed = static_cast<const volatile unsigned short&>(shared().assigned[axis][threadIdx.x]);
-    if (regular) return cell_at((packed >> 10) - 1, (packed >> 10) - 1, packed & 1023);
-    const int r = (packed >> 6) - 1, z = (packed & 63) - 1;
-    return cell_at(r, z, place_of(r, z));
-  }
-
-  /// The cell in full, for a thread that has one of the tile's.
-  __device__ TileCell<Kernel, regular> own_cell() const {
-    if (!regular) return cell();
-    unsigned thread;  // threadIdx.x, in a form that the compiler cannot hoist
-    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
-    const int r = thread / warp_size, z = thread % warp_size;
-    return cell_at(r, z, place_of(r, z));
-  }
-
-  /// Leaves the upper face for the next cell's thread, and the lower in `face`.
-  __device__ void reconstruct(const Kernel& kernel, Values& face, Values& change) const {
-    if (!lower && !upper) return;
-    const auto own = cell();
-    const auto faces = kernel.template faces<axis>(own);
-    if (upper)
-      shared().template put<Kernel::count>(axis, own.moved(layout(), axis, 1).face_place(), faces.upper);
-    face = faces.lower;
-    kernel.template within<axis>(face, change);
-  }
-
-  /// The flux replaces the face state that it was made from.
-  __device__ void enter(const Kernel& kernel, const Values& face, Values& change) const {
-    if (!lower) return;
-    const auto own = cell();
-    const auto flux =
-        kernel.template flux<axis>(own, shared().template get<Kernel::count>(axis, own.face_place()), face);
-    shared().template put<Kernel::flux_count>(axis, own.face_place(), flux);
-    kernel.template enter<axis>(own, flux, change);
-  }
-
- private:
-  __device__ const Layout& layout() const { return march_.geometry.layout; }
-  __device__ static SharedTile<Kernel>& shared() { return shared_tile<Kernel>(); }
-  /// Cells along z are counted from the rim's far end, since its first warp has a flux to find along r.
-  __device__ static int rim() {
-    return axis == axis_r ? threadIdx.x - tile_cells<Kernel>
-                          : tile_cells<Kernel> + rim_threads - 1 - threadIdx.x;
-  }
-
-  __device__ TileCell<Kernel, regular> cell_at(int r, int z, int place) const {
-    const Triple& first = march_.tile.begin;
-    const std::int64_t at = march_.origin + (r * static_cast<int>(layout().stride[axis_r]) + z);
-    return {{first[axis_r] + r, first[axis_z] + z, march_.theta, at},
-            place,
-            march_.pitch,
-            march_.turns,
-            0,
-            first[axis_r],
-            first[axis_z]};
-  }
-  __device__ int place_of(int r, int z) const { return (r + ghost_depth) * march_.pitch + z + ghost_depth; }
-
-  const March& march_;
-};
 
 __device__ inline Box tile_of_block(const Box& box, const Triple& shape) {
   const int tiles_z = pieces(box.size(axis_z), shape[axis_z]), block = blockIdx.x;
@@ -154,22 +26,24 @@ __device__ void copy_metric(const double* const (&from)[columns], double (&to)[c
                             const Box& tile, int axis) {
   for (int i = threadIdx.x; i < columns * metric_length; i += blockDim.x) {
     const int column = i / metric_length, index = i % metric_length;
-    if (index < tile.size(axis) + 3) to[column][index] = from[column][tile.begin[axis] + index - 1];
+    if (index < tile.size(axis) + 3)
+      __pipeline_memcpy_async(&to[column][index], from[column] + tile.begin[axis] + index - 1,
+                              sizeof(double));
   }
 }
 
-/// `turns` is whether theta has more than one cell.
-template <bool turns, bool regular, class Kernel>
+template <class Form, class Kernel>
 __global__ void __launch_bounds__(tile_cells<Kernel> + rim_threads, tile_size<Kernel>.resident_blocks)
     march_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ typename Kernel::Reads reads,
-                const Box box, const Triple shape) {
+                const Box box, const Triple shape, const Predecessor predecessor) {
   using Values = State<double, Kernel::width>;
+  constexpr bool turns = Form::marches, regular = Form::is_regular;
   const Layout& layout = kernel.layout();
   const Box tile = tile_of_block(box, shape);
 
   // Two passes before the first plane only find the flux into it.
   constexpr int lead = turns ? 2 : 0, plane = Kernel::Reads::nearby_count * padded_cells<Kernel>;
-  const int begin = tile.begin[axis_theta], end = tile.end[axis_theta];
+  const int begin = tile.begin[axis_theta], end = turns ? tile.end[axis_theta] : begin + 1;
   March march{kernel.geometry,
               tile,
               regular                 ? regular_pitch
@@ -177,17 +51,16 @@ __global__ void __launch_bounds__(tile_cells<Kernel> + rim_threads, tile_size<Ke
                                       : 1,
               begin - lead,
               layout.at(tile.begin[axis_r], tile.begin[axis_z], begin - lead),
-              {0, plane, 2 * plane}};
-  const AxisThread<axis_r, Kernel, regular> in_r(march, kernel);
-  const AxisThread<axis_z, Kernel, regular> in_z(march, kernel);
-  const bool owner = in_r.lower && in_r.upper;
+              {0, plane, 2 * plane, 3 * plane}};
+  const AxisThread<Form::row_axis, Kernel, Form> down(march, kernel);
+  const AxisThread<Form::column_axis, Kernel, Form> across(march, kernel);
+  const bool owner = down.lower && down.upper;
 
   SharedTile<Kernel>& shared = shared_tile<Kernel>();
-  const int ghosts = 2 * ghost_depth * (tile.size(axis_z) + (layout.active[axis_z] ? tile.size(axis_r) : 0));
-  follow_previous_kernel();
-  if (kernel.monitor.stopped()) return;
-  for (int ahead = 0; ahead < lead && owner; ++ahead)
-    in_r.own_cell().moved(layout, axis_theta, ahead).request_around(reads);
+  const bool has_columns = layout.active[Form::column_axis];
+  int ghosts =
+      2 * ghost_depth * (tile.size(Form::column_axis) + (has_columns ? tile.size(Form::row_axis) : 0));
+  if (ReadsEdges<Kernel> && has_columns) ghosts += down.list_corners(kernel, ghosts);
   if (regular) {
     copy_metric(kernel.geometry.table.rings, shared.rings, tile, axis_r);
     copy_metric(kernel.geometry.table.layers, shared.layers, tile, axis_z);
@@ -195,37 +68,51 @@ __global__ void __launch_bounds__(tile_cells<Kernel> + rim_threads, tile_size<Ke
   if (owner) shared.keep({});
   __syncthreads();
 
+  const Turn turn(predecessor);
+  for (int ahead = 0; ahead < (turns ? lead : 1) && owner; ++ahead)
+    down.own_cell().moved(layout, axis_theta, ahead).request_around(reads);
+  // A single plane's time is all latency, so every copy starts at once.
+  if (!turns && owner) down.own_cell().request_own(reads);
+  if (constexpr int ahead = turns ? 1 : 0; !turns || ReadsEdges<Kernel>) {
+    for (int i = blockDim.x - 1 - threadIdx.x; i < ghosts; i += blockDim.x)
+      shared.request(reads, layout, Ghost(shared.ghosts[i]), march.theta + ahead, march.turns[ahead]);
+  }
+  __pipeline_commit();
+  const bool stopped = kernel.monitor.stopped();
+  __pipeline_wait_prior(0);
+  if (stopped) return;
+  __syncthreads();
+
   Values face = Values::zero(), change = Values::zero();
 #pragma unroll 1
-  for (; march.theta < end; march.advance()) {
+  for (; march.theta < end; march.advance<held_planes<Kernel>>()) {
     const bool live = march.theta >= begin;
-    if (owner) {
-      const auto cell = in_r.own_cell();
-      cell.moved(layout, axis_theta, lead).request_around(reads);
-      if (live) cell.request_own(reads);
-    } else if (threadIdx.x >= tile_cells<Kernel> && march.theta + lead < end) {
+    if constexpr (turns) {
+      if (owner) {
+        const auto cell = down.own_cell();
+        cell.moved(layout, axis_theta, lead).request_around(reads);
+        if (live) cell.request_own(reads);
+      } else if (threadIdx.x >= tile_cells<Kernel> && march.theta + lead < end + ReadsEdges<Kernel>) {
 #pragma unroll 1
-      for (int i = threadIdx.x - tile_cells<Kernel>; i < ghosts; i += rim_threads)
-        shared.request(reads, layout, Ghost(shared.ghosts[i]), march.theta + lead, march.turns[lead]);
-    }
-    __pipeline_commit();
-    if constexpr (!turns) {
-      __pipeline_wait_prior(0);
-      __syncthreads();
-      if (owner) change = kernel.symmetric_change(in_r.own_cell());
+        for (int i = threadIdx.x - tile_cells<Kernel>; i < ghosts; i += rim_threads)
+          shared.request(reads, layout, Ghost(shared.ghosts[i]), march.theta + lead, march.turns[lead]);
+      }
+      __pipeline_commit();
+    } else if (Form::row_axis != axis_theta && owner) {
+      change = kernel.symmetric_change(down.own_cell());
     }
     if (live) {
-      Values face_r, face_z;
-      in_r.reconstruct(kernel, face_r, change);
-      in_z.reconstruct(kernel, face_z, change);
+      Values face_down, face_across;
+      down.reconstruct(kernel, face_down, change);
+      across.reconstruct(kernel, face_across, change);
       __syncthreads();
-      in_r.enter(kernel, face_r, change);
-      in_z.enter(kernel, face_z, change);
+      down.enter(kernel, face_down, change);
+      across.enter(kernel, face_across, change);
     }
     __pipeline_wait_prior(0);
     Values above = Values::zero();
     if (turns && owner) {
-      const auto cell = in_r.own_cell(), next = cell.moved(layout, axis_theta, 1);
+      const auto cell = down.own_cell(), next = cell.moved(layout, axis_theta, 1);
       const auto faces = kernel.template faces<axis_theta>(next);
       above = kernel.template flux<axis_theta>(next, face, faces.lower);
       kernel.template within<axis_theta>(face, change);
@@ -233,13 +120,10 @@ __global__ void __launch_bounds__(tile_cells<Kernel> + rim_threads, tile_size<Ke
       kernel.template leave<axis_theta>(cell, above, change);
     }
     __syncthreads();
-    const auto cell = in_r.own_cell();
+    const auto cell = down.own_cell();
     if (live && owner) {
-      const auto flux_above = [&](int axis) {
-        return shared.template get<Kernel::flux_count>(axis, cell.moved(layout, axis, 1).face_place());
-      };
-      kernel.template leave<axis_r>(cell, flux_above(axis_r), change);
-      if (in_z.upper) kernel.template leave<axis_z>(cell, flux_above(axis_z), change);
+      down.leave(kernel, cell, change);
+      if (across.upper) across.leave(kernel, cell, change);
       Tally<double> tally = shared.tally();
       kernel.finish(cell, change, tally);
       shared.keep(tally);
@@ -267,6 +151,8 @@ inline int march_length(std::int64_t blocks, int planes, int resident) {
   return best;
 }
 
+inline bool is_disc(const Layout& layout) { return layout.active[axis_theta] && !layout.active[axis_z]; }
+
 struct Tiling {
   Triple shape{};
   bool regular = false;
@@ -278,9 +164,9 @@ inline Tiling choose_tiling(const Box& box, const Layout& layout, const TileSize
   const auto count = [&](const Triple& shape) {
     return std::int64_t{pieces(box.size(axis_r), shape[axis_r])} * pieces(box.size(axis_z), shape[axis_z]);
   };
+  if (is_disc(layout)) return {{even(axis_r, warp_size), 1, even(axis_theta, size.rows)}, true};
   Tiling best{{even(axis_r, size.rows), even(axis_z, warp_size), 1}, true};
-  const bool may_be_regular = layout.active[axis_z] && layout.active[axis_theta];
-  std::int64_t least = may_be_regular ? 3 * count(best.shape) : INT64_MAX;
+  std::int64_t least = layout.active[axis_z] ? 3 * count(best.shape) : INT64_MAX;
   for (const int widest : {warp_size, 25, 21, 16}) {
     const int columns = even(axis_z, widest);
     const int rows =
@@ -308,14 +194,13 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
   const Shape grid{.blocks = dim3(count(axis_r) * count(axis_z), count(axis_theta)),
                    .threads = tile_cells<Kernel> + rim_threads,
                    .shared_bytes = bytes};
-  const auto reads = kernel.reads();
-  if (!layout.active[axis_theta]) {
-    start<march_tiles<false, false, Kernel>>(device, grid, kernel, reads, box, shape);
-  } else if (tiling.regular) {
-    start<march_tiles<true, true, Kernel>>(device, grid, kernel, reads, box, shape);
-  } else {
-    start<march_tiles<true, false, Kernel>>(device, grid, kernel, reads, box, shape);
-  }
+  const auto go = [&]<class Form>(Form) {
+    start<march_tiles<Form, Kernel>>(device, grid, kernel, kernel.reads(), box, shape);
+  };
+  if (is_disc(layout)) return go(DiscTile{});
+  if (!layout.active[axis_theta])
+    return tiling.regular ? go(MeridianTile<false, true>{}) : go(MeridianTile<false, false>{});
+  tiling.regular ? go(MeridianTile<true, true>{}) : go(MeridianTile<true, false>{});
 }
 
 }  // namespace lantern::cuda

@@ -12,6 +12,20 @@ inline constexpr int rim_threads = 2 * warp_size;
 /// A regular tile gives each warp one row, so that its addresses are known when compiling.
 inline constexpr int regular_pitch = warp_size + 2 * ghost_depth;
 
+/// A tile of the (r, z) plane, which `marches` if theta has more than one cell.
+template <bool turns, bool regular>
+struct MeridianTile {
+  static constexpr int row_axis = axis_r, column_axis = axis_z;
+  static constexpr bool marches = turns, is_regular = regular;
+  /// Its faces need no index but their own axis's, so a cell's others are found from its place if asked for.
+  static constexpr bool goes_by_place = regular;
+};
+/// Where nothing varies along z. Marching its single column would leave most threads idle.
+struct DiscTile {
+  static constexpr int row_axis = axis_theta, column_axis = axis_r;
+  static constexpr bool marches = false, is_regular = true, goes_by_place = false;
+};
+
 struct TileSize {
   int rows;             // of a regular tile
   int resident_blocks;  // on a multiprocessor
@@ -30,6 +44,10 @@ inline constexpr int tile_cells = tile_size<Kernel>.cells();
 template <class Kernel>
 inline constexpr int padded_cells = tile_size<Kernel>.padded_cells();
 
+/// In shared memory at once: the march's own, the next two, and perhaps the one behind.
+template <class Kernel>
+inline constexpr int held_planes = ReadsEdges<Kernel> ? 4 : 3;
+
 /// From the ghost below a tile to the second above it.
 inline constexpr int metric_length = warp_size + 3;
 
@@ -47,19 +65,19 @@ struct SharedTile {
   using Values = State<double, Kernel::width>;
   static constexpr int second_sums = Kernel::width > Kernel::count ? tile_cells<Kernel> : 1;
 
-  double around[3 * Reads::nearby_count * padded_cells<Kernel>];  // three planes in turn
-  double faces[2][Kernel::flux_count]
-              [tile_size<Kernel>.face_places()];  // along r and z, at the place of the cell above
+  double around[held_planes<Kernel> * Reads::nearby_count * padded_cells<Kernel>];
+  double faces[2][Kernel::width]
+              [tile_size<Kernel>.face_places()];  // along each axis, at the place of the cell above
   double own[Reads::own_count][tile_cells<Kernel>];
   double rings[MetricTable::ring_columns][metric_length];
   double layers[MetricTable::layer_columns][metric_length];
   // What follows would be in registers if there were enough of them.
   unsigned short assigned[2][tile_cells<Kernel> + rim_threads];
-  Ghost ghosts[2 * ghost_depth * (warp_size + tile_cells<Kernel> / warp_size)];
+  Ghost ghosts[2 * ghost_depth * (warp_size + tile_cells<Kernel> / warp_size) + (ReadsEdges<Kernel> ? 4 : 0)];
   double sums[Kernel::tallies_sum ? tile_cells<Kernel> : 1], peaks[tile_cells<Kernel>],
       other_sums[second_sums];
 
-  /// Starts the copies of a cell's values into one of the three planes.
+  /// Starts the copies of a cell's values into one of the planes.
   __device__ void request(const Reads& reads, std::int64_t at, int place) {
     for (int slot = 0; slot < Reads::nearby_count; ++slot) {
       __pipeline_memcpy_async(&around[slot * padded_cells<Kernel> + place], reads.nearby[slot] + at,
@@ -81,13 +99,13 @@ struct SharedTile {
   }
 
   template <int count>
-  __device__ void put(int axis, int place, const Values& state) {
-    for (int n = 0; n < count; ++n) faces[axis][n][place] = state[n];
+  __device__ void put(int slot, int place, const Values& state) {
+    for (int n = 0; n < count; ++n) faces[slot][n][place] = state[n];
   }
   template <int count>
-  __device__ Values get(int axis, int place) const {
+  __device__ Values get(int slot, int place) const {
     Values state = Values::zero();
-    for (int n = 0; n < count; ++n) state[n] = faces[axis][n][place];
+    for (int n = 0; n < count; ++n) state[n] = faces[slot][n][place];
     return state;
   }
 
@@ -109,26 +127,27 @@ __device__ SharedTile<Kernel>& shared_tile() {
 }
 
 /// A regular tile's metric is in shared memory too, where reading it need not queue behind the copies.
-template <class Kernel, bool regular>
+template <class Kernel, class Form>
 struct TileCell : Cell {
   using Reads = typename Kernel::Reads;
 
   int place, pitch;      // in a padded plane
-  const int* turns;      // where the march's plane and the next two lie in `around`
+  const int* turns;      // where the held planes lie in `around`
   int ahead;             // of the march's plane
   int first_r, first_z;  // of the tile
 
   __device__ TileCell moved(const Layout& layout, int axis, int by) const {
     TileCell cell{Cell::moved(layout, axis, by), place, pitch, turns, ahead, first_r, first_z};
-    if (axis == axis_theta) cell.ahead += by;
-    if (axis != axis_theta) cell.place += axis == axis_r ? by * pitch : by;
+    if (axis == axis_theta && Form::marches) cell.ahead += by;
+    if (axis == Form::row_axis) cell.place += by * pitch;
+    if (axis == Form::column_axis) cell.place += by;
     return cell;
   }
 
   template <int slot>
   __device__ double fetch(Nearby<slot>, const double* /*first*/, int n = 0,
                           std::int64_t /*spacing*/ = 0) const {
-    return shared_tile<Kernel>().around[turns[ahead] + (slot + n) * padded_cells<Kernel> + place];
+    return shared_tile<Kernel>().around[turns[ahead & 3] + (slot + n) * padded_cells<Kernel> + place];
   }
   template <int slot>
   __device__ double fetch(Own<slot>, const double* /*first*/, int n = 0, std::int64_t /*spacing*/ = 0) const {
@@ -136,15 +155,15 @@ struct TileCell : Cell {
   }
 
   __device__ double radial(const MetricTable& table, Ring column) const {
-    return regular ? shared_tile<Kernel>().rings[static_cast<int>(column)][r - first_r + 1]
-                   : table[column][r];
+    return Form::is_regular ? shared_tile<Kernel>().rings[static_cast<int>(column)][r - first_r + 1]
+                            : table[column][r];
   }
   __device__ double axial(const MetricTable& table, Layer column) const {
-    return regular ? shared_tile<Kernel>().layers[static_cast<int>(column)][z - first_z + 1]
-                   : table[column][z];
+    return Form::is_regular ? shared_tile<Kernel>().layers[static_cast<int>(column)][z - first_z + 1]
+                            : table[column][z];
   }
   __device__ Cell located(const Layout& layout) const {
-    if (!regular) return *this;
+    if (!Form::goes_by_place) return *this;
     return Cell::in(layout, first_r + place / regular_pitch - ghost_depth,
                     first_z + place % regular_pitch - ghost_depth, theta);
   }

@@ -12,6 +12,8 @@ inline constexpr int warp_size = 32;
 
 template <class Kernel>
 concept NeedsManyRegisters = Kernel::needs_many_registers;
+template <class Kernel>
+concept ReadsEdges = Kernel::reads_edges;
 
 constexpr int pieces(std::int64_t count, int most) { return static_cast<int>((count + most - 1) / most); }
 

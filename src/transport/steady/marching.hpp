@@ -97,8 +97,6 @@ struct March : Matter {
   const double *state, *change;
   double* out;
 
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
-
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
     const Real rate = crossing_rate(cell, radial_share) * (1 / size),
