@@ -18,7 +18,12 @@ struct DifferenceWeights {
 
 /// out = base + weight x the divergence of the diffusive fluxes of `in`, whose ghosts include edges.
 struct ViscousUpdate {
-  using Loop = EachCell;
+  using Loop = Stencil;
+  using Reads = GasSystem::Reads;
+  static constexpr int count = Gas::count, flux_count = count, width = count;
+  static constexpr bool needs_many_registers = true, reads_edges = true, tallies_sum = true;
+  template <class Site>
+  using Values = State<typename Site::Real, count>;
 
   Geometry geometry;
   Monitor monitor;
@@ -34,21 +39,108 @@ struct ViscousUpdate {
   Blend::Term base;
   double weight;
   double* out;
+  SideFlux sides[4];  // none, since the ghosts give every flux
 
   LANTERN_INLINE const Layout& layout() const { return geometry.layout; }
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
+  Reads reads() const {
+    Reads result;
+    for (int n = 0; n < count; ++n) {
+      result.nearby[n] = in + n * layout().size;
+      result.own[n] = base.values + n * layout().size;
+    }
+    return result;
+  }
+
+  /// Both faces carry the cell's temperature, and the slopes that their stress needs (see `Carried`).
+  template <int axis, class Site>
+  LANTERN_INLINE Faces<Values<Site>> faces(const Site& cell) const {
+    const auto own = read(cell);
+    Values<Site> carried;
+    carried[temperature] = motion(own)[temperature];
+    LANTERN_UNROLL
+    for (int n = 0; n < 2; ++n) {
+      const int other = across(axis, n);
+      carried[shear + n] = slope(cell, own, along_r + axis, other);
+      carried[stretch + n] = slope(cell, own, along_r + other, other);
+    }
+    return {carried, carried};
+  }
+
+  /// Through the cell's lower face. About a symmetry axis a cell is its own neighbour, and `back` is 0.
+  template <int axis, int back = -1, class Site, class Real>
+  LANTERN_INLINE Values<Site> flux(const Site& site, const State<Real, count>& left,
+                                   const State<Real, count>& right) const {
+    constexpr int normal = along_r + axis;
+    const auto cell = site.located(layout()), below = cell.moved(layout(), axis, back);
+    const Real share = axis == axis_theta ? Real(0.5) : lookup(weights[axis % 2].share, axis, cell);
+    const auto between = [&](const Real& lower, const Real& upper)
+                             LANTERN_INLINE_LAMBDA { return (1.0 - share) * lower + share * upper; };
+    // The two half cells lie in series.
+    const auto in_series = [&](const Real& lower, const Real& upper) LANTERN_INLINE_LAMBDA {
+      return lower * upper * reciprocal(share * upper + (1.0 - share) * lower + tiny);
+    };
+    Motion<Real> lower = resized<4>(read(site.moved(layout(), axis, back))), upper = resized<4>(read(site));
+    const Real shear_viscosity = in_series(viscosity(below) * lower[amount], viscosity(cell) * upper[amount]);
+    lower[temperature] = left[temperature];
+    upper[temperature] = right[temperature];
+
+    Motion<Real> face, gradient[3] = {Motion<Real>::zero(), Motion<Real>::zero(), Motion<Real>::zero()};
+    LANTERN_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      face[n] = between(lower[n], upper[n]);
+      gradient[axis][n] = upper[n] - lower[n];
+    }
+    if (axis == axis_theta && back != 0 && cell.r < filtered_rings && cell.theta >= 0)
+      gradient[axis] = between_chunks(cell, lower, upper, gradient[axis]);
+    gradient[axis].scale(axis == axis_theta ? Real(per_angle) : lookup(weights[axis % 2].across, axis, cell));
+    LANTERN_UNROLL
+    for (int n = 0; n < 2; ++n) {
+      const int other = across(axis, n);
+      gradient[other][normal] = between(left[shear + n], right[shear + n]);
+      gradient[other][along_r + other] = between(left[stretch + n], right[stretch + n]);
+    }
+    const Real curvature = axis == axis_r ? cell.radial(face_curvature) : geometry.inverse_radius(cell);
+    gradient[axis_theta][along_r] = gradient[axis_theta][along_r] - face[along_theta];
+    gradient[axis_theta][along_theta] = gradient[axis_theta][along_theta] + face[along_r];
+    gradient[axis_theta].scale(curvature);
+
+    const Real mu = select(curvature > 0.0, shear_viscosity, 0.0);
+    const Real expansion =
+        gradient[axis_r][along_r] + gradient[axis_z][along_z] + gradient[axis_theta][along_theta];
+    Values<Site> result = Values<Site>::zero();
+    LANTERN_UNROLL
+    for (int other = 0; other < 3; ++other)
+      result[along_r + other] = -mu * (gradient[axis][along_r + other] + gradient[other][normal]);
+    result[normal] = result[normal] + (2.0 / 3) * mu * expansion;
+    result[energy] =
+        dot(result, face) - in_series(conductivity(below), conductivity(cell)) * gradient[axis][temperature];
+    return result;
+  }
+
+  template <int axis, class Change>
+  LANTERN_INLINE static void within(const Change& /*face*/, Change& /*change*/) {}
+  template <int axis, class Site>
+  LANTERN_INLINE void enter(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
+    add_flux_and_stress<axis, 0>(geometry, cell, flux, change);
+  }
+  template <int axis, class Site>
+  LANTERN_INLINE void leave(const Site& cell, const Values<Site>& flux, Values<Site>& change) const {
+    add_flux_and_stress<axis, 1>(geometry, cell, flux, change);
+  }
+  template <class Site>
+  LANTERN_INLINE Values<Site> symmetric_change(const Site& cell) const {
+    const Values<Site> face = faces<axis_theta>(cell).lower;
+    Values<Site> change = Values<Site>::zero();
+    change[along_r] = flux<axis_theta, 0>(cell, face, face)[along_theta] * geometry.inverse_radius(cell);
+    return change;
+  }
 
   template <class Site, class Real>
-  LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& tally) const {
-    State<Real, 5> change = State<Real, 5>::zero();
-    const Centre<Real> own = centre(cell);
-    cross<axis_r>(cell, own, change);
-    if (layout().active[axis_z]) cross<axis_z>(cell, own, change);
-    cross<axis_theta>(cell, own, change);
+  LANTERN_INLINE void finish(const Site& cell, const State<Real, count>& change, Tally<Real>& tally) const {
     // All but what crosses the sides cancels.
     tally.sum = tally.sum + select(cell.valid(), change[energy] * geometry.volume(cell), 0.0);
 
-    State<Real, 5> held = load_state<Gas::count>(cell, base.values, layout().size);
+    State<Real, 5> held = fetch_state<count>(cell, Own<0>{}, base.values, layout().size);
     const Real scale = weight / base.weight;
     if (base.conserved) {
       held.add(scale, change);
@@ -70,17 +162,13 @@ struct ViscousUpdate {
   using Motion = State<Real, 4>;
   static constexpr int temperature = amount;
 
-  template <class Real>
-  struct Centre {
-    Motion<Real> motion;
-    Motion<Real> slopes[3];  // of the velocity's components; along theta, per radian
-    Real shear_viscosity, conductivity;
-  };
+  /// For each of the two axes across a face's: the slope along it of the normal velocity, and of its own.
+  enum Carried : int { shear = 1, stretch = 3 };
+  LANTERN_INLINE static constexpr int across(int axis, int which) { return (axis + 1 + which) % 3; }
 
-  /// Along an axis where nothing varies, a cell is its own neighbour.
   template <class Site>
-  LANTERN_INLINE Site next(const Site& cell, int axis, int by) const {
-    return cell.moved(layout(), axis, layout().active[axis] ? by : 0);
+  LANTERN_INLINE Values<Site> read(const Site& cell) const {
+    return fetch_state<count>(cell, Nearby<0>{}, in, layout().size);
   }
 
   template <class Site>
@@ -89,91 +177,22 @@ struct ViscousUpdate {
     return axis == axis_r ? cell.radial(table) : cell.load(table);
   }
 
-  template <class Site, class Real = typename Site::Real>
-  LANTERN_INLINE Motion<Real> motion(const Site& cell) const {
-    Motion<Real> result = load_state<4>(cell, in, layout().size);
-    result[temperature] = cell.load(in, energy, layout().size) * reciprocal(specific_heat * result[amount]);
+  template <class Real>
+  LANTERN_INLINE Motion<Real> motion(const State<Real, count>& state) const {
+    Motion<Real> result = resized<4>(state);
+    result[temperature] = state[energy] * reciprocal(specific_heat * state[amount]);
     return result;
   }
 
-  template <class Site, class Real = typename Site::Real>
-  LANTERN_INLINE Motion<Real> slope(const Site& cell, const Motion<Real>& own, int axis) const {
-    Motion<Real> result = Motion<Real>::zero();
-    if (!layout().active[axis]) return result;
-    const Site below = cell.moved(layout(), axis, -1), above = cell.moved(layout(), axis, 1);
-    LANTERN_UNROLL
-    for (int n = along_r; n <= along_theta; ++n) {
-      const Real lower = below.load(in, n, layout().size), upper = above.load(in, n, layout().size);
-      result[n] = axis == axis_theta ? per_two_angles * (upper - lower)
-                                     : lookup(weights[axis % 2].below, axis, cell) * (own[n] - lower) +
-                                           lookup(weights[axis % 2].above, axis, cell) * (upper - own[n]);
-    }
-    return result;
-  }
-
-  /// Without the slope along `skipped`, which would reach too far.
-  template <class Site, class Real = typename Site::Real>
-  LANTERN_INLINE Centre<Real> centre(const Site& cell, int skipped = -1) const {
-    Centre<Real> result;
-    result.motion = motion(cell);
-    LANTERN_UNROLL
-    for (int axis = 0; axis < 3; ++axis)
-      result.slopes[axis] = axis == skipped ? Motion<Real>::zero() : slope(cell, result.motion, axis);
-    result.shear_viscosity = viscosity(cell) * cell.load(in);
-    result.conductivity = conductivity(cell);
-    return result;
-  }
-
-  template <int axis, class Site, class Real>
-  LANTERN_INLINE void cross(const Site& cell, const Centre<Real>& own, State<Real, 5>& change) const {
-    const Site below = next(cell, axis, -1), above = next(cell, axis, 1);
-    const State<Real, 5> lower = flux<axis>(cell, centre(below, axis), own);
-    add_flux_and_stress<axis, 0>(geometry, cell, lower, change);
-    add_flux_and_stress<axis, 1>(geometry, cell, flux<axis>(above, own, centre(above, axis)), change);
-  }
-
-  /// Through the cell's lower face.
-  template <int axis, class Site, class Real>
-  LANTERN_INLINE State<Real, 5> flux(const Site& cell, const Centre<Real>& left,
-                                     const Centre<Real>& right) const {
-    constexpr int normal = along_r + axis;
-    const Real share = axis == axis_theta ? Real(0.5) : lookup(weights[axis % 2].share, axis, cell);
-    const auto between = [&](Motion<Real> lower, const Motion<Real>& upper) LANTERN_INLINE_LAMBDA {
-      lower.scale(1.0 - share);
-      lower.add(share, upper);
-      return lower;
-    };
-    // The two half cells lie in series.
-    const auto in_series = [&](const Real& lower, const Real& upper) LANTERN_INLINE_LAMBDA {
-      return lower * upper * reciprocal(share * upper + (1.0 - share) * lower + tiny);
-    };
-    const Motion<Real> face = between(left.motion, right.motion);
-    Motion<Real> gradient[3];
-    LANTERN_UNROLL
-    for (int other = 0; other < 3; ++other)
-      gradient[other] = between(left.slopes[other], right.slopes[other]);
-    gradient[axis] = right.motion;
-    gradient[axis].add(-1.0, left.motion);
-    if (axis == axis_theta && cell.r < filtered_rings)
-      gradient[axis] = between_chunks(cell, left.motion, right.motion, gradient[axis]);
-    gradient[axis].scale(axis == axis_theta ? Real(per_angle) : lookup(weights[axis % 2].across, axis, cell));
-
-    const Real curvature = axis == axis_r ? cell.radial(face_curvature) : geometry.inverse_radius(cell);
-    gradient[axis_theta][along_r] = gradient[axis_theta][along_r] - face[along_theta];
-    gradient[axis_theta][along_theta] = gradient[axis_theta][along_theta] + face[along_r];
-    gradient[axis_theta].scale(curvature);
-
-    const Real mu = select(curvature > 0.0, in_series(left.shear_viscosity, right.shear_viscosity), 0.0);
-    const Real expansion =
-        gradient[axis_r][along_r] + gradient[axis_z][along_z] + gradient[axis_theta][along_theta];
-    State<Real, 5> result = State<Real, 5>::zero();
-    LANTERN_UNROLL
-    for (int other = 0; other < 3; ++other)
-      result[along_r + other] = -mu * (gradient[axis][along_r + other] + gradient[other][normal]);
-    result[normal] = result[normal] + (2.0 / 3) * mu * expansion;
-    result[energy] =
-        dot(result, face) - in_series(left.conductivity, right.conductivity) * gradient[axis][temperature];
-    return result;
+  /// Of a component of the velocity; along theta, per radian.
+  template <class Site, class Real>
+  LANTERN_INLINE Real slope(const Site& cell, const State<Real, count>& own, int n, int axis) const {
+    if (!layout().active[axis]) return 0.0;
+    const Real lower = read(cell.moved(layout(), axis, -1))[n],
+               upper = read(cell.moved(layout(), axis, 1))[n];
+    if (axis == axis_theta) return per_two_angles * (upper - lower);
+    return lookup(weights[axis].below, axis, cell.located(layout())) * (own[n] - lower) +
+           lookup(weights[axis].above, axis, cell.located(layout())) * (upper - own[n]);
   }
 
   /// The axis filter leaves a step between chunks. Taken across one cell, it would diffuse too fast for the
@@ -182,9 +201,11 @@ struct ViscousUpdate {
   LANTERN_INLINE Motion<Real> between_chunks(const Site& cell, const Motion<Real>& left,
                                              const Motion<Real>& right, const Motion<Real>& step) const {
     const Real share = cell.radial(chunk_share);
+    const auto beyond = [&](int by) LANTERN_INLINE_LAMBDA {
+      return motion(load_state<count>(cell.moved(layout(), axis_theta, by), in, layout().size));
+    };
+    const Motion<Real> before = beyond(-2), after = beyond(1);
     // For the first harmonic, each of those is cos 2h times this one.
-    const Motion<Real> before = motion(cell.moved(layout(), axis_theta, -2)),
-                       after = motion(cell.moved(layout(), axis_theta, 1));
     const Real rest = (0.5 / geometry.whole_turn.cosine) * (1.0 - share);
     Motion<Real> result = step;
     LANTERN_UNROLL
