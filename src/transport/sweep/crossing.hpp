@@ -115,8 +115,8 @@ struct Crossing : SweepData {
                                .b_t = plane.after * site.inverse_radius};
     double isotropic = cell.source + plane.offset * cell.slope[axis_theta];
     if (has_mirrors && trapped != nullptr) {
-      const TrappedTerms own = trapped[site.r * segments + plane.segment];
-      isotropic += own.source - cell.extinction * own.intensity;
+      const TrappedTerms& own = trapped[site.r * segments + plane.segment];
+      isotropic = isotropic + own.source - cell.extinction * own.intensity;
     }
     Real source = course.cosecant * isotropic;
     if constexpr (is_linear) {

@@ -76,7 +76,7 @@ struct MirrorStore {
 };
 
 /// Of one segment in one ring: see TrappedLight.
-struct alignas(16) TrappedTerms {
+struct TrappedTerms {
   double intensity;  // that the sweep leaves out
   double source;     // that it adds, whose mean over the segments is 0
 };
