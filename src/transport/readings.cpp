@@ -72,7 +72,7 @@ std::vector<double> read_radiometers(Domain& domain, const Iteration& iteration)
   std::vector<double> readings(domain.problem.output.radiometers.size());
   if (readings.empty()) return readings;
   const std::vector<WallLight> light = enclosure.wall_light.download();
-  const Array by_face = domain.array(cell_faces), source = domain.array(1);
+  const Array by_face = domain.array(cell_faces), source = domain.array(4);
   for (int group = 0; group < iteration.matter.group_count(); ++group) {
     const GroupView view = iteration.matter.view(group);
     const Medium& medium = view.medium;
@@ -81,7 +81,7 @@ std::vector<double> read_radiometers(Domain& domain, const Iteration& iteration)
                domain.box.cells());
     enclosure.exchange(by_face[0], cell_faces);
     each_index(domain.device,
-               MakeScene{view, by_face[0], direct ? direct->emission_change[0] : nullptr, source[0]},
+               MakeScene{{view}, by_face[0], direct ? direct->emission_change[0] : nullptr, source[0]},
                domain.box.cells());
     const std::vector<double> seen = lantern::read_radiometers(
         domain, {.extinction = medium.component(Medium::extinction),
@@ -91,6 +91,7 @@ std::vector<double> read_radiometers(Domain& domain, const Iteration& iteration)
                  .sides = enclosure.lighting[group].untraced,
                  .radiosity =
                      radiosity_of(enclosure, group, std::span(light).subspan(group * enclosure.walls.size())),
+                 .slopes = source[1],
                  .trapped = iteration.trapped(group).bands});
     for (std::size_t n = 0; n < readings.size(); ++n)
       readings[n] += seen[n] + (direct ? direct->radiometers[n] : 0);

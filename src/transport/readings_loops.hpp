@@ -1,7 +1,7 @@
 // The kernels of readings.hpp: the converged light, as radiometers' rays see it.
 #pragma once
 
-#include "transport/cells.hpp"
+#include "transport/sweeper_loops.hpp"
 
 namespace lantern::ordinates {
 
@@ -18,10 +18,10 @@ struct SpreadSent : GroupView {
 };
 
 /// A ray sees no farther into an opaque cell than its surface, which may be far darker than its centre.
-struct MakeScene : GroupView {
+struct MakeScene : SourceSlopes {
   const double* by_face;
   const double* emission_change;  // may be null
-  double* source;
+  double* source;                 // and then its slopes: see Scene
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
     const Cell cell = mesh.cell(index);
@@ -39,6 +39,13 @@ struct MakeScene : GroupView {
     const double traced = emission_change != nullptr ? cell.load(emission_change) : 0;
     const double volume = medium.source(cell) - traced;
     cell.store(source, exposed > 0 ? medium(Medium::extinction, cell) * radiosity / exposed : volume);
+    // A ray sees all of a thin cell, and is quicker without its slope.
+    constexpr double least_depth = 0.1;
+    for (int axis = 0; axis < 3; ++axis) {
+      const bool matters = medium.kind_of(cell) == Kind::clear && mesh.moves[axis] &&
+                           medium(Medium::extinction, cell) * mesh.width(cell, axis) > least_depth;
+      cell.store(source, matters ? source_slope(cell, axis, own_walls) : 0, 1 + axis, mesh.layout.size);
+    }
   }
 };
 

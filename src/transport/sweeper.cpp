@@ -140,7 +140,7 @@ double Sweeper::run(int group, const Unknowns& now, bool with_flux, double allow
     return 0;
   }
   if (matter_.forward) matter_.forward->make_source(matter_.all_groups(), group, now.flux);
-  each_index(device, MakeSources{view, order, cells_.data(), now.sent, brightest_.data()}, cells);
+  each_index(device, MakeSources{{view}, order, cells_.data(), now.sent, brightest_.data()}, cells);
   if (sweeps_changes) {
     each_index(device,
                RescaleSent{

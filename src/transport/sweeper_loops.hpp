@@ -5,46 +5,16 @@
 
 namespace lantern::ordinates {
 
-/// Fills in the SweptCells.
-struct MakeSources : GroupView {
-  WavefrontLayout order;
-  double* cells;
-  const double* sent;
-  double* brightest;  // about the largest intensity that these sources can make
-
-  LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = mesh.cell(index);
-    SweptCell swept{.extinction = -1, .source = 0, .slope = {}, .extras = {3, surfaces[index]}, .linear = {}};
-    const bool is_linear = medium.forward != nullptr;
-    for (int axis = 0; axis < 3 && is_linear; ++axis)
-      swept.linear[axis] = cell.load(medium.forward, 1 + axis, medium.spacing);
-    if (medium.kind_of(cell) == Kind::clear) fill(cell, wall_sets[index], swept);
-    for (int family = 0; family < order.families(); ++family)
-      swept.store(cells, order, order.at(family, cell.r, cell.z, cell.theta), is_linear);
+struct SourceSlopes : GroupView {
+  /// Half the rise of a clear cell's source along an axis.
+  LANTERN_INLINE double source_slope(const Cell& cell, int axis, SurfaceSet own_walls) const {
+    const double scattering = swept_extinction(cell) - medium(Medium::loss, cell);
+    double slope = attenuation(cell) * emission_slope(cell, axis, own_walls);
+    if (scattering > 0) slope += scattering * energy_slope(cell, axis, own_walls);
+    return slope;
   }
 
  private:
-  LANTERN_INLINE void fill(const Cell& cell, SurfaceSet own_walls, SweptCell& swept) const {
-    swept.extinction = swept_extinction(cell);
-    const double scattering = swept.extinction - medium(Medium::loss, cell);
-    swept.source = swept_source(cell);
-    double largest = magnitude(swept.source), depth = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (!mesh.moves[axis]) continue;
-      swept.slope[axis] = attenuation(cell) * emission_slope(cell, axis, own_walls);
-      if (scattering > 0) swept.slope[axis] += scattering * energy_slope(cell, axis, own_walls);
-      largest += magnitude(swept.slope[axis]);
-      if (axis != axis_theta) depth = larger(depth, swept.extinction * mesh.width(cell, axis));
-    }
-    swept.extras.upwinding = static_cast<float>(1 + 2 / (1 + square(depth)));
-
-    largest /= swept.extinction + 1 / mesh.chord;
-    const SurfaceSet set = swept.extras.surfaces;
-    for (int slot = set.slot(0); slot < set.slot(cell_faces); ++slot)
-      largest = larger(magnitude(sent[slot]), largest);
-    atomic_max(brightest, largest);
-  }
-
   LANTERN_INLINE bool is_gas(const Cell& cell) const { return medium.kind_of(cell) != Kind::solid; }
 
   /// A step's term in the gain follows the light even in a vacuum, where the limiter would jump with its
@@ -85,6 +55,45 @@ struct MakeSources : GroupView {
     };
     const bool one_sided = own_walls.has(2 * axis) || own_walls.has(2 * axis + 1);
     return (one_sided ? 1 : 0.5) * (rise_to(2 * axis + 1) - rise_to(2 * axis));
+  }
+};
+
+/// Fills in the SweptCells.
+struct MakeSources : SourceSlopes {
+  WavefrontLayout order;
+  double* cells;
+  const double* sent;
+  double* brightest;  // about the largest intensity that these sources can make
+
+  LANTERN_INLINE void operator()(std::int64_t index) const {
+    const Cell cell = mesh.cell(index);
+    SweptCell swept{.extinction = -1, .source = 0, .slope = {}, .extras = {3, surfaces[index]}, .linear = {}};
+    const bool is_linear = medium.forward != nullptr;
+    for (int axis = 0; axis < 3 && is_linear; ++axis)
+      swept.linear[axis] = cell.load(medium.forward, 1 + axis, medium.spacing);
+    if (medium.kind_of(cell) == Kind::clear) fill(cell, wall_sets[index], swept);
+    for (int family = 0; family < order.families(); ++family)
+      swept.store(cells, order, order.at(family, cell.r, cell.z, cell.theta), is_linear);
+  }
+
+ private:
+  LANTERN_INLINE void fill(const Cell& cell, SurfaceSet own_walls, SweptCell& swept) const {
+    swept.extinction = swept_extinction(cell);
+    swept.source = swept_source(cell);
+    double largest = magnitude(swept.source), depth = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!mesh.moves[axis]) continue;
+      swept.slope[axis] = source_slope(cell, axis, own_walls);
+      largest += magnitude(swept.slope[axis]);
+      if (axis != axis_theta) depth = larger(depth, swept.extinction * mesh.width(cell, axis));
+    }
+    swept.extras.upwinding = static_cast<float>(1 + 2 / (1 + square(depth)));
+
+    largest /= swept.extinction + 1 / mesh.chord;
+    const SurfaceSet set = swept.extras.surfaces;
+    for (int slot = set.slot(0); slot < set.slot(cell_faces); ++slot)
+      largest = larger(magnitude(sent[slot]), largest);
+    atomic_max(brightest, largest);
   }
 };
 

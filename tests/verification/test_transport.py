@@ -123,6 +123,26 @@ def test_a_radiometer_sees_forward_scattering(lantern):
     )
 
 
+def test_a_radiometer_sees_only_the_skin_of_thick_cells(lantern):
+    """Where T^4 is linear, it reads the value two thirds of a free path ahead. Each is on a face."""
+    opacity, turn = 60, np.pi / 8
+    gauges = [
+        {"name": "out", "r": 0.5, "z": 0.55, "theta": turn / 2, "facing": [1, 0, 0]},
+        {"name": "down", "r": 0.55, "z": 1, "theta": turn / 2, "facing": [0, -1, 0]},
+        {"name": "round", "r": 0.55, "z": 0.55, "theta": turn, "facing": [0, 0, 1]},
+        {"name": "back", "r": 0.55, "z": 0.55, "theta": turn, "facing": [0, 0, -1]},
+    ]
+    vessel = cylinder(span(10), span(10), 16, r_max=wall(0), z_min=wall(0), z_max=wall(0))
+    case = steady(vessel, "1000*(2.6 - r - z + 0.5*sin(theta))^0.25", absorption=opacity)
+    seen = solve(lantern, merged(case, output={"radiometers": gauges})).summary["radiometers"]
+    for gauge in gauges:
+        r, z, theta = gauge["r"], gauge["z"], gauge["theta"]
+        rise = np.dot(gauge["facing"], [-1, -1, 0.5 * np.cos(theta) / r]) * 2 / (3 * opacity)
+        assert seen[gauge["name"]] == pytest.approx(
+            BLACK_BODY * (2.6 - r - z + 0.5 * np.sin(theta) + rise), rel=0.004
+        )
+
+
 @pytest.mark.parametrize(("opacity", "emissivity"), [(0.1, 1), (1, 0.5)])
 def test_an_infinite_cylinder_converges_at_second_order(lantern, opacity, emissivity):
     sizes, exact = (8, 16, 32, 256), BLACK_BODY * transport_flux(opacity, emissivity)

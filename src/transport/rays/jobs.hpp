@@ -15,11 +15,17 @@ struct Gather {
   const double* energy;
   const double* radiosity;  // of all faces
   const Orbits* trapped;
-  int bands;         // of those
-  double* outcomes;  // by slot
+  int bands;                       // of those
+  double* outcomes;                // by slot
+  const double* slopes = nullptr;  // see Scene
+  RayGrid grid{};
 
   LANTERN_INLINE void cross(Ray& ray, const Chord& chord) const {
     double emitted = source[chord.cell];
+    for (int axis = 0; axis < 3 && slopes != nullptr; ++axis) {
+      const double slope = slopes[axis * spacing + chord.cell];
+      if (slope != 0) emitted += slope * ray.path.place_in_cell(grid, axis, chord.centroid());
+    }
     if (linear_source != nullptr) {
       const Vector back = ray.path.direction_after(0.5 * chord.length);
       for (int axis = 0; axis < 3; ++axis) emitted -= linear_source[axis * spacing + chord.cell] * back[axis];

@@ -90,6 +90,18 @@ struct Path {
     return {along * scale, step[axis_z] / secant_z, step[axis_theta] * across * scale};
   }
 
+  /// Where it is a distance further on, from -1 at the cell's lower face on an axis to 1 at the upper.
+  LANTERN_INLINE double place_in_cell(const RayGrid& grid, int axis, double distance) const {
+    const double along = offset() + distance / secant_plane;
+    const int own = cell[axis];
+    if (axis == axis_r)
+      return 2 * (std::sqrt(along * along + impact * impact) - grid.r_faces[own]) / grid.r_width(own) - 1;
+    const double ahead = axis == axis_z
+                             ? (next_z - length - distance) / (secant_z * grid.z_width(own))
+                             : (std::atan2(sin_face, cos_face) - std::atan2(along, impact)) / grid.angle_step;
+    return step[axis] * std::clamp(1 - 2 * ahead, -1.0, 1.0);
+  }
+
   /// The line turns outwards in the cell whose inner face it misses.
   LANTERN_INLINE void aim_r(const RayGrid& grid) {
     if (grid.r_faces[cell[axis_r]] <= impact) step[axis_r] = 1;

@@ -151,7 +151,9 @@ std::vector<double> read_radiometers(Domain& domain, const Scene& scene) {
                    .radiosity = radiosity.data(),
                    .trapped = trapped.data(),
                    .bands = static_cast<int>(trapped.size()),
-                   .outcomes = nullptr};
+                   .outcomes = nullptr,
+                   .slopes = scene.slopes,
+                   .grid = tracer.space.grid};
   std::vector<double> readings;
   for (const Radiometer& radiometer : problem.output.radiometers)
     readings.push_back(0.25 * light_speed *

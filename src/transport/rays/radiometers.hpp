@@ -13,8 +13,8 @@ struct Scene {
   const double* energy;         // E, which a ray sees at last if mirrors keep it long from a surface
   const SideLight& sides;       // only their rules are read
   const SideValues& radiosity;
-  std::vector<rays::Orbits>
-      trapped{};  // from the innermost; a ray among them sees their brightness instead of E
+  const double* slopes = nullptr;       // by axis: half the source's rise over a cell
+  std::vector<rays::Orbits> trapped{};  // from the innermost: what their rays see instead of E
 };
 
 /// W/m^2 on each of the case's radiometers, on all ranks. Collective.

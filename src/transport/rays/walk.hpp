@@ -49,6 +49,12 @@ struct Chord {
   std::int64_t cell;  // in the layout
   double extinction;
   double length, effective_length;  // the latter is the integral of the ray's transmittance
+
+  /// The mean distance along it, weighted by that transmittance.
+  LANTERN_INLINE double centroid() const {
+    const double depth = extinction * length;
+    return length * (depth > 1e-4 ? 1 / depth - 1 / std::expm1(smaller(depth, 100.0)) : 0.5);
+  }
 };
 
 /// One rank's view of what rays pass through.
