@@ -224,10 +224,15 @@ void Matter::make_cold() const {
   each_index(domain_.device, Fill{kelvin_.data(), coldest}, std::ssize(kelvin_.span()));
 }
 
-void Matter::add_heat(double energy) const {
+void Matter::add_energy(double energy) const {
   constexpr double most = 1e-4;
-  const double share = std::clamp(energy / total(Weigh::heat), -most, most);
-  Vectors(domain_, cells_).combine(kelvin_.data(), {{1 + share, kelvin_.data()}});
+  const double heat = total(Weigh::heat), light = total(Weigh::energy);
+  const auto add = [&](const Buffer<double>& held, double own) {
+    const double share = std::clamp(energy * own / (square(heat) + square(light)), -most, most);
+    Vectors(domain_, std::ssize(held.span())).combine(held.data(), {{1 + share, held.data()}});
+  };
+  add(kelvin_, heat);
+  add(energy_, light);
 }
 
 void Matter::store() const {

@@ -28,9 +28,9 @@ class Matter {
   std::vector<SurfaceList> classify();
   /// For a case that ends in darkness.
   void make_cold() const;
-  /// To gas that follows the light, in proportion to what each cell holds, and never more than a trace of
-  /// that.
-  void add_heat(double energy) const;
+  /// Mostly to whichever of the gas and the light holds more, in proportion to what each cell holds, and
+  /// never more than a trace of that.
+  void add_energy(double energy) const;
   /// Leaves the light, and the temperature of gas in equilibrium, in the fields.
   void store() const;
 

@@ -108,10 +108,10 @@ SteadyProgress Transport::solve_briefly(const std::optional<DirectionCount>& kno
       per_path > 0 ? std::min(energy * per_path / (residual_.power + tiny), brief_tolerance) : 0;
   progress_.converged = converge(std::max(allowed, domain_.problem.solver.steady_tolerance), true);
   if (!residual_.has_flux) evaluate(true);
-  // So that the step conserves energy however soon it ends, the gas takes up what is left over.
+  // So that the step conserves energy however soon it ends, the cells take up what is left over.
   if (per_path == 0) return progress_;
-  matter().add_heat(std::clamp(residual_.net / per_path, -energy, energy) -
-                    matter().total(Weigh::undershoot) / per_path);
+  matter().add_energy(std::clamp(residual_.net / per_path, -energy, energy) -
+                      matter().total(Weigh::undershoot) / per_path);
   return progress_;
 }
 
