@@ -80,12 +80,17 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
       step[energy] = step[energy] - (found.left + found.right);
       step[amount] = step[amount] - (found.left_density + found.right_density);
       force = force + area * ((gas.gamma - 1) * share + own[amount] * length * rest);
-      if (gravity.work[axis] != nullptr) unsupported = unsupported + (1.0 - found.weight) * length * net;
+      unsupported = unsupported + (1.0 - found.weight) * length * net;
       (upper ? held_up.upper : held_up.lower) = share;
       (upper ? denser.upper : denser.lower) = upper ? found.left_density : found.right_density;
     };
     half_cell(false, below, own, steps.lower);
     half_cell(true, own, above, steps.upper);
+    // Swirl alone makes gas fall outwards too. But where theta is resolved, it may be only a wind past the
+    // axis.
+    if (axis == axis_r && gravity.work[axis] == nullptr && geometry.layout.active[axis_theta] &&
+        !kernel.system.is_hypersonic)
+      unsupported = 0.0;
   }
 
   State<Real, 5> slope = kernel.limit(own, steps);

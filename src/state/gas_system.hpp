@@ -70,6 +70,17 @@ struct GasSystem {
         magnitude(state[along_r]) * geometry.radial_area(cell, true) + magnitude(state[along_z]) * inverse_dz;
     Real rate = physics.sound_speed(state[amount], state[energy], stiffness) * crossings + moving +
                 magnitude(state[along_theta]) * geometry.turn_rate(cell);
+    if (is_balanced) {
+      // Swirl that nothing holds in must not throw gas through its cell in a step. And beside the axis, an
+      // outflow drains angular momentum twice as fast as mass.
+      const Real swirl = magnitude(state[along_theta]),
+                 outwards = smaller(larger(state[along_r], 0.0), 1024.0 * swirl);
+      const Real squared =
+          geometry.radial_torque(cell, true) * (square(swirl) * geometry.inverse_radius(cell) +
+                                                square(outwards) * geometry.radial_torque(cell, true));
+      if (const auto spins = squared > square(rate); any(spins))
+        rate = select(spins, root(squared + tiny), rate);
+    }
     // Gas that has begun to fall may double its speed in the next step, and must not outrun that.
     if (fall > 0)
       rate = larger(rate, cfl * (rate + smaller(moving, rough_quotient(Real(cfl * fall), rate + tiny))));

@@ -137,6 +137,7 @@ Survey survey_initial_state(const Problem& problem, const Box& box,
   const Orbit orbit(problem);
   const std::vector<double> speeds = orbit.speeds_in(box);
   GasSystem gas = gas_system_of(problem, nullptr);
+  gas.is_balanced = true;  // since it may turn out to be
   gas.orbit = speeds.empty() ? nullptr : speeds.data();
   const InitialSampler initial(problem);
   const Field lamps = problem.radiation ? problem.radiation->source : 0;

@@ -309,3 +309,31 @@ def test_shocks_in_cold_gas_keep_their_jumps(lantern, boost):
     # Each shock runs into its stream at (gamma + 1)/2 times the speed, and leaves all its motion as heat.
     heat = GAMMA * 100**2 / 2 * (GAMMA + 1) * 100 * 2e-3
     assert last["pressure"].mean() / (GAMMA - 1) == pytest.approx(heat, rel=0.03)
+
+
+def spinning(rings, mach, end, **sides):
+    """Like a solid body, with nothing to hold it in. `end` is in radians."""
+    state = {"density": GAMMA, "pressure": 1, "velocity_theta": f"{mach}*r"}
+    return merged(cylinder(rings, span(1), **sides), gas=FLOW, initial=state, time={"end": end / mach})
+
+
+def entropy(snapshot):
+    return snapshot["pressure"] * (GAMMA / snapshot["density"]) ** GAMMA
+
+
+@pytest.mark.parametrize("mach", [10, 100])
+def test_a_cold_spinning_column_flies_apart_on_its_adiabat(lantern, mach):
+    """Each particle goes straight on, so the density falls as 1/(1 + t^2)."""
+    last = lantern.run(spinning(span(64), mach, 1, r_max=OPEN)).last
+    outer = last["r"] > 0.25
+    assert worst(entropy(last), 1) < 0.02
+    assert worst(last["density"].ravel()[outer], GAMMA / 2) < 0.01
+    assert worst(last["velocity_r"].ravel()[outer], mach * last["r"][outer] / 2) < 0.01
+
+
+@pytest.mark.parametrize("mach", [4, 30])
+@pytest.mark.parametrize(("rings", "hole"), [(1, 0), (3, 0), (1, 0.5), (2, 0.5), (32, 0.5)])
+def test_gas_that_swirl_throws_against_a_wall_loses_no_entropy(lantern, rings, hole, mach):
+    result = lantern.run(spinning(span(rings, hole), mach, 3, **({"r_min": REFLECT} if hole else {})))
+    assert result.summary["counters"]["gas_repairs"] == 0
+    assert entropy(result.last).min() > 0.99
