@@ -8,32 +8,21 @@
 
 namespace lantern::cuda {
 
-/// A kernel's last argument.
-struct Predecessor {
-  bool is_awaited;
-};
-
-/// Every kernel holds one while it touches global memory. A kernel starts only once the one before has made
-/// its own. So one that is independent of that need not wait for it, but must not end before it.
-class Turn {
- public:
-  __device__ explicit Turn(const Predecessor& predecessor) : predecessor_(predecessor) {
+/// Every kernel that `start` launches must call this before it touches what an earlier one may write. It
+/// starts only once the one before has got this far, so if it is independent of that one it need not wait.
+__device__ inline void follow_previous_kernel(bool is_independent = false) {
 #if __CUDA_ARCH__ >= 900
-    predecessor.is_awaited
-        ? cudaGridDependencySynchronize()
-        : ::cuda::atomic_thread_fence(::cuda::memory_order_acquire, ::cuda::thread_scope_device);
-    cudaTriggerProgrammaticLaunchCompletion();
+  is_independent ? ::cuda::atomic_thread_fence(::cuda::memory_order_acquire, ::cuda::thread_scope_device)
+                 : cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
 #endif
-  }
-  __device__ ~Turn() {
-#if __CUDA_ARCH__ >= 900
-    if (!predecessor_.is_awaited && blockIdx.x + blockIdx.y == 0) cudaGridDependencySynchronize();
-#endif
-  }
+}
 
- private:
-  const Predecessor& predecessor_;
-};
+/// An independent kernel has one more block, which only waits. It then ends after the one before, as the next
+/// expects.
+__device__ inline bool is_waiting_block(bool is_independent) {
+  return is_independent && blockIdx.x + 1 == gridDim.x;
+}
 
 struct Shape {
   dim3 blocks, threads;
@@ -61,9 +50,17 @@ void start(Device& device, const Shape& shape, const Arguments&... arguments) {
                                   .stream = current_stream(device),
                                   .attrs = &manner,
                                   .numAttrs = shape.cooperative || follows ? 1U : 0U};
-  cudaLaunchKernelEx(&launch, function, arguments..., Predecessor{device.order != Order::independent});
-  if (device.order == Order::first_independent) device.order = Order::independent;
+  cudaLaunchKernelEx(&launch, function, arguments...);
   check_launch(device);
+  if (device.order == Order::first_independent) device.order = Order::independent;
+}
+
+/// For a kernel whose last argument is `is_independent`.
+template <auto function, class... Arguments>
+void start_early(Device& device, Shape shape, const Arguments&... arguments) {
+  const bool is_independent = device.order == Order::independent;
+  shape.blocks.x += is_independent;
+  start<function>(device, shape, arguments..., is_independent);
 }
 
 }  // namespace lantern::cuda

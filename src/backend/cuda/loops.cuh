@@ -10,30 +10,27 @@ inline constexpr int block_threads = 128;
 
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads)
-    index_loop(const __grid_constant__ Kernel kernel, std::int64_t count, const Predecessor predecessor) {
-  const Turn turn(predecessor);
+    index_loop(const __grid_constant__ Kernel kernel, std::int64_t count, bool is_independent) {
+  follow_previous_kernel(is_independent && !is_waiting_block(is_independent));
   const std::int64_t index = std::int64_t{blockIdx.x} * block_threads + threadIdx.x;
   if (index < count) kernel(index);
 }
 
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads, NeedsManyRegisters<Kernel> ? 2 : 4)
-    cell_loop(const __grid_constant__ Kernel kernel, const Box box, const Predecessor predecessor) {
+    cell_loop(const __grid_constant__ Kernel kernel, const Box box) {
   const unsigned columns = box.size(axis_z), index = blockIdx.x * block_threads + threadIdx.x;
   const int r = box.begin[axis_r] + index / columns, z = box.begin[axis_z] + index % columns;
   const Box slab = box.part(axis_theta, gridDim.y, blockIdx.y);
   const int begin = slab.begin[axis_theta], end = r < box.end[axis_r] ? slab.end[axis_theta] : begin;
-  const auto foresee = [&](int theta) {
-    if constexpr (requires { kernel.foresee(Cell{}); }) {
-      if (theta < end) kernel.foresee(Cell::in(kernel.layout(), r, z, theta));
-    }
-  };
-  const Turn turn(predecessor);
+  follow_previous_kernel();
   if (kernel.monitor.stopped()) return;
   Tally<double> tally;
 #pragma unroll 1
   for (int theta = begin; theta < end; ++theta) {
-    foresee(theta + 1);
+    if constexpr (requires { kernel.foresee(Cell{}); }) {
+      if (theta + 1 < end) kernel.foresee(Cell::in(kernel.layout(), r, z, theta + 1));
+    }
     kernel(Cell::in(kernel.layout(), r, z, theta), tally);
   }
   commit(kernel, tally);
@@ -63,8 +60,8 @@ __device__ void run_phases(const Kernel& kernel, const Cell& cell, bool inside, 
 
 template <class Kernel>
 __global__ void __launch_bounds__(ring_threads)
-    ring_loop(const __grid_constant__ Kernel kernel, const Box box, const Predecessor predecessor) {
-  const Turn turn(predecessor);
+    ring_loop(const __grid_constant__ Kernel kernel, const Box box) {
+  follow_previous_kernel();
   if (kernel.monitor.stopped()) return;
   Tally<double> tally;
   const int z = box.begin[axis_z] + blockIdx.x * blockDim.x + threadIdx.x;
@@ -86,7 +83,7 @@ void run(EachRing /*loop*/, Device& device, const Kernel& kernel, const Box& box
 template <Target target, class Kernel>
 void each_index_on(Device& device, const Kernel& kernel, std::int64_t count) {
   const dim3 blocks(cuda::pieces(count, cuda::block_threads));
-  cuda::start<cuda::index_loop<Kernel>>(device, {blocks, cuda::block_threads}, kernel, count);
+  cuda::start_early<cuda::index_loop<Kernel>>(device, {blocks, cuda::block_threads}, kernel, count);
 }
 
 template <Target target, class Kernel>

@@ -35,7 +35,8 @@ __device__ void copy_metric(const double* const (&from)[columns], double (&to)[c
 template <class Form, class Kernel>
 __global__ void __launch_bounds__(tile_cells<Kernel> + rim_threads, tile_size<Kernel>.resident_blocks)
     march_tiles(const __grid_constant__ Kernel kernel, const __grid_constant__ typename Kernel::Reads reads,
-                const Box box, const Triple shape, const Predecessor predecessor) {
+                const Box box, const Triple shape, bool is_independent) {
+  if (is_waiting_block(is_independent)) return follow_previous_kernel();
   using Values = State<double, Kernel::width>;
   constexpr bool turns = Form::marches, regular = Form::is_regular;
   const Layout& layout = kernel.layout();
@@ -68,7 +69,7 @@ __global__ void __launch_bounds__(tile_cells<Kernel> + rim_threads, tile_size<Ke
   if (owner) shared.keep({});
   __syncthreads();
 
-  const Turn turn(predecessor);
+  follow_previous_kernel(is_independent);
   for (int ahead = 0; ahead < (turns ? lead : 1) && owner; ++ahead)
     down.own_cell().moved(layout, axis_theta, ahead).request_around(reads);
   // A single plane's time is all latency, so every copy starts at once.
@@ -195,7 +196,7 @@ void run(Stencil /*loop*/, Device& device, const Kernel& kernel, const Box& box)
                    .threads = tile_cells<Kernel> + rim_threads,
                    .shared_bytes = bytes};
   const auto go = [&]<class Form>(Form) {
-    start<march_tiles<Form, Kernel>>(device, grid, kernel, kernel.reads(), box, shape);
+    start_early<march_tiles<Form, Kernel>>(device, grid, kernel, kernel.reads(), box, shape);
   };
   if (is_disc(layout)) return go(DiscTile{});
   if (!layout.active[axis_theta])

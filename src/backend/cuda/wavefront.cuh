@@ -102,14 +102,14 @@ __device__ inline void store_face(FaceBundle face, Word* to) {
 template <class Kernel>
 __global__ void __launch_bounds__(wavefront_threads, 1)
     wavefront_loop(const __grid_constant__ Kernel kernel, const Leg* legs, const WavefrontTile tile,
-                   int most_segments, const Predecessor predecessor) {
+                   int most_segments) {
   using Store = WavefrontStore<Kernel>;
   const WavefrontLayout& layout = kernel.layout;
   const Store store{tile.levels, tile.groups};
   __shared__ Leg leg;
   __shared__ typename Kernel::Course<DirectionLanes::Real> course;
   const int thread = threadIdx.y * tile.levels + threadIdx.x;
-  const Turn turn(predecessor);
+  follow_previous_kernel();
   if (thread == 0) {
     leg = legs[blockIdx.x];
     course = kernel.template course<DirectionLanes::Real>(leg);
