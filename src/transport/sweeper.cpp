@@ -12,8 +12,9 @@ constexpr double least_lag_left = 0.03;
 /// do. But trapped light only creeps towards that of the walls, so it is extrapolated after each burst of
 /// passes, from as many earlier ones as this many doubles allow.
 constexpr int burst = 8, most_bursts = 8;
-constexpr int creeping_passes = 8;
 constexpr double room_for_bursts = 1 << 26;
+/// After this many passes along a mirror at r_max, it is nearly level rays that have yet to settle.
+constexpr int creeping_passes = 8;
 
 }  // namespace
 
@@ -159,8 +160,8 @@ double Sweeper::run(int group, const Unknowns& now, bool with_flux, double allow
   const double scale = std::ldexp(1.0, 57 - exponent);
 
   // A pass takes light once round a loop of mirrors, so thin gas in a short loop needs many.
-  // Along a mirror at r_max, nearly level rays need far more than the rest. An even number of passes of those
-  // alone leaves the others' light in the buffer that it was in.
+  // Creeping rays get passes of their own. An even number leaves the others' light in the buffer that it was
+  // in.
   const bool creeps = matter_.enclosure.mirrored()[r_max] && !trapped_ && sweep_->batches() > 1;
   const int extra = creeps ? 2 * sweep_->batches() : 0;
   int passes = 0;

@@ -57,7 +57,7 @@ UnsteadyTransport::UnsteadyTransport(Domain& domain, Fields& fields)
   memory.next_size = domain.problem.time.step.value_or(shortest_step());
   memory.staleness = 1;
   const std::size_t bands = ordinates::TrappedLight::edges(domain.problem.grid).size() - 1;
-  memory.trapped.resize(enclosure_->mesh.traps ? bands * domain.problem.groups() : 0);
+  memory.trapped.resize(domain.problem.light_crosses(r_max) ? 0 : bands * domain.problem.groups());
   memory.trapped_change = memory.trapped;
   clear(domain, fields.last_change);
 }

@@ -20,7 +20,7 @@ class UnsteadyTransport {
     double staleness = 0;  // they are chosen again when this reaches 1
     double sweeps = 0, angular_error = 0;
     std::vector<double> trapped,
-        trapped_change;  // see Options::trapped_start; empty unless mirrors trap light
+        trapped_change;  // see Options::trapped_start; empty if light can cross r_max
 
     template <class Visit>
     void each(const Visit& visit) {
