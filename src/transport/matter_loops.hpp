@@ -370,7 +370,8 @@ struct Weigh : AllGroups {
       if (quantity == gain) sum += magnitude(own(Medium::gain, cell));
       for (int axis = 0; axis < 2 && quantity == roughness; ++axis) {
         const Cell below = mesh.beyond(cell, 2 * axis), above = mesh.beyond(cell, 2 * axis + 1);
-        if (own.kind_of(below) == Kind::solid || own.kind_of(above) == Kind::solid) continue;
+        if (!mesh.moves[axis] || own.kind_of(below) == Kind::solid || own.kind_of(above) == Kind::solid)
+          continue;
         sum += magnitude(own(Medium::gain, below) - 2 * own(Medium::gain, cell) + own(Medium::gain, above));
       }
       if (quantity == free_path) sum += 1 / (own.transport_extinction(cell) + 1 / mesh.chord);
