@@ -100,20 +100,28 @@ LANTERN_INLINE State<double, 5> meet_surroundings(const Fluxes<GasSystem>& kerne
   return outside;
 }
 
-/// The internal energy of gas that was at `start`, behind the shock that brings it to the velocity of
-/// `piston`.
-LANTERN_INLINE double shocked_heat(const Gas& gas, const State<double, 5>& start, State<double, 5> piston) {
-  piston.add(-1.0, start);
-  const double speed = std::sqrt(dot(piston, piston)), lead = 0.25 * (gas.gamma + 1) * speed;
-  const double shock =
-      lead + std::sqrt(square(lead) + gas.gamma * (gas.gamma - 1) * start[energy] / start[amount]);
-  return start[energy] + start[amount] * shock * speed / (gas.gamma - 1);
+/// The internal energy nearest to `now`'s that a wave into gas at `start` accounts for. The most is behind a
+/// shock that gives it the whole change in velocity, and the least behind a rarefaction that draws it
+/// inwards.
+template <int normal>
+LANTERN_INLINE double heat_behind_wave(const Gas& gas, const State<double, 5>& start,
+                                       const State<double, 5>& now) {
+  State<double, 5> gained = now;
+  gained.add(-1.0, start);
+  const double sound = gas.sound_speed(start[amount], start[energy], 0.0);
+  if (gained[energy] < 0) {
+    const double slowing = larger(1 + 0.5 * (gas.gamma - 1) * smaller(gained[normal], 0) / sound, 0.0);
+    return larger(now[energy], start[energy] * std::pow(slowing, 2 * gas.gamma / (gas.gamma - 1)));
+  }
+  const double piston = std::sqrt(dot(gained, gained)), lead = 0.25 * (gas.gamma + 1) * piston;
+  const double shock = lead + std::sqrt(square(lead) + square(sound));
+  return smaller(now[energy], start[energy] + start[amount] * shock * piston / (gas.gamma - 1));
 }
 
-/// The same with no surroundings. Nothing heats the gas beyond, so it pushes back no harder than if it had
-/// been shocked, and any more pressure is relaxed. Layered gas bears the weight of what lies beyond, or the
-/// least imbalance would drain it for ever. Gas in orbit bears none, and must be free to drain as it loses
-/// angular momentum.
+/// The same with no surroundings. Only waves change the gas beyond, so any other change in pressure is
+/// relaxed: heated gas would not vent otherwise, and a jet would pump the vessel out. Layered gas bears the
+/// weight of what lies beyond, or the least imbalance would drain it for ever. Gas in orbit bears none, and
+/// must be free to drain as it loses angular momentum.
 template <int axis>
 LANTERN_INLINE State<double, 5> meet_nothing(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at,
                                              State<double, 5> inside, const State<double, 5>& start,
@@ -122,13 +130,13 @@ LANTERN_INLINE State<double, 5> meet_nothing(const Fluxes<GasSystem>& kernel, co
   const double borne = gravity > 0 ? smaller(4 * magnitude(beyond.work) / gravity - 1, 1.0) : 1;
   if (borne <= 0) return inside;
 
-  const double most = shocked_heat(kernel.system.physics, start, at.own);
-  if (at.own[energy] > most)
-    inside[energy] *= std::pow(larger(most / at.own[energy], 0.5), borne * relaxation);
-  if (beyond.work == 0) return inside;
-  const double layering = smaller(magnitude(std::log(beyond.ghost[energy] / at.own[energy])), 1.0);
-  inside[energy] *=
-      std::pow(larger(smaller(start[energy] / at.own[energy], 2.0), 0.5), 0.5 * borne * layering);
+  const auto relax = [&](double heat, double share) {
+    if (heat != at.own[energy] && share > 0)
+      inside[energy] *= std::pow(larger(smaller(heat / at.own[energy], 2.0), 0.5), borne * share);
+  };
+  relax(heat_behind_wave<along_r + axis>(kernel.system.physics, start, at.own), relaxation);
+  if (beyond.work != 0)
+    relax(start[energy], 0.5 * smaller(magnitude(std::log(beyond.ghost[energy] / at.own[energy])), 1.0));
   return inside;
 }
 

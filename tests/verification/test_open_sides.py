@@ -40,7 +40,10 @@ def test_a_blast_leaves_with_little_echo(lantern, strength, side):
 
     roomy = pressures(3)
     echo = np.sqrt(np.mean((pressures(1) - roomy) ** 2, axis=(1, 2)))
-    assert echo.max() < (0.27 if "pressure" in side or strength > 1 else 0.47) * np.abs(roomy[:, -1]).max()
+    assert (
+        echo.max()
+        < (0.27 if "pressure" in side else 0.22 if strength < 1 else 0.12) * np.abs(roomy[:, -1]).max()
+    )
 
 
 @pytest.mark.parametrize("side", [OPEN, OPEN | {"pressure": 1e5}], ids=["free", "against_a_pressure"])
@@ -163,3 +166,13 @@ def test_a_shock_with_subsonic_gas_behind_it_leaves_that_gas_as_it_is(lantern):
     case = merged(duct, gas=FLOW, initial={"density": 1.4, "pressure": 1}, time={"end": 20})
     last = lantern.run(case).last
     assert max(worst(last[name], value) for name, value in behind.items()) < 0.03
+
+
+@pytest.mark.parametrize("around", [OPEN, {"type": "wall"}], ids=["free", "in_a_furnace"])
+def test_a_jet_does_not_pump_out_the_gas_round_it(lantern, around):
+    still = {"density": 1, "pressure": 1e5}
+    floor = [fixed(still | {"velocity_z": 30}) | {"where": "r < 0.05"}, {"type": "wall"}]
+    vessel = cylinder(span(8, 0, 0.2), span(16), z_min=floor, r_max=around, z_max=OPEN)
+    last = lantern.run(merged(vessel, gas=FLOW, initial=still, time={"end": 0.4})).last
+    assert worst(last["pressure"], 1e5) < 0.015
+    assert worst(last["velocity_z"][0, :2, 0], 30) < 0.02

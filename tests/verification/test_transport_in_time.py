@@ -125,7 +125,9 @@ def test_a_beam_pushes_the_gas_that_scatters_it(lantern):
     case = in_time(
         tube(8, z_min=window, z_max=OPEN), end, 300, 1e-4, "flow", absorption=0, scattering=opacity
     )
-    assert lantern.run(case).last["velocity_z"] == pytest.approx(opacity * energy * end / 1e-4, rel=0.003)
+    last = lantern.run(case).last
+    push = opacity * energy * np.exp(-opacity * last["z"])
+    assert last["velocity_z"].ravel() == pytest.approx(push * end / 1e-4, rel=0.003)
 
 
 def test_a_beam_does_not_push_gas_that_is_clear(lantern):
