@@ -45,19 +45,20 @@ DirectionRange direction_range(const Grid& grid, bool is_brief) {
 /// `roughness` is the sources' second difference, over their size.
 double angular_goal(const Problem& problem, double crossings, double roughness) {
   constexpr double cheap_work = 5e7;  // a fraction of a second's worth
-  constexpr double fine_error = 1e-3, fine_crossings = 1e4, most_crossings = 2e5;
+  constexpr double fine_error = 1e-3, fine_crossings = 1e4;
   const Grid& grid = problem.grid;
   const auto [fewest, most] = std::minmax({grid.cells(axis_r), grid.cells(axis_z)});
   const double smooth_error = 0.1 / square(most);  // about the grid's own, for a smooth answer
   // A wedge gets the same directions as the whole circle.
   const double wedges = grid.cells(axis_theta) > 1 ? 2 * pi / grid.extent(axis_theta) : 1;
-  if (crossings * wedges * static_cast<double>(grid.box().cells()) < cheap_work)
-    return std::min(smooth_error, wanted_angular_error);
+  const double work = crossings * wedges * static_cast<double>(grid.box().cells());
+  if (work < cheap_work) return std::min(smooth_error, wanted_angular_error);
   if (grid.cells(axis_theta) > 1) return wanted_angular_error;
   const double goal = crossings < fine_crossings ? fine_error : wanted_angular_error;
   // Directions are of second order too, so they keep up if both their angles are refined with the grid.
+  // That work goes as the square of the cells, so larger grids are spared it.
   const bool keeps_up = problem.radiation->closure == Closure::transport &&
-                        crossings < std::min(8.0 * square(fewest), most_crossings);
+                        crossings < 8.0 * square(fewest) && work < 3 * cheap_work;
   return keeps_up ? std::min(std::max(smooth_error, roughness / 24), goal) : goal;
 }
 

@@ -183,8 +183,7 @@ def test_the_chosen_directions_keep_up_with_the_grid(lantern, opacity, least_ord
 
 @pytest.mark.parametrize("opacity", [0.1, 1])
 def test_a_finer_grid_still_gets_enough_directions(lantern, opacity):
-    """The solve that follows another closure's, which stops at an estimate of 0.1%."""
-    assert finite_cylinder_errors(lantern, opacity, 160, closure="eddington").max() < 1.2e-3
+    assert finite_cylinder_errors(lantern, opacity, 160).max() < 1.2e-3
 
 
 @pytest.mark.parametrize("depth", [100, 300, 1e4, 1e6])
