@@ -75,10 +75,10 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
 
   const bool is_fixed = face.rule == FaceRule::fixed,
              one_way = face.rule == FaceRule::opening && !face.has_surroundings;
-  const auto inflow = [&](Remembered which, const Values& first, const Values& second) {
-    return Inflow<axis>(kernel, at, face.relaxation.fixed, which, at.outwards(first), at.outwards(second));
+  const auto inflow = [&](Remembered which, const Values& stream, double given) {
+    return Inflow<axis>(kernel, at, face.relaxation.fixed, which, stream, given);
   };
-  const auto fixed = [&] { return inflow(fixed_compression, face.outside[0], face.outside[1]); };
+  const auto fixed = [&] { return inflow(fixed_compression, face.outside[0], face.mass_flux); };
   const Values far =
       is_fixed ? fixed().compressed(at.outwards(face.outside[0])) : at.outwards(face.outside[0]);
   const Continuation<axis> beyond(kernel, at);
@@ -89,7 +89,8 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
 
   GasFlux through_inlet = GasFlux::zero(), flux = GasFlux::zero();
   if (face.inlet.share > 0) {
-    const Inflow<axis> inlet = inflow(inlet_compression, face.inlet.outside, face.inlet.outside);
+    const Inflow<axis> inlet =
+        inflow(inlet_compression, face.inlet.outside, mass_flux(face.inlet.outside, axis));
     const Values stream = inlet.compressed(at.outwards(face.inlet.outside));
     through_inlet = flux_between(
         part_streams<normal>(inside, face.inlet.share, stream[normal], is_fixed ? far[normal] : 0), stream);

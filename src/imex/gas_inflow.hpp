@@ -13,13 +13,13 @@ class Inflow {
  public:
   using Values = State<double, 5>;
 
-  /// `first` and `second` are the states in the two ghost cells.
+  /// `stream` and `mass_flux` are as given, in the grid's components.
   LANTERN_INLINE Inflow(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at, double relaxation,
-                        Remembered which, const Values& first, const Values& second)
+                        Remembered which, const Values& stream, double mass_flux)
       : gamma_(kernel.system.physics.gamma),
-        sound_(kernel.system.physics.sound_speed(first[amount], first[energy], 0.0)),
-        mach_(-first[normal] / sound_),
-        given_(0.5 * second[amount] * second[normal] - 1.5 * first[amount] * first[normal]),
+        sound_(kernel.system.physics.sound_speed(stream[amount], stream[energy], 0.0)),
+        mach_(-at.out * stream[normal] / sound_),
+        given_(-at.out * mass_flux),
         rate_(relaxation * at.duration * sound_ / kernel.geometry.width(at.cell, axis)),
         compression_(at.memory[which]),
         factor_(mach_ < 1 ? larger(std::exp(*compression_), mach_) : 1) {}
@@ -33,7 +33,7 @@ class Inflow {
 
   /// Compresses the plenum by what `flux` lacks, and adds to that what enters because of it.
   LANTERN_INLINE void hold(const Values& outside, State<double, Gas::long_flux_count>& flux) const {
-    if (rate_ == 0 || mach_ <= 0 || mach_ >= 1 || given_ <= 0) return;
+    if (rate_ == 0 || mach_ <= 0 || mach_ >= 1 || !(given_ > 0 && given_ < huge)) return;
     // The plenum stiffens as its excess pressure passes rho c u. So it holds only two sound crossings' flow,
     // and a closed vessel fills at the given rate.
     const double hammer = gamma_ * mach_ / factor_;  // rho c u/p

@@ -22,10 +22,11 @@ struct Claim {
     result.flatten(normal_axis(side), problem.grid.beyond(side, depth));
     return result;
   }
-  /// On the near side of any jump at the faces.
-  Lattice just_inside() const {
+  /// The faces, on one side of any jump there.
+  Lattice just(bool inside) const {
     Lattice result = beside;
-    const double centre = (normal_axis(side) == axis_r ? beside.r : beside.z)[0];
+    const double centre =
+        inside ? (normal_axis(side) == axis_r ? beside.r : beside.z)[0] : problem.grid.beyond(side, 1);
     result.flatten(normal_axis(side), std::lerp(problem.grid.beyond(side), centre, 1e-12));
     return result;
   }
@@ -98,7 +99,7 @@ void sample_opening(const Claim& claim, const Condition& condition, std::vector<
   const std::vector<double> pressure = claim.sample(condition.pressure.value_or(0)),
                             temperature = claim.sample(condition.temperature);
   const GasSample initial(claim.problem, claim.problem.initial, claim.beside, claim.used);
-  const std::vector<double> face_heat = condition.pressure ? initial_heat(claim.problem, claim.just_inside())
+  const std::vector<double> face_heat = condition.pressure ? initial_heat(claim.problem, claim.just(true))
                                                            : std::vector<double>(pressure.size());
   claim.each_face([&](std::size_t face, const Cell& cell) {
     faces[face] = opening(claim.problem, claim.side, claim.gas_at(initial, cell), face_heat[face],
@@ -114,6 +115,11 @@ void sample_fixed(const Claim& claim, const Condition& condition, std::vector<Ga
       (depth == 0 ? faces[face].surface : faces[face].outside[depth - 1]) = claim.gas_at(gas, cell);
     });
   }
+  // Unchecked, since the state need hold only in the ghost cells.
+  const GasSample gas(claim.problem, condition.outside, claim.just(false), std::vector<char>(faces.size()));
+  claim.each_face([&](std::size_t face, const Cell& cell) {
+    faces[face].mass_flux = mass_flux(claim.gas_at(gas, cell), normal_axis(claim.side));
+  });
 }
 
 void sample_fixed(const Claim& claim, const Condition& condition, std::vector<LightFace>& faces) {
@@ -216,10 +222,11 @@ std::vector<GasFace> gas_faces(const Problem& problem, const Box& box, Side side
       const bool has_surface = faces[shared.face].rule == FaceRule::fixed;
       own = {.rule = FaceRule::fixed,
              .outside = {*state, *state},
+             .mass_flux = mass_flux(*state, normal_axis(side)),
              .surface = has_surface ? faces[shared.face].surface : *state};
     } else if (shared.open_share > 0) {
       const GasSample initial(problem, problem.initial, claim.beside.point(shared.face));
-      const double face_heat = initial_heat(problem, claim.just_inside().point(shared.face))[0];
+      const double face_heat = initial_heat(problem, claim.just(true).point(shared.face))[0];
       own = opening(problem, side, load_state<Gas::count>(Cell{}, initial.state.data(), 1), face_heat,
                     shared.pressure, shared.temperature);
       own.walled = 1 - shared.open_share;

@@ -40,8 +40,13 @@ struct GasFace {
   double venting_speed = 0;  // outwards, of the initial gas once it is at the surroundings' pressure
   Relaxation relaxation{};
   State<double, 5> outside[2]{};  // as for light; the first is also an opening's surroundings, or initial gas
-  State<double, 5> surface{};     // on a fixed face itself, for viscosity and conduction
+  double mass_flux = 0;           // along the axis, on a fixed face itself
+  State<double, 5> surface{};     // there too, for viscosity and conduction
 };
+
+LANTERN_INLINE double mass_flux(const State<double, 5>& state, int axis) {
+  return state[amount] * state[along_r + axis];
+}
 
 /// Whether a global box touches a side that is neither the axis nor periodic.
 bool has_side(const Problem& problem, const Box& box, Side side);

@@ -97,3 +97,10 @@ def test_a_wave_leaves_against_the_stream(lantern, speed, most):
     duct = tube(128, z_min=stream(speed), z_max=OPEN)
     last = lantern.run(merged(duct, gas=FLOW, initial=state, time={"end": 0.7 / SOUND})).last
     assert worst(last["pressure"], 1e5) < most * GAMMA * 1e-3
+
+
+def test_a_profile_is_held_to_its_value_on_the_side(lantern):
+    source = fixed(STILL | {"velocity_r": "4/r"})
+    ring = cylinder(span(32, 0.2), span(1), r_min=source, r_max=OPEN | {"pressure": 1.2e5})
+    last = lantern.run(merged(ring, gas=FLOW, initial=STILL, time={"end": 1})).last
+    assert worst(((last["density"] * last["velocity_r"]).ravel() * last["r"])[4:], 4) < 3e-3
