@@ -24,7 +24,7 @@ struct Claim {
   }
   /// The faces, on one side of any jump there.
   Lattice just(bool inside) const {
-    Lattice result = beside;
+    Lattice result = inside ? beside : points(0);
     const double centre =
         inside ? (normal_axis(side) == axis_r ? beside.r : beside.z)[0] : problem.grid.beyond(side, 1);
     result.flatten(normal_axis(side), std::lerp(problem.grid.beyond(side), centre, 1e-12));

@@ -6,6 +6,7 @@ import pytest
 from lantern_verification.cases import OPEN, R_GAS, cylinder, fixed, merged, span, tube, wall
 from lantern_verification.gas import FLOW, GAMMA
 from lantern_verification.measures import worst
+from lantern_verification.problem import order
 
 STILL = {"density": 1, "pressure": 1e5}
 OUTLET = OPEN | {"pressure": 1e5}
@@ -104,3 +105,25 @@ def test_a_profile_is_held_to_its_value_on_the_side(lantern):
     ring = cylinder(span(32, 0.2), span(1), r_min=source, r_max=OPEN | {"pressure": 1.2e5})
     last = lantern.run(merged(ring, gas=FLOW, initial=STILL, time={"end": 1})).last
     assert worst(((last["density"] * last["velocity_r"]).ravel() * last["r"])[4:], 4) < 3e-3
+
+
+@pytest.mark.parametrize("wave", ["entropy", "downstream", "upstream"])
+def test_a_wave_that_is_given_on_both_sides_converges(lantern, wave):
+    speed = 100 + {"entropy": 0, "downstream": SOUND, "upstream": -SOUND}[wave]
+    end, sizes = 2 / abs(speed), (32, 128)
+
+    def state(time):
+        change = f"1e-5*sin(2*pi*(z - ({speed})*{time}))"
+        return {
+            "density": f"1 + {change}",
+            "pressure": 1e5 if wave == "entropy" else f"1e5*(1 + {GAMMA}*{change})",
+            "velocity_z": f"100 + ({speed - 100})*{change}",
+        }
+
+    errors = []
+    for cells in sizes:
+        duct = tube(cells, z_min=fixed(state("t")), z_max=fixed(state("t")))
+        last = lantern.run(merged(duct, gas=FLOW, initial=state(0), time={"end": end})).last
+        errors.append(np.abs((last["density"] - 1) / 1e-5 - np.sin(2 * np.pi * last["z"])).mean())
+    assert errors[-1] < 5e-4
+    assert order(sizes, errors) > 1.6
