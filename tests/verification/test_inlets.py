@@ -110,10 +110,10 @@ def test_a_profile_is_held_to_its_value_on_the_side(lantern):
 @pytest.mark.parametrize("wave", ["entropy", "downstream", "upstream"])
 def test_a_wave_that_is_given_on_both_sides_converges(lantern, wave):
     speed = 100 + {"entropy": 0, "downstream": SOUND, "upstream": -SOUND}[wave]
-    end, sizes = 2 / abs(speed), (32, 128)
+    end, sizes = 2 / abs(speed), (128, 512)
 
     def state(time):
-        change = f"1e-5*sin(2*pi*(z - ({speed})*{time}))"
+        change = f"1e-7*sin(2*pi*(z - ({speed})*{time}))"
         return {
             "density": f"1 + {change}",
             "pressure": 1e5 if wave == "entropy" else f"1e5*(1 + {GAMMA}*{change})",
@@ -124,6 +124,6 @@ def test_a_wave_that_is_given_on_both_sides_converges(lantern, wave):
     for cells in sizes:
         duct = tube(cells, z_min=fixed(state("t")), z_max=fixed(state("t")))
         last = lantern.run(merged(duct, gas=FLOW, initial=state(0), time={"end": end})).last
-        errors.append(np.abs((last["density"] - 1) / 1e-5 - np.sin(2 * np.pi * last["z"])).mean())
-    assert errors[-1] < 5e-4
-    assert order(sizes, errors) > 1.6
+        errors.append(np.abs((last["density"] - 1) / 1e-7 - np.sin(2 * np.pi * last["z"])).mean())
+    assert errors[-1] < 2e-5
+    assert order(sizes, errors) > 1.85
