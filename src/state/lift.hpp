@@ -17,7 +17,6 @@ struct FindLift {
   double* lift;
 
   LANTERN_INLINE const Layout& layout() const { return cells; }
-  LANTERN_INLINE void prefetch(const Cell& /*cell*/) const {}
 
   template <class Site, class Real>
   LANTERN_INLINE void operator()(const Site& cell, Tally<Real>& /*tally*/) const {
