@@ -69,6 +69,7 @@ struct Simulation::Parts {
       const double size = left <= clock.step_size * (1 + 1e-6) ? left : clock.step_size;
       const double start = clock.time;
       marks = {mark()};
+      lift->find();
       stepper.take(start, size, 1);
       clock.time += size;
       ++clock.step;

@@ -53,9 +53,9 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
   if constexpr (axis == axis_theta) {
     force =
         0.5 * geometry.turn_scalar * geometry.inverse_radius(cell) * own[amount] * (work.lower + work.upper);
-  } else if (axis == axis_r || gravity.work[axis] != nullptr) {
+  } else if (axis == axis_r || gravity.work[axis] != nullptr || kernel.system.lift != nullptr) {
     // Each half cell feels what holds up its share of the balance, and for the rest plain gravity. Two forces
-    // come from elsewhere: the centrifugal from the hoop stress, and the light's from the exchange.
+    // come from elsewhere: the centrifugal from the hoop stress, and the light's (see lift.hpp).
     const Real swirl = axis == axis_r ? square(own[along_theta]) * geometry.inverse_radius(cell) : 0.0;
     const auto lift = [&](int offset) LANTERN_INLINE_LAMBDA {
       const Layout& layout = geometry.layout;
@@ -189,6 +189,7 @@ struct BalancedUpdate : Update<GasSystem> {
     const Values<Site> start = held;
     system.add_sources(cell, heating);
     rate[energy] = rate[energy] + change[work_sum] + heating[energy];
+    if (system.applies_lift) add_lift(cell, own, rate, tally);
     held.add(weight, rate);
     if (!system.gravity.is_conservative)
       tally.sum = tally.sum + select(cell.valid(), change[work_sum] * geometry.volume(cell), 0.0);
@@ -218,6 +219,20 @@ struct BalancedUpdate : Update<GasSystem> {
           change[along_theta] + area * (flux[wind_stress] + (1 - geometry.half_secant) * flux[along_theta]);
     }
     change[work_sum] = change[work_sum] + (upper ? -area : area) * flux[work_flux];
+  }
+
+  template <class Site, class Real>
+  LANTERN_INLINE void add_lift(const Site& cell, const State<Real, 5>& own, State<Real, 5>& rate,
+                               Tally<Real>& tally) const {
+    Real power = 0.0;
+    LANTERN_UNROLL
+    for (int axis = axis_r; axis <= axis_z; ++axis) {
+      const Real push = own[amount] * cell.located(layout()).load(system.lift, axis, layout().size);
+      rate[along_r + axis] = rate[along_r + axis] + push;
+      power = power + push * own[along_r + axis];
+    }
+    rate[energy] = rate[energy] + power;
+    tally.sum = tally.sum + select(cell.valid(), power * geometry.volume(cell), 0.0);
   }
 
   /// The blend of the states' own heats. That of their blend, `start`, also holds the motion lost in mixing

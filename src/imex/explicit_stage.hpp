@@ -31,7 +31,7 @@ struct Pass {
   double time = 0;             // for the boundaries
   double duration = 0;         // the weight of their flux in the energy books
   const Array* gas = nullptr;  // where it evolves, for the light at the sides
-  Illumination light{};        // where it is marched, for the gas at the sides
+  Illumination light{};        // for the gas at the sides
   double drifted = 0;          // see BalancedUpdate
   bool is_predictor = false;
 };

@@ -81,7 +81,7 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
   const auto fixed = [&] { return inflow(fixed_compression, face.outside[0], face.mass_flux); };
   const Values far =
       is_fixed ? fixed().compressed(at.outwards(face.outside[0])) : at.outwards(face.outside[0]);
-  const Continuation<axis> beyond(kernel, at);
+  const Continuation<axis> beyond(kernel, at, face.rule == FaceRule::mirror);
   Values ghost = is_fixed ? far : beyond.ghost;
   if (face.rule == FaceRule::mirror || (one_way && -at.own[amount] * at.own[normal] > at.returnable))
     ghost[normal] = -ghost[normal];

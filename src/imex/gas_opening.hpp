@@ -21,7 +21,8 @@ struct Continuation {
   State<double, 5> ghost;
   double work = 0;  // outwards
 
-  LANTERN_INLINE Continuation(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at) : ghost(at.own) {
+  LANTERN_INLINE Continuation(const Fluxes<GasSystem>& kernel, const Beside<axis, 5>& at, bool is_wall)
+      : ghost(at.own) {
     if (at.is_predictor) return;
     const Interval<double> interval = interval_beside(kernel, at);
     work = interval.gravity_work;
@@ -34,7 +35,8 @@ struct Continuation {
       work += swirl_work(at.own, ghost, interval.log_ratio);
     }
     work *= at.out;
-    if (work == 0 && at.push == 0) return;
+    // Light alone layers gas only against a wall, and blows it freely along elsewhere.
+    if (work == 0 && (at.push == 0 || !is_wall)) return;
     // Cold gas that is falling freely has no such profile, which shows in the pressure further in.
     const double most = 1 + 2 * magnitude(std::log(at.own[energy] / at.deeper[energy]));
     const double held = work * at.own[amount] + at.push * (interval.left_length + interval.right_length);

@@ -80,7 +80,7 @@ Pass<GasSystem> Stepper::gas_pass(int from, double time, double weight, double d
   Pass<GasSystem> pass;
   pass.systems = {fields_.gas_system};
   pass.in = &fields_.gas[from];
-  if (light) pass.light = {fields_.light[from][0], fields_.free_path[0], domain_.problem.groups()};
+  pass.light = fields_.illumination(from);
   pass.monitor = monitor(duration);
   pass.weight = weight;
   pass.time = time;

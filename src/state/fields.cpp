@@ -149,6 +149,12 @@ std::vector<LightSystem> Fields::light_systems(double path) const {
   return systems;
 }
 
+Illumination Fields::illumination(int from) const {
+  const Problem& problem = domain_.problem;
+  if (problem.marches_light()) return {light[from][0], free_path[0], problem.groups(), 4 / (3 * light_speed)};
+  return {light.empty() ? nullptr : light[0][0], free_path[0], problem.groups(), 0};
+}
+
 Fields::Current Fields::current() const {
   return {light.empty() ? nullptr : light[0][0], gas.empty() ? nullptr : gas[0][0]};
 }

@@ -22,6 +22,8 @@ class Fields {
 
   /// `path` is how far light goes in the implicit step.
   std::vector<LightSystem> light_systems(double path) const;
+  /// Of register `from`, if light is marched through the stages.
+  Illumination illumination(int from) const;
   StateView view() const;
 
   /// Steps swap the registers about. This says which arrays hold the state, so that steps can be taken back.

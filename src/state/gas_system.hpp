@@ -21,6 +21,7 @@ struct GasSystem {
   Coefficient heating;
   GravityView gravity;
   const double* lift;                  // the light's push on a unit mass along r and z (lift.hpp); or null
+  bool applies_lift;                   // as no exchange does
   bool is_balanced;                    // takes the BalancedUpdate
   bool is_hypersonic;                  // somewhere, now or earlier, so that it uses dual energy too
   double least_density, least_energy;  // the last resort

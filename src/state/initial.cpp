@@ -6,6 +6,7 @@
 #include "base/threads.hpp"
 #include "state/gas_coefficients.hpp"
 #include "state/gravity.hpp"
+#include "state/lift.hpp"
 #include "state/orbit.hpp"
 #include "state/surfaces.hpp"
 #include "state/unresolved.hpp"
@@ -172,7 +173,8 @@ Survey survey_initial_state(const Problem& problem, const Box& box,
   survey_sides(problem, box, metric.on_host(), gas, survey);
   survey.raise(Survey::gravity_rate, std::max(gravity_rate(problem, box, orbit.speeds), orbit.rate));
   survey.raise(Survey::signal_rate, survey.peaks[Survey::gravity_rate]);
-  if (problem.gas.has_gravity() || !speeds.empty()) survey.raise(Survey::needs_balance, 1);
+  if (problem.gas.has_gravity() || Lift::is_needed(problem) || !speeds.empty())
+    survey.raise(Survey::needs_balance, 1);
   if (!(survey.sums[Survey::mass] < huge)) {
     throw input_error(problem.locate("initial") +
                       ": a pressure at 0 K means infinite density; give the density instead");

@@ -29,7 +29,8 @@ Transfer::Pattern ghosts_of(const Domain& domain) {
 }  // namespace
 
 bool Lift::is_needed(const Problem& problem) {
-  return problem.gas.evolve == Evolve::flow && problem.gas.has_gravity() && problem.marches_light();
+  return problem.gas.evolve == Evolve::flow && problem.radiation &&
+         (problem.gas.has_gravity() || problem.steps_by_transport());
 }
 
 Lift::Lift(Domain& domain, Fields& fields)
@@ -41,11 +42,12 @@ Lift::Lift(Domain& domain, Fields& fields)
       quiet_(domain.device, 1) {
   quiet_.zero();
   fields.gas_system.lift = values_[0];
+  fields.gas_system.applies_lift = domain.problem.steps_by_transport();
 }
 
 void Lift::find() const {
   const Layout& layout = domain_.layout;
-  const Illumination light{fields_.light[0][0], fields_.free_path[0], domain_.problem.groups()};
+  const Illumination light = fields_.illumination(0);
   launch(domain_.device, FindLift{layout, {quiet_.data(), 0, 0}, light, fields_.gas[0][0], values_[0]},
          layout.box());
   halo_.run({{values_[0], layout, values_[0], layout, components}}, domain_.halo_seconds);

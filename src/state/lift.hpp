@@ -1,5 +1,6 @@
-// The light's push on gas that has weight. The exchange applies it, but the gas's balance must know of it
-// beforehand: in an atmosphere that light holds up, pressure bears only the difference.
+// The light's push at the start of a step. The gas's balance must know of it: in an atmosphere that light
+// holds up, pressure bears only the difference. The exchange applies it, or under transport the gas's own
+// update.
 #pragma once
 
 #include "parallel/transfer.hpp"

@@ -16,6 +16,7 @@ struct VaryingOpacity;
 struct Illumination {
   const double *state, *free_path;
   int groups;
+  double drag;  // the reduced flux that a unit of speed takes away; 0 for light that sees the gas at rest
 
   /// Its force on a unit volume, from its flux in the frame of gas that moves at `speed` along the `normal`.
   template <class Site, class Real>
@@ -23,10 +24,16 @@ struct Illumination {
     Real force = 0.0;
     for (int g = 0; g < groups; ++g) {
       const double* light = state + g * Light::count * layout.size;
-      const Real comoving = cell.load(light, normal, layout.size) - 4 / (3 * light_speed) * speed;
-      force = force + cell.load(light) * comoving * reciprocal(cell.load(free_path, g, layout.size));
+      const Real comoving = cell.load(light, normal, layout.size) - drag * speed;
+      force = force + cell.load(light) * comoving * stopping(cell.load(free_path, g, layout.size));
     }
     return force;
+  }
+
+  /// A vacuum's extinction is only a floor, and would fling the last of its gas away.
+  template <class Real>
+  LANTERN_INLINE static Real stopping(const Real& path) {
+    return select(path < 0.5 * longest_path, reciprocal(path), 0.0);
   }
 };
 

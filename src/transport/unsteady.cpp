@@ -105,7 +105,8 @@ UnsteadyTransport::Step UnsteadyTransport::advance(double time, double longest) 
 
 UnsteadyTransport::Step UnsteadyTransport::follow(double time, double size) {
   Step step = accept(time, attempt(time, size));
-  each_index(domain_.device, ordinates::FindSignalRate{fields_.view(), peak_.data()}, cells_);
+  each_index(domain_.device, ordinates::FindSignalRate{fields_.view(), fields_.illumination(0), peak_.data()},
+             cells_);
   step.gas_rate = peak_.take()[0];
   return step;
 }

@@ -81,7 +81,8 @@ struct MeasureStep : SolvedStep {
   }
 };
 
-/// Notes the change, and gives flowing gas the momentum of the light that it stopped.
+/// Notes the change, and gives flowing gas the rest of the light's momentum. Along r and z it has already had
+/// the push of the step's start.
 struct AcceptStep : SolvedStep {
   double* flowing;  // the gas; null if it is at rest
   double size;
@@ -94,28 +95,34 @@ struct AcceptStep : SolvedStep {
     const State<double, 5> state = gas_at(cell);
     work[index] = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      double impulse = 0;
+      double push = 0;
       for (int group = 0; group < groups; ++group) {
         const double flux =
             swept_flux[(3 * group + axis) * cells() + index] + direct_moment(cell, group, 1 + axis);
-        // A vacuum's extinction is only a floor, and would fling the last of its gas away.
-        const double extinction = medium(group).transport_extinction(cell);
-        if (extinction > 1 / longest_path) impulse += size * extinction * flux;
+        push += flux * Illumination::stopping(1 / medium(group).transport_extinction(cell));
       }
-      const double kick = impulse / state[amount], before = state[along_r + axis];
+      if (axis != axis_theta) push -= state[amount] * cell.load(gas_system.lift, axis, mesh.layout.size);
+      const double impulse = size * push, kick = impulse / state[amount], before = state[along_r + axis];
       cell.store(flowing, before + kick, along_r + axis, mesh.layout.size);
       work[index] += mesh.volume(cell) * impulse * (before + 0.5 * kick);
     }
   }
 };
 
-/// The light may have made the gas's sound faster.
+/// The light may have made the gas's sound faster, and will speed it up during the next step.
 struct FindSignalRate : StateView {
+  Illumination illumination;
   double* fastest;
 
   LANTERN_INLINE void operator()(std::int64_t index) const {
-    const Cell cell = cell_of(geometry.layout, geometry.layout.box(), index);
-    atomic_max(fastest, gas_system.signal_rate(geometry, cell, gas_at(cell), 0.0, 0.0));
+    const Layout& layout = geometry.layout;
+    const Cell cell = cell_of(layout, layout.box(), index);
+    const State<double, 5> state = gas_at(cell);
+    const double gain =
+        (magnitude(illumination.push(layout, cell, along_r, 0.0)) * geometry.radial_area(cell, true) +
+         magnitude(illumination.push(layout, cell, along_z, 0.0)) * geometry.axial_area(cell)) /
+        state[amount];
+    atomic_max(fastest, larger(gas_system.signal_rate(geometry, cell, state, 0.0, 0.0), std::sqrt(gain)));
   }
 };
 

@@ -56,6 +56,31 @@ def test_light_thickens_a_scattering_atmosphere(lantern, eddington_ratio, cells,
     )
 
 
+@pytest.mark.parametrize(
+    ("push", "cells", "most"), [(1, 16, 0.001), (0.5, 8, 0.002), (4, 32, 0.005), (9, 16, 0.01), (-1, 32, 0.001)]
+)
+def test_transport_holds_an_atmosphere_up_too(lantern, push, cells, most):
+    """`push` is in units of the net weight. At -1, light from above presses weightless gas on the floor."""
+    temperature, density = 1e6, 1e-3
+    sound = np.sqrt(PER_KELVIN * temperature)
+    flux = push * sound**2 * density * C
+    transmitted = 0.55773  # by a slab of depth 1 - exp(-4), from its integral equation
+    hot, cold = wall((abs(flux) / SIGMA / transmitted) ** 0.25), wall(0)
+    scattering = {"model": "power_law", "coefficient": 1 / density, "density_exponent": 1}
+    depth = "(exp(-z) - exp(-4))" if push > 0 else "(1 - exp(-z))"
+    light = {"radiation_energy": f"{abs(flux) / C}*(2 + 3*{depth})", "radiation_flux_z": flux}
+    case = merged(
+        tube(cells, 0, 4, z_min=hot if push > 0 else cold, z_max=cold if push > 0 else hot),
+        gas=PLASMA | ({"gravity": {"z": -(1 + push) * sound**2}} if push > 0 else {}),
+        radiation={"closure": "transport", "absorption": 0, "scattering": scattering},
+        initial=light | {"temperature": temperature, "density": f"{density}*exp(-z)"},
+        time={"end": 10 / sound},
+    )
+    result = lantern.run(case)
+    assert worst(result.last["density"].ravel(), density * np.exp(-result.last["z"])) < most
+    assert result.summary["energy_error"] < 1e-10
+
+
 def test_noise_dies_away_in_opaque_gas_that_light_dominates_between_walls(lantern):
     temperature = 1e7
     sound = np.sqrt(PER_KELVIN * temperature)
