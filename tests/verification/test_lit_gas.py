@@ -57,7 +57,8 @@ def test_light_thickens_a_scattering_atmosphere(lantern, eddington_ratio, cells,
 
 
 @pytest.mark.parametrize(
-    ("push", "cells", "most"), [(1, 16, 0.001), (0.5, 8, 0.002), (4, 32, 0.005), (9, 16, 0.01), (-1, 32, 0.001)]
+    ("push", "cells", "most"),
+    [(1, 16, 0.001), (0.5, 8, 0.002), (4, 32, 0.005), (9, 16, 0.01), (-1, 32, 0.001)],
 )
 def test_transport_holds_an_atmosphere_up_too(lantern, push, cells, most):
     """`push` is in units of the net weight. At -1, light from above presses weightless gas on the floor."""
