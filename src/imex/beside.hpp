@@ -30,7 +30,7 @@ struct Beside {
   State<double, count> own{}, deeper{};
   double returnable = 0;  // the largest mass flux that may come back through an opening
   double* memory[memory_count] = {};
-  double duration = 0;  // the weight of this flux in the step; 0 if it is only measured
+  double relaxing = 0;  // the time by which the memory advances; 0 if this flux does not count in the step
 
   /// Between the grid's components and outward ones, either way.
   template <class Values>

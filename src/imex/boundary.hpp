@@ -44,6 +44,7 @@ struct Boundary : Fluxes<System> {
   AxisRule axis_rule;
   double duration;  // the weight of this stage's flux in `lost`
   double weight;    // and in the stage
+  double relaxing;  // see Beside
   bool is_predictor;
 
   LANTERN_INLINE std::int64_t face_count() const {
@@ -120,7 +121,7 @@ struct Boundary : Fluxes<System> {
         .cell = beside(which, face), .out = is_upper(which) ? 1 : -1, .is_predictor = is_predictor};
     at.own = at.outwards(read(at.cell));
     at.deeper = at.outwards(read(at.cell.moved(layout(), axis, layout().cells[axis] > 1 ? -at.out : 0)));
-    at.duration = duration;
+    at.relaxing = relaxing;
     at.push = at.out * light.push(layout(), at.cell, at.normal, at.out * at.own[at.normal]);
     const bool remembers = side.memory[0] != nullptr;
     if (remembers) {

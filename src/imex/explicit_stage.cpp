@@ -118,6 +118,7 @@ void ExplicitStage<System>::close_sides(const Pass<System>& pass, bool with_side
                             axis_rule_,
                             pass.duration,
                             pass.weight,
+                            pass.relaxing,
                             pass.is_predictor};
     for (const Side side : all_sides)
       if (side == r_min && axis_rule_ != AxisRule::none ? with_axis : with_sides)

@@ -30,6 +30,7 @@ struct Pass {
   bool completes = false;
   double time = 0;             // for the boundaries
   double duration = 0;         // the weight of their flux in the energy books
+  double relaxing = 0;         // the time for which they relax
   const Array* gas = nullptr;  // where it evolves, for the light at the sides
   Illumination light{};        // for the gas at the sides
   double drifted = 0;          // see BalancedUpdate

@@ -121,7 +121,7 @@ LANTERN_INLINE Closed<GasSystem> close_side(const Fluxes<GasSystem>& kernel, con
     if (one_way && -open * flux[amount] > at.returnable) {
       open = -at.returnable / flux[amount];
       // The mean wave must not go on drawing gas back against that wall.
-      if (at.duration > 0) *at.memory[incoming_wave] = smaller(*at.memory[incoming_wave], wave);
+      if (at.relaxing > 0) *at.memory[incoming_wave] = smaller(*at.memory[incoming_wave], wave);
       inside[normal] = passing[normal] + face.walled / (1 - open + tiny) * (inside[normal] - passing[normal]);
     }
     flux.scale(open);

@@ -20,7 +20,7 @@ class Inflow {
         sound_(kernel.system.physics.sound_speed(stream[amount], stream[energy], 0.0)),
         mach_(-at.out * stream[normal] / sound_),
         given_(-at.out * mass_flux),
-        rate_(relaxation * at.duration * sound_ / kernel.geometry.width(at.cell, axis)),
+        rate_(relaxation * at.relaxing * sound_ / kernel.geometry.width(at.cell, axis)),
         compression_(at.memory[which]),
         factor_(mach_ < 1 ? larger(std::exp(*compression_), mach_) : 1) {}
 
@@ -37,12 +37,12 @@ class Inflow {
     // The plenum stiffens as its excess pressure passes rho c u. So it holds only two sound crossings' flow,
     // and a closed vessel fills at the given rate.
     const double hammer = gamma_ * mach_ / factor_;  // rho c u/p
-    const double stiffness = magnitude(rate_) * (square(hammer) + square(*compression_));
+    const double stiffness = rate_ * (square(hammer) + square(*compression_));
     const double share = stiffness / (stiffness + square(hammer) + tiny);
     // A stream may push only in proportion to its flow, so that a slight one lets waves pass as still gas
     // does. This is enough for a flame that expands its gas tenfold.
     constexpr double strongest = 16;
-    const double most = strongest * magnitude(rate_) * given_;
+    const double most = strongest * rate_ * given_;
     const double added = larger(smaller(share * (given_ + flux[amount]), most), -most);
 
     const double volume = added / outside[amount];
@@ -51,7 +51,6 @@ class Inflow {
     flux[energy] -= gamma_ * outside[energy] * volume + 0.5 * added * dot(outside, outside);
     flux[Gas::heat_flux] -= outside[energy] * volume;
     flux[Gas::volume_flux] -= volume;
-    if (rate_ < 0) return;  // a stage that the scheme takes back
     // Thin gas inside doubles the flux's response, which a stiff plenum must not overshoot.
     const double change = 2 * gamma_ * volume / (sound_ * (1 + share + hammer));
     *compression_ = std::log(factor_) + larger(smaller(change, 0.25), -0.25);
@@ -62,7 +61,7 @@ class Inflow {
 
   double gamma_, sound_, mach_;
   double given_;         // the inward mass flux on the face
-  double rate_;          // of relaxation, times the stage's duration
+  double rate_;          // of relaxation, times the stage's time for it
   double* compression_;  // the logarithm of the factor
   double factor_;        // on the given pressure, no less than that at which the stream chokes
 };

@@ -89,7 +89,7 @@ LANTERN_INLINE State<double, 5> meet_surroundings(const Fluxes<GasSystem>& kerne
   // The wave is the departure from a mean flow. In turning gas, any steady part would feed inertial waves.
   double& gained = *at.memory[gained_speed];
   const double departure = inside[normal] - face.venting_speed - gained;
-  if (at.duration > 0) gained += smaller(0.25 * spin_of(kernel, at) * at.duration, 1.0) * departure;
+  if (at.relaxing > 0) gained += smaller(0.25 * spin_of(kernel, at) * at.relaxing, 1.0) * departure;
   const double wave = impedance * departure, excess = error * inside[energy] - target;
   const double standing = larger(smaller(excess, larger(wave, 0)), smaller(wave, 0));
   outside[energy] = (target + (1 - face.relaxation.open) * standing) / error;
@@ -161,7 +161,7 @@ LANTERN_INLINE double steady_incoming_wave(const Fluxes<GasSystem>& kernel, cons
   const double wave = outside[energy] * std::exp(-gas.gamma * mach);  // p - rho c u, kept positive
   double& mean = *at.memory[incoming_wave];
   const double lag = mean > 0 ? larger(smaller(mean / wave, play), 1 / play) - 1 : 0;
-  if (at.duration > 0) mean = wave * (1 + lag / (1 + follows * spin * at.duration));
+  if (at.relaxing > 0) mean = wave * (1 + lag / (1 + follows * spin * at.relaxing));
   const double strain = smaller(width, 0.5) * lag;
   outside[amount] *= 1 + strain / gas.gamma;
   outside[energy] *= 1 + strain;

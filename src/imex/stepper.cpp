@@ -84,7 +84,7 @@ Pass<GasSystem> Stepper::gas_pass(int from, double time, double weight, double d
   pass.monitor = monitor(duration);
   pass.weight = weight;
   pass.time = time;
-  pass.duration = duration;
+  pass.duration = pass.relaxing = duration;
   return pass;
 }
 
@@ -105,6 +105,7 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
   if (!gas || stage.flux == 0) return base;
   const double time = moment.start + stage.time * moment.size;
   Pass<GasSystem> pass = gas_pass(stage.from, time, stage.flux * moment.size, stage.flux_share * moment.size);
+  pass.relaxing = stage.relaxing_share * moment.size;
   if (moment.substeps > 1) {
     const double share = moment.last ? correction_share(moment.substeps) : 0;
     base.push_back({&fields_.drift, stage.flux / moment.substeps - share, true});

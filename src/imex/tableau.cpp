@@ -1,5 +1,6 @@
 #include "imex/tableau.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <valarray>
@@ -84,6 +85,8 @@ StagePlan plan_stages(Scheme scheme, bool stiff) {
     return mix;
   };
   std::vector<Mix> flux(count, Mix(states)), source(count, Mix(states));
+  const auto counted_fluxes =
+      static_cast<double>(std::ranges::count_if(explicit_rows.back(), [](double w) { return w != 0; }));
   StagePlan plan;
   int previous = 0;
   for (std::size_t i = 0; i < count; ++i) {
@@ -104,6 +107,7 @@ StagePlan plan_stages(Scheme scheme, bool stiff) {
     if (i > 0) {
       stage.flux = explicit_rows[i][i - 1];
       stage.flux_share = explicit_rows.back()[i - 1];
+      if (stage.flux_share != 0) stage.relaxing_share = 1 / counted_fluxes;
       stage.is_predictor = scheme == Scheme::midpoint && i == 1;
       stage.time = std::accumulate(explicit_rows[i - 1].begin(), explicit_rows[i - 1].end(), 0.0);
       flux[i - 1] = (only(stage.star) - mix) / stage.flux;

@@ -23,6 +23,9 @@ struct Stage {
   double time = 0;        // of `from`, as a share of the step
   /// What L, and the change made by S, count for in the step's result.
   double flux_share = 0, implicit_share = 0;
+  /// The share of the step for which the sides relax. It is even among the fluxes that count, since a
+  /// relaxation cannot be taken back by a negative `flux_share`.
+  double relaxing_share = 0;
   bool is_predictor = false;  // whose fluxes need no slopes
 };
 

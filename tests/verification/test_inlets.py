@@ -127,3 +127,14 @@ def test_a_wave_that_is_given_on_both_sides_converges(lantern, wave):
         errors.append(np.abs((last["density"] - 1) / 1e-7 - np.sin(2 * np.pi * last["z"])).mean())
     assert errors[-1] < 2e-5
     assert order(sizes, errors) > 1.85
+
+
+@pytest.mark.parametrize("scheme", ["pd-ars", "ars222", "ars443", "ssp2-332"])
+def test_a_stream_starts_up_alike_under_every_scheme(lantern, scheme):
+    """Some schemes give a stage a negative weight, which must not hasten the plenum."""
+    case = merged(tube(64, z_min=stream(30)), gas=FLOW, initial=STILL, time={"end": 3 / SOUND})
+    gains = [
+        np.diff(lantern.run(merged(case, time={"scheme": each})).history["mass"][[0, -1]])
+        for each in (scheme, "midpoint")
+    ]
+    assert worst(*gains) < 0.005
