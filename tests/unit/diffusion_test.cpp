@@ -4,20 +4,12 @@
 
 #include <random>
 
+#include "grids.hpp"
 #include "support.hpp"
 #include "transport/algebra/anderson.hpp"
 
 namespace lantern {
 namespace {
-
-std::vector<double> faces(double from, double to, int cells, double stretch = 1) {
-  std::vector<double> at{0};
-  for (int i = 0; i < cells; ++i) at.push_back(at.back() + std::pow(stretch, 1.0 * i / cells));
-  for (double& face : at) face = from + (to - from) * face / at.back();
-  return at;
-}
-
-Grid can(int r, int z, int theta = 1) { return {{faces(0, 1, r), faces(0, 2, z), faces(0, 2 * pi, theta)}}; }
 
 /// A grid on the ranks of the test, with nothing on it.
 struct Rig {

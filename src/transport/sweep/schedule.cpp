@@ -103,8 +103,10 @@ Schedule::Schedule(const Directions& directions, const Decomposition& split, int
   // By the ranks on which they start, so that all of those have work at every stage.
   std::vector<std::vector<HalfTurn>> turns(ranks[axis_theta]);
   std::size_t most_turns = 0, most_pieces = 0;
-  for (int start = 0; start < theta_cells * directions.cut; start += directions.stride) {
-    for (int sense = 0; sense < directions.senses(); ++sense) {
+  // One sense after the other: neighbouring streams are cut alike, which keeps the stages even.
+  for (int sense = 0; sense < directions.senses(); ++sense) {
+    for (int plane = 0; plane < theta_cells * directions.cut; plane += directions.stride) {
+      const int start = plane + sense * directions.stride;
       HalfTurn turn = cut_half_turn(directions, ranks, theta_cells, start, 1 - 2 * sense, longest);
       most_pieces = std::max(most_pieces, turn.pieces.size());
       std::vector<HalfTurn>& own = turns[turn.pieces.front().owner];
