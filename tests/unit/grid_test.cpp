@@ -5,6 +5,7 @@
 
 #include "backend/cell.hpp"
 #include "grid/rings.hpp"
+#include "grids.hpp"
 #include "imex/tableau.hpp"
 #include "parallel/transfer.hpp"
 #include "state/domain.hpp"
@@ -14,12 +15,7 @@ namespace lantern {
 namespace {
 
 Grid cylinder(const Triple& cells, double angle = 2 * pi) {
-  Grid grid;
-  for (int axis = 0; axis < 3; ++axis) {
-    for (int i = 0; i <= cells[axis]; ++i)
-      grid.faces[axis].push_back((axis == axis_theta ? angle : 1) * i / cells[axis]);
-  }
-  return grid;
+  return {{faces(0, 1, cells[axis_r]), faces(0, 1, cells[axis_z]), faces(0, angle, cells[axis_theta])}};
 }
 
 int draw(std::mt19937& engine, int low, int high) {
