@@ -194,12 +194,15 @@ struct BalancedUpdate : Update<GasSystem> {
     if (!system.gravity.is_conservative)
       tally.sum = tally.sum + select(cell.valid(), change[work_sum] * geometry.volume(cell), 0.0);
 
-    const auto is_bound = change[vote_sum] < 3 * veto;
+    auto is_bound = heat_is_bound(change[vote_sum], -weight * change[Gas::volume_flux]);
     const auto adiabatic = cell.valid() && held[amount] > 0.0 && (change[vote_sum] > 0.0 || is_bound);
     if (any(adiabatic)) {
+      if (const auto compressed = change[Gas::volume_flux] > 0.0; system.is_hypersonic && any(compressed))
+        is_bound = is_bound || (compressed && is_in_shock(cell.located(layout()), own));
       const Real compression = (system.physics.gamma - 1) * own[energy] * change[Gas::volume_flux];
-      const Real heat =
-          start_heat(cell, own, start) + weight * (change[Gas::heat_flux] + compression + heating[energy]);
+      const Real carried = start_heat(cell, own, start) + weight * (change[Gas::heat_flux] + heating[energy]);
+      // A cell that nearly empties would pay for more expansion than the gas that is left has had.
+      const Real heat = larger(carried + weight * compression, 0.25 * carried);
       const Real gap = heat - Gas::margin(held);
       const Real added = select(adiabatic && heat > 0.0, select(is_bound, larger(gap, 0.0), gap), 0.0);
       held[energy] = held[energy] + added;
@@ -219,6 +222,31 @@ struct BalancedUpdate : Update<GasSystem> {
           change[along_theta] + area * (flux[wind_stress] + (1 - geometry.half_secant) * flux[along_theta]);
     }
     change[work_sum] = change[work_sum] + (upper ? -area : area) * flux[work_flux];
+  }
+
+  /// The crest of a smeared shock has no jump of its own, so it goes by those of its neighbours.
+  template <class Site, class Real>
+  LANTERN_INLINE MaskOf<Real> is_in_shock(const Site& cell, const State<Real, 5>& own) const {
+    Real found = 0.0;
+    LANTERN_UNROLL
+    for (int axis = axis_r; axis <= axis_theta; ++axis) {
+      if (!layout().active[axis]) continue;
+      const auto at = [&](int offset, int component) LANTERN_INLINE_LAMBDA {
+        return cell.moved(layout(), axis, offset).load(in, component, layout().size);
+      };
+      const Real closing = 0.5 * (at(-1, along_r + axis) - at(1, along_r + axis));
+      const auto closes = closing > 0.0 && is_sheared(own, square(closing));
+      if (!any(closes)) continue;
+      LANTERN_UNROLL
+      for (int upper = 0; upper < 2; ++upper) {
+        const Real next = at(2 * upper - 1, energy);
+        auto jumps = closes && is_pressure_jump(magnitude(at(4 * upper - 2, energy) - next), next);
+        // A side has only one layer of ghosts.
+        if (axis != axis_theta) jumps = jumps && !cell.is_at(axis, sides[2 * axis + upper].face - upper);
+        found = select(jumps, Real(1.0), found);
+      }
+    }
+    return found > 0.0;
   }
 
   template <class Site, class Real>

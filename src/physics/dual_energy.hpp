@@ -10,10 +10,28 @@ namespace lantern {
 /// Gas counts as hypersonic above this rho v^2/e, which is Mach 6 in air.
 inline constexpr double hypersonic_ratio = 20;
 
-/// A veto outweighs both other axes. That of falling gas shows in any sum: a cell pays for the speed of its
-/// fall only as mass leaves it, so against a floor the total energy would take the price from its heat. There
-/// the heat's own equation is a lower bound, as the second law has it.
+/// A veto outweighs both other axes. That of falling gas shows in any sum.
 inline constexpr double veto = -3, veto_in_fall = -16;
+
+/// Whether, despite a veto, the heat's own equation is a lower bound, as the second law has it. The total
+/// energy would take from the heat the speed of a fall against a floor, and that of gas which leaves an
+/// expanding cell faster than the cell's mean. `growth` is the share that the stage adds to the gas's volume.
+template <class Real>
+LANTERN_INLINE MaskOf<Real> heat_is_bound(const Real& votes, const Real& growth) {
+  return votes < 3 * veto || (votes < 0.0 && growth > 0x1p-10);
+}
+
+/// Whether a change of velocity across a cell, squared, may cost the total energy a percent of the heat.
+template <class Real>
+LANTERN_INLINE MaskOf<Real> is_sheared(const State<Real, 5>& own, const Real& shear) {
+  return own[amount] * shear > (1.0 / 32) * own[energy];
+}
+
+/// A shock is compression with a jump of a third in pressure (Colella and Woodward 1984).
+template <class Real>
+LANTERN_INLINE MaskOf<Real> is_pressure_jump(const Real& jump, const Real& heat) {
+  return 3.0 * jump > heat;
+}
 
 /// One axis's vote: 1 for the heat's own equation, 0 for no view, and a veto in a shock. A cell follows the
 /// sum. `steps` are the differences across its faces, less what is in balance, and `slope` is their limited
@@ -30,12 +48,10 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
     steps.upper.add(2 * turn, turning);
     slope.add(turn, turning);
   }
-  // Below this rho dv^2/e across a cell, the total energy errs by well under 1%.
-  constexpr double resolved = 1.0 / 32;
   const Real shear = larger(dot(steps.lower, steps.lower), dot(steps.upper, steps.upper));
-  const auto sheared = own[amount] * shear > resolved * own[energy];
+  const auto sheared = is_sheared(own, shear);
   const Real jump = larger(magnitude(steps.lower[energy]), magnitude(steps.upper[energy]));
-  const auto jumps = 3.0 * jump > own[energy];
+  const auto jumps = is_pressure_jump(jump, own[energy]);
   // Most cells are too smooth for any of what follows.
   if (!any(falling || sheared || jumps ||
            magnitude(steps.lower[amount]) + magnitude(steps.upper[amount]) > 0.5 * own[amount]))
@@ -50,22 +66,25 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
            (sheared && own[amount] * (motion + reach * dot(slope, slope)) > hypersonic_ratio * own[energy]);
   }
 
-  // A shock is compression with a jump of a third in pressure (Colella and Woodward 1984). A kink of an
-  // eighth of the speed is a collision or a slip line whose pressure has not yet risen, and its dissipation
-  // is real too.
   const auto closes = [&](const Real& step) LANTERN_INLINE_LAMBDA {  // by more than round-off
     return own[amount] * (step * magnitude(step) + 1e-20 * motion) < -1e-20 * own[energy];
   };
   const auto compressed = closes(steps.lower[normal] + steps.upper[normal]);
+  // A shock that is carried across the grid is smeared over many cells, but its pressure still answers its
+  // compression: dp >= rho c du. This asks for a seventh of that, which coasting gas does not reach.
+  const auto resists = sheared && square(jump) > (5.0 / 128) * own[amount] * shear * own[energy];
   // Beside gas that is three times as dense or as thin, only the total energy bounds the speed.
   const auto edge = larger(steps.upper[amount], -steps.lower[amount]) > 2.0 * own[amount] ||
                     larger(-steps.upper[amount], steps.lower[amount]) > (2.0 / 3) * own[amount];
   // Gas that falls away from a floor has a kink too, but meets nothing.
   const auto parting = falling && !closes(smaller(steps.lower[normal], steps.upper[normal]));
+  // A kink of an eighth of the speed is a collision or a slip line whose pressure has not yet risen, and its
+  // dissipation is real too.
   steps.upper.add(-1.0, steps.lower);
   const Real kink = dot(steps.upper, steps.upper);
-  const auto shocked = (compressed && jumps) || (!parting && 64.0 * kink > motion + 4.0 * dot(slope, slope) &&
-                                                 own[amount] * kink > own[energy]);
+  const auto shocked =
+      (compressed && (jumps || resists)) ||
+      (!parting && 64.0 * kink > motion + 4.0 * dot(slope, slope) && own[amount] * kink > own[energy]);
   const Real vote = select(shocked || edge, select(falling, Real(+veto_in_fall), Real(+veto)),
                            select(cold, Real(1.0), Real(0.0)));
   return is_hypersonic ? vote : select(falling, vote, Real(0.0));

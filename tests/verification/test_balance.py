@@ -311,6 +311,27 @@ def test_shocks_in_cold_gas_keep_their_jumps(lantern, boost):
     assert last["pressure"].mean() / (GAMMA - 1) == pytest.approx(heat, rel=0.03)
 
 
+@pytest.mark.parametrize(("speed", "boost", "limit"), [(3, 100, 0.02), (10, 300, 0.02)])
+def test_shocks_that_are_carried_across_the_grid_keep_their_temperature(lantern, speed, boost, limit):
+    shock = (GAMMA + 1) / 4 * speed + np.sqrt(((GAMMA + 1) / 4 * speed) ** 2 + GAMMA)  # into its stream
+    end = 0.16 / shock
+    state = {"density": 1, "pressure": 1, "velocity_z": f"{boost} + (z < 0.5 ? {speed} : -{speed})"}
+    case = merged(tube(2048, z_min=PERIODIC, z_max=PERIODIC), gas=FLOW, initial=state, time={"end": end})
+    last = lantern.run(case).last
+    place = np.abs((last["z"] - boost * end) % 1 - 0.5) / ((shock - speed) * end)
+    found = (last["pressure"] / last["density"]).ravel()[np.abs(place - 0.5) < 0.2].mean()
+    assert found == pytest.approx((1 + shock * speed) * (1 - speed / shock), rel=limit)
+
+
+@pytest.mark.parametrize(("speed", "boost", "limit"), [(3, 100, 0.001), (10, 300, 0.03), (30, 1000, 0.02)])
+def test_a_wave_that_breaks_in_a_fast_jet_turns_its_motion_into_heat(lantern, speed, boost, limit):
+    state = {"density": 1, "pressure": 1, "velocity_z": f"{boost} + {speed}*sin(2*pi*z)"}
+    grid = tube(1024, z_min=PERIODIC, z_max=PERIODIC)
+    last = lantern.run(merged(grid, gas=FLOW, initial=state, time={"end": 0.3 / speed})).last
+    lost = speed**2 / 4 - (last["density"] * (last["velocity_z"] - boost) ** 2).mean() / 2
+    assert (last["pressure"].mean() - 1) / (GAMMA - 1) == pytest.approx(lost, rel=limit)
+
+
 def spinning(rings, mach, end, **sides):
     """Like a solid body, with nothing to hold it in. `end` is in radians."""
     state = {"density": GAMMA, "pressure": 1, "velocity_theta": f"{mach}*r"}
@@ -337,3 +358,9 @@ def test_gas_that_swirl_throws_against_a_wall_loses_no_entropy(lantern, rings, h
     result = lantern.run(spinning(span(rings, hole), mach, 3, **({"r_min": REFLECT} if hole else {})))
     assert result.summary["counters"]["gas_repairs"] == 0
     assert entropy(result.last).min() > 0.99
+
+
+@pytest.mark.parametrize(("rings", "mach"), [(2, 10), (3, 10), (3, 100), (4, 30), (8, 10), (16, 100)])
+def test_nor_does_the_gas_that_it_leaves_on_the_axis(lantern, rings, mach):
+    result = lantern.run(merged(spinning(span(rings), mach, 6), output={"every": 0.5 / mach}))
+    assert min(entropy(lantern.read(path)).ravel()[0] for path in result.snapshots) > 0.97

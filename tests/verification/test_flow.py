@@ -227,6 +227,13 @@ def test_extreme_flows_cross_the_axis_on_default_settings(lantern, state, end):
     assert_survived(result, GAMMA, hypersonic=True)
 
 
+@pytest.mark.parametrize(("rings", "angles"), [(12, 1), (12, 32), (13, 24), (24, 16)])
+def test_cells_that_nearly_empty_in_a_step_need_no_repairs(lantern, rings, angles):
+    state = STILL | {"velocity_r": 100 * SOUND, "velocity_theta": f"{100 * SOUND}*r"}
+    case = merged(cylinder(span(rings), span(1), angles), gas=FLOW, initial=state, time={"end": 5e-5})
+    assert lantern.run(case).summary["counters"]["gas_repairs"] == 0
+
+
 def lopsided(medium, initial, end):
     per_mass = medium.absorption / medium.density
     law = {"model": "power_law", "coefficient": per_mass, "density_exponent": 1, "temperature_exponent": 0}
