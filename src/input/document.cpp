@@ -58,6 +58,9 @@ struct Expansion {
     std::vector<Node> merged;
     for (const auto& entry : map) {
       if (!entry.first.IsScalar()) refuse(map.Mark(), "a key must be a word; look for a stray , ? or {");
+      // Without the blank, YAML reads {cells:8} as one key.
+      if (entry.second.IsNull() && entry.first.Scalar().find(':') != std::string::npos)
+        refuse(entry.first.Mark(), "put a blank after the colon in " + shown(entry.first.Scalar()));
       const Node key = copy(entry.first, entry.first.Mark()),
                  value = copy(entry.second, entry.first.Mark(), depth);
       if (key.Scalar() != "<<") {
@@ -120,7 +123,7 @@ std::string syntax_advice(const std::string& yaml, std::size_t line) {
   if (text.find('\t') < text.find_first_not_of(" \t")) return "indent with spaces, not tabs";
   if (text.starts_with("```")) return "remove the Markdown fence";
   if (text.find('\\') != std::string::npos) return "write paths with /";
-  return "check the indentation and brackets, and put formulas in quotes";
+  return "check the indentation, the brackets and the blank after each colon, and put formulas in quotes";
 }
 
 Node parse_value(const std::string& text) {

@@ -86,8 +86,8 @@ void Section::check_keys() {
         reading_->faulty.insert(path(*meant));  // spares a message that it is missing
     } else {
       reading_->fail(line, where,
-                     "unknown key without a value; put a blank after each colon, quote formulas that have "
-                     "commas, and write numbers with a decimal point");
+                     "unknown key without a value; quote formulas that have commas, and write numbers with a "
+                     "decimal point");
     }
   }
 }

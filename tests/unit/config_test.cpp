@@ -272,6 +272,7 @@ TEST(Case, MistakesInTheTextNameTheirLines) {
             "a.yaml:5: radiation.absorbtion: unknown key; did you mean 'absorption'?");
   EXPECT_EQ(edited("time:", "time: {end: 1}\ntime:"),
             "a.yaml:12: time: repeated key, first on line 11; keep one");
+  EXPECT_TRUE(has(edited("max: 2", "max:2"), "a.yaml:3: put a blank after the colon in 'max:2'"));
   EXPECT_TRUE(has(edited("max: 2", "max: 2,5"), "a.yaml:3: grid.z.5: unknown key without a value"));
   EXPECT_TRUE(has(edited("  z:", "\tz:"), "not tabs"));
   EXPECT_TRUE(has(edited("absorption: 1", "absorption: r < 1 ? 2 : 3"), "a.yaml:5: not valid YAML"));
