@@ -90,7 +90,9 @@ void Sweeper::forget_mirrors() {
   const auto depth =
       static_cast<int>(std::min<double>(room_for_bursts / (size * std::ssize(groups_)), most_bursts));
   // With no wall to creep towards, it pays only if one run's history serves the next.
-  const bool extrapolates = trapped_ && depth > 0 && !(matter_.enclosure.is_closed && matter_.opacity_varies);
+  const bool extrapolates = trapped_ && depth > 0 &&
+                            !(matter_.enclosure.is_closed && matter_.opacity_varies) &&
+                            !diffusion_sets_level();
   domain_.world.together([&] {
     entered_ = zeros(domain_.device, sweep_->lagged_size());
     burst_start_ = zeros(domain_.device, extrapolates ? sweep_->lagged_size() : 0);
@@ -256,7 +258,15 @@ double Sweeper::measure_lag(int group) {
                count);
   });
   sums_.add(0, own.gross_lag.data(), std::ssize(own.gross_lag.span()));
-  return sums_.take()[0];
+  if (diffusion_sets_level()) sums_.add(1, own.lag.data(), std::ssize(own.lag.span()));
+  const std::vector<double> sums = sums_.take();
+  return sums[0] - std::abs(sums[1]);
+}
+
+/// In a closed box, passes change the light's overall level only as fast as thin gas absorbs. In a step in
+/// time the diffusion correction finds that level, so they need not wait for it.
+bool Sweeper::diffusion_sets_level() const {
+  return matter_.enclosure.is_closed && matter_.options.is_timed();
 }
 
 }  // namespace lantern::ordinates

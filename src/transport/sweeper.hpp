@@ -51,6 +51,7 @@ class Sweeper {
   void mix_trapped_light(int group, const double* rates);
   void extrapolate(Group& own, bool is_first);
   double measure_lag(int group);
+  bool diffusion_sets_level() const;
 
   Domain& domain_;
   const Matter& matter_;

@@ -235,6 +235,20 @@ def test_gas_between_mirrors_evens_out(lantern, absorption):
     assert result.last["temperature"][gas] == pytest.approx(result.first["temperature"][gas].mean(), rel=1e-5)
 
 
+def test_thin_gas_in_a_box_of_mirrors_does_not_crawl(lantern):
+    """Every ray samples the whole box, so the light is that of the mean emission."""
+    case = in_time(
+        cylinder(span(8), span(4), 4),
+        1,
+        "1000*(1 + 0.3*cos(pi*z) + 0.3*x)^0.25",
+        absorption=1e-3,
+        directions={"polar": 8, "azimuth": 12},
+    )
+    result = lantern.run(case)
+    assert result.last["radiation_energy"] == pytest.approx(A_RAD * 1000**4, rel=3e-4)
+    assert result.summary["sweeps"] < 300 * result.summary["steps"]
+
+
 def test_a_brief_flash_is_not_stepped_over(lantern):
     """Thin gas takes 4 kappa sigma T^4 from walls that are all alike."""
     flash = wall("1500*exp(-((t - 70)/0.5)^2/4)")
