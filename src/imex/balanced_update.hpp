@@ -50,6 +50,7 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
   const Faces<Real> work = gravity.work_across(geometry.layout, cell, axis);
   Faces<Real> held_up{0.0, 0.0}, denser{0.0, 0.0};
   Real force = 0.0, unsupported = 0.0;
+  Real falling_share = 0.0, pull_step = 0.0;
   if constexpr (axis == axis_theta) {
     force =
         0.5 * geometry.turn_scalar * geometry.inverse_radius(cell) * own[amount] * (work.lower + work.upper);
@@ -80,6 +81,8 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
       step[energy] = step[energy] - (found.left + found.right);
       step[amount] = step[amount] - (found.left_density + found.right_density);
       force = force + area * ((gas.gamma - 1) * share + own[amount] * length * rest);
+      falling_share = falling_share + area * length * (1.0 - found.support);
+      pull_step = upper ? pull_step + pull : -pull;
       unsupported = unsupported + (1.0 - found.weight) * length * net;
       (upper ? held_up.upper : held_up.lower) = share;
       (upper ? denser.upper : denser.lower) = upper ? found.left_density : found.right_density;
@@ -102,6 +105,14 @@ LANTERN_INLINE Faces<State<Real, balanced_width>> balanced_faces(const Fluxes<Ga
                                           kernel.system.is_hypersonic, falling);
   gas.keep_positive<along_r + axis>(own, slope, kernel.method.headroom, geometry.half_turn.sine,
                                     select(vote > 0.0, Real(0.0), Real(2.0)));
+  // A ring's outer face is the larger, which biases its advection and its weight outwards of its centre.
+  // Beside the axis that doubles both, and cold gas has no pressure to even them out.
+  if constexpr (axis == axis_r) {
+    // Only gravity that is the same all round is known on the axis, where it vanishes.
+    if (gravity.work[axis_theta] != nullptr) pull_step = 0.0;
+    const Real bias = 0.25 * falling_share * pull_step * geometry.width(cell, axis) - square(slope[along_r]);
+    force = force - select(vote < 0.0, 0.0, own[amount] * bias * geometry.inverse_radius(cell));
+  }
   const auto plain = kernel.extrapolate<axis>(own, slope);
   Faces<State<Real, balanced_width>> result{resized<balanced_width>(plain.lower),
                                             resized<balanced_width>(plain.upper)};
@@ -234,13 +245,15 @@ struct BalancedUpdate : Update<GasSystem> {
       const auto at = [&](int offset, int component) LANTERN_INLINE_LAMBDA {
         return cell.moved(layout(), axis, offset).load(in, component, layout().size);
       };
-      const Real closing = 0.5 * (at(-1, along_r + axis) - at(1, along_r + axis));
+      const Real speed = own[along_r + axis];
+      const Faces<Real> steps{speed - at(-1, along_r + axis), at(1, along_r + axis) - speed};
+      const Real closing = -0.5 * (steps.lower + steps.upper);
       const auto closes = closing > 0.0 && is_sheared(own, square(closing));
       if (!any(closes)) continue;
       LANTERN_UNROLL
       for (int upper = 0; upper < 2; ++upper) {
-        const Real next = at(2 * upper - 1, energy);
-        auto jumps = closes && is_pressure_jump(magnitude(at(4 * upper - 2, energy) - next), next);
+        const Real next = at(2 * upper - 1, energy), jump = magnitude(at(4 * upper - 2, energy) - next);
+        auto jumps = closes && is_pressure_jump(jump, next) && is_braking(own, jump, steps);
         // A side has only one layer of ghosts.
         if (axis != axis_theta) jumps = jumps && !cell.is_at(axis, sides[2 * axis + upper].face - upper);
         found = select(jumps, Real(1.0), found);

@@ -33,6 +33,16 @@ LANTERN_INLINE MaskOf<Real> is_pressure_jump(const Real& jump, const Real& heat)
   return 3.0 * jump > heat;
 }
 
+/// Whether a jump in heat belongs to the compression beside it, whose steps in velocity are given: it could
+/// brake that gas, or has bent its velocity. Otherwise cold gas that converges smoothly would take any warm
+/// patch for a shock, whose truncation error would then make the next cell look like one.
+template <class Real>
+LANTERN_INLINE MaskOf<Real> is_braking(const State<Real, 5>& own, const Real& jump,
+                                       const Faces<Real>& steps) {
+  const Real closing = larger(square(steps.lower), square(steps.upper));
+  return 4.0 * jump > own[amount] * closing || 8.0 * square(steps.upper - steps.lower) > closing;
+}
+
 /// One axis's vote: 1 for the heat's own equation, 0 for no view, and a veto in a shock. A cell follows the
 /// sum. `steps` are the differences across its faces, less what is in balance, and `slope` is their limited
 /// half. Along theta, `turn` is the sine of half a cell.
@@ -73,6 +83,8 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
   // A shock that is carried across the grid is smeared over many cells, but its pressure still answers its
   // compression: dp >= rho c du. This asks for a seventh of that, which coasting gas does not reach.
   const auto resists = sheared && square(jump) > (5.0 / 128) * own[amount] * shear * own[energy];
+  const auto braking =
+      (jumps || resists) && is_braking(own, jump, {steps.lower[normal], steps.upper[normal]});
   // Beside gas that is three times as dense or as thin, only the total energy bounds the speed.
   const auto edge = larger(steps.upper[amount], -steps.lower[amount]) > 2.0 * own[amount] ||
                     larger(-steps.upper[amount], steps.lower[amount]) > (2.0 / 3) * own[amount];
@@ -83,7 +95,7 @@ LANTERN_INLINE Real adiabatic_vote(const State<Real, 5>& own, Faces<State<Real, 
   steps.upper.add(-1.0, steps.lower);
   const Real kink = dot(steps.upper, steps.upper);
   const auto shocked =
-      (compressed && (jumps || resists)) ||
+      (compressed && braking) ||
       (!parting && 64.0 * kink > motion + 4.0 * dot(slope, slope) && own[amount] * kink > own[energy]);
   const Real vote = select(shocked || edge, select(falling, Real(+veto_in_fall), Real(+veto)),
                            select(cold, Real(1.0), Real(0.0)));

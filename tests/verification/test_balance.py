@@ -332,6 +332,49 @@ def test_a_wave_that_breaks_in_a_fast_jet_turns_its_motion_into_heat(lantern, sp
     assert (last["pressure"].mean() - 1) / (GAMMA - 1) == pytest.approx(lost, rel=limit)
 
 
+@pytest.mark.parametrize("mach", [100, 1000])
+def test_a_warm_layer_in_a_cold_wave_is_not_taken_for_a_shock(lantern, mach):
+    state = {
+        "density": GAMMA,
+        "pressure": "abs(z - 0.45) < 0.1 ? 2 : 1",
+        "velocity_z": f"{mach}*sin(2*pi*z)",
+    }
+    case = merged(tube(128, z_min=PERIODIC, z_max=PERIODIC), gas=FLOW, initial=state, time={"end": 0.1 / mach})
+    last = lantern.run(case).last
+    assert np.average(entropy(last), weights=last["density"]) == pytest.approx(1.2, rel=0.005)
+    assert entropy(last).max() < 2.1
+
+
+@pytest.mark.parametrize(("mach", "limit"), [(30, 0.02), (1000, 0.003)])
+def test_a_cold_column_expands_evenly_up_to_the_axis(lantern, mach, limit):
+    state = {"density": GAMMA, "pressure": 1, "velocity_r": f"{mach}*r"}
+    case = merged(cylinder(span(48), span(1), r_max=OPEN), gas=FLOW, initial=state, time={"end": 3 / mach})
+    last = lantern.run(case).last
+    assert worst(last["density"], GAMMA / 16) < 0.002
+    assert worst(entropy(last), 1) < limit
+
+
+@pytest.mark.parametrize("mach", [100, 1000])
+def test_a_cold_column_collapses_evenly_on_its_adiabat(lantern, mach):
+    """In a harmonic well every radius shrinks as cos t."""
+    shrunk = f"cos({mach}*t)"
+    outside = {
+        "density": f"{GAMMA}/{shrunk}^2",
+        "pressure": f"{shrunk}^(-2*{GAMMA})",
+        "velocity_r": f"-{mach}*tan({mach}*t)",
+    }
+    case = merged(
+        cylinder(span(32), span(1), r_max=fixed(outside)),
+        gas=FLOW | {"gravity": {"r": f"-{mach}^2*r"}},
+        initial={"density": GAMMA, "pressure": 1},
+        time={"end": 1.1 / mach},
+    )
+    last = lantern.run(case).last
+    inner = np.s_[:, :12]
+    assert worst(last["density"][inner], GAMMA / np.cos(1.1) ** 2) < 0.015
+    assert worst(entropy(last)[inner], 1) < 0.005
+
+
 def spinning(rings, mach, end, **sides):
     """Like a solid body, with nothing to hold it in. `end` is in radians."""
     state = {"density": GAMMA, "pressure": 1, "velocity_theta": f"{mach}*r"}
