@@ -34,8 +34,7 @@ Matter::Matter(Domain& domain, const Fields& fields, Enclosure& enclosure, const
     flux_ = zeros(device, 3 * all);
     if (!options.equilibrium) return;
     for (Buffer<double>* each : {&kelvin_, &misfit_}) *each = zeros(device, cells_);
-    if (options.is_timed() && (opacity_varies || options.step.lags_opacity) &&
-        !problem.radiation->effective_means)
+    if ((opacity_varies || options.step.lags_opacity) && !problem.radiation->effective_means)
       face_extinction_ = zero_array(domain, cell_faces * group_count());
     if (group_count() == 1) return;
     for (Buffer<double>* each : {&absorption_, &share_}) *each = zeros(device, all);

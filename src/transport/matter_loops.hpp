@@ -247,7 +247,7 @@ struct Surroundings : AllGroups {
 };
 
 /// A heat front could never enter cold matter whose opacity is that of its centre. So each face of an opaque
-/// cell takes the opacity at a T^4 halfway to what lies beyond it.
+/// cell takes the opacity at a T^4 that has gone half of the light's way to what lies beyond it.
 struct FindFaceExtinction : Surroundings {
   double* by_face;  // components of an Array, group by group
 
@@ -255,14 +255,30 @@ struct FindFaceExtinction : Surroundings {
     const Cell cell = mesh.cell(index);
     const CellOpacity<Cell> opacity(opacities, cell, cell.load(gas));
     const double own = radiation_constant * square(square(kelvin[index]));
+    double light = 0;
+    for (int group = 0; group < groups; ++group) light += medium(group)(Medium::energy, cell);
+    light = larger(light, 0.0);
     for (int face = 0; face < cell_faces; ++face) {
       if (!mesh.moves[face / 2]) continue;
-      const double halfway = radiation_temperature(0.5 * (own + light_beyond(cell, index, face, own)));
+      const double step = light_beyond(cell, index, face, light) - light;
+      const double rise = larger(share_in_gas(cell, index, face) * step, -own);
+      const double halfway = radiation_temperature(own + 0.5 * rise);
       for (int group = 0; group < groups; ++group) {
         const double total = GroupOptics(opacity, group, halfway, nullptr, {}).extinction;
         cell.store(by_face, smaller(total, longest_path), group * cell_faces + face, mesh.layout.size);
       }
     }
+  }
+
+ private:
+  /// At a wall, the rest of the step in E is Marshak's slip.
+  LANTERN_INLINE double share_in_gas(const Cell& cell, std::int64_t index, int face) const {
+    if (!wall_sets[index].has(face)) return 1;
+    double path = 0;
+    for (int group = 0; group < groups; ++group) path += 1 / medium(group).transport_extinction(cell);
+    const double emissivity = walls[wall_sets[index].slot(face)].emissivity,
+                 diffusion = 0.375 * emissivity * mesh.width(cell, face / 2) * groups / path;
+    return diffusion / (diffusion + 1 - 0.5 * emissivity);
   }
 };
 

@@ -24,7 +24,8 @@ constexpr int far_memory = 5;
 /// cell near `opaque_depth` may be of the wrong kind either way, so that is done only a few times;
 constexpr double sorting_imbalance = 1e-2;
 constexpr int most_sortings = 2;
-/// besides whenever one is this many times beyond it, up to a limit in case that too goes back and forth.
+/// besides whenever one is this many times beyond it, up to a limit for each set of directions, in case that
+/// too goes back and forth.
 constexpr double kind_slack = 2;
 constexpr int most_reclassifications = 30;
 /// If the sources are this small a share of the first guess's power, the answer is darkness, which no
@@ -219,6 +220,7 @@ bool Transport::hand_over() {
 }
 
 void Transport::use_directions(const DirectionCount& count) {
+  reclassifications_ = 0;
   iteration_.set_directions(count);
   evaluate(false);
 }
@@ -337,8 +339,9 @@ double transport_components(const Problem& problem) {
   const double each_group =
                    int{Medium::components} + 6.5 + 4 + (forwards ? ForwardScattering::components(copies) : 0),
                shared = 2 * (SweptCell::doubles(forwards) + Light::count) + 4.5;
-  // The unknowns, the step and Anderson's records; and the diffusion problem.
-  const double iterated = copies + Diffusion::components(problem.grid);
+  // The unknowns, the step and Anderson's records; the diffusion problem; and the faces' extinctions.
+  const double iterated =
+      copies + Diffusion::components(problem.grid) + (opacity_changes(problem) ? cell_faces : 0);
   return problem.groups() * (each_group + (scatters ? iterated : 0)) + shared +
          (scatters ? cell_faces + 5 : 0);
 }
