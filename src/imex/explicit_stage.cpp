@@ -130,7 +130,7 @@ void ExplicitStage<System>::close_sides(const Pass<System>& pass, bool with_side
 template <class System>
 void ExplicitStage<System>::update(const Pass<System>& pass, const Box& box) const {
   const Layout& layout = domain_.layout;
-  const int incomplete = !pass.completes ? layout.cells[axis_r] : filters ? filter_.rings() : 0;
+  const int incomplete = !pass.completes ? layout.cells[axis_r] : filtered_rings(pass);
   std::vector<Weighted> others;
   double own_weight = 0;
   for (const Weighted& term : pass.base) {
@@ -203,7 +203,7 @@ void ExplicitStage<System>::apply(const Pass<System>& pass) {
     measure(pass);
     update(pass, all);
   }
-  if (filters && filter_.rings() > 0) filter(pass);
+  if (filtered_rings(pass) > 0) filter(pass);
 }
 
 template <class System>

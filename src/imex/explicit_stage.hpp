@@ -35,6 +35,7 @@ struct Pass {
   Illumination light{};        // for the gas at the sides
   double drifted = 0;          // see BalancedUpdate
   bool is_predictor = false;
+  bool is_slight = false;  // see Stage
 };
 
 template <class System>
@@ -56,6 +57,9 @@ class ExplicitStage {
   bool filters = true;
 
  private:
+  int filtered_rings(const Pass<System>& pass) const {
+    return filters && !pass.is_slight ? filter_.rings() : 0;
+  }
   static constexpr int count = System::Physics::count;
 
   int halo_components() const { return free_path_ ? (count + 1) * domain_.problem.groups() : count; }

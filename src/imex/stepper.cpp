@@ -117,6 +117,7 @@ std::vector<Weighted> Stepper::move_gas(const Stage& stage, const Moment& moment
   pass.systems[0].measures = moment.last && !terms->measures();
   pass.systems[0].measures_sides = moment.last;
   pass.is_predictor = stage.is_predictor;
+  pass.is_slight = stage.is_slight;
   pass.base = base;
   pass.out = &fields_.gas[stage.star];
   pass.completes = !light;

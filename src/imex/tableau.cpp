@@ -108,6 +108,7 @@ StagePlan plan_stages(Scheme scheme, bool stiff) {
       stage.flux = explicit_rows[i][i - 1];
       stage.flux_share = explicit_rows.back()[i - 1];
       if (stage.flux_share != 0) stage.relaxing_share = 1 / counted_fluxes;
+      stage.is_slight = std::abs(stage.flux_share) > 10 * std::abs(stage.flux);
       stage.is_predictor = scheme == Scheme::midpoint && i == 1;
       stage.time = std::accumulate(explicit_rows[i - 1].begin(), explicit_rows[i - 1].end(), 0.0);
       flux[i - 1] = (only(stage.star) - mix) / stage.flux;

@@ -27,6 +27,9 @@ struct Stage {
   /// relaxation cannot be taken back by a negative `flux_share`.
   double relaxing_share = 0;
   bool is_predictor = false;  // whose fluxes need no slopes
+  /// Whether L counts for so much more in the result than here that what the axis filter changed would come
+  /// back magnified, and grow. The gas goes without it there; light, at its own limit, cannot.
+  bool is_slight = false;
 };
 
 struct StagePlan {
