@@ -339,7 +339,9 @@ def test_a_warm_layer_in_a_cold_wave_is_not_taken_for_a_shock(lantern, mach):
         "pressure": "abs(z - 0.45) < 0.1 ? 2 : 1",
         "velocity_z": f"{mach}*sin(2*pi*z)",
     }
-    case = merged(tube(128, z_min=PERIODIC, z_max=PERIODIC), gas=FLOW, initial=state, time={"end": 0.1 / mach})
+    case = merged(
+        tube(128, z_min=PERIODIC, z_max=PERIODIC), gas=FLOW, initial=state, time={"end": 0.1 / mach}
+    )
     last = lantern.run(case).last
     assert np.average(entropy(last), weights=last["density"]) == pytest.approx(1.2, rel=0.005)
     assert entropy(last).max() < 2.1

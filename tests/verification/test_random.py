@@ -7,7 +7,27 @@ from lantern_verification.random_checks import judge
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(36), 38, 47, 145, 155, 302, 595, 926, 928, 1194, 1525, 1542, 1756, 1879, 2266, 20924, 21042, 22305]
+    "seed",
+    [
+        *range(36),
+        38,
+        47,
+        145,
+        155,
+        302,
+        595,
+        926,
+        928,
+        1194,
+        1525,
+        1542,
+        1756,
+        1879,
+        2266,
+        20924,
+        21042,
+        22305,
+    ],
 )
 def test_random_case(lantern, seed):
     assert [check for check in judge(lantern.run, seed, lantern.folder).checks if not check.passed] == []

@@ -202,7 +202,9 @@ def test_a_heated_rod_follows_diffusion(lantern, depth):
 def test_a_slab_of_kramers_opacity_follows_diffusion(lantern, cold):
     """Its conductivity goes as T^6.5, so T^7.5 is linear."""
     law = {"model": "power_law", "coefficient": 1e16, "density_exponent": 1, "temperature_exponent": -3.5}
-    last = solve(lantern, heated(steady(tube(16, z_min=wall(1000), z_max=wall(cold)), absorption=law), 0)).last
+    last = solve(
+        lantern, heated(steady(tube(16, z_min=wall(1000), z_max=wall(cold)), absorption=law), 0)
+    ).last
     exact = (1000**7.5 * (1 - last["z"]) + cold**7.5 * last["z"]) ** (1 / 7.5)
     assert last["temperature"].ravel() == pytest.approx(exact, rel=0.004)
 
